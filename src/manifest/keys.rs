@@ -6,7 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::messages;
-use crate::error::{Error, Place, Result, SourceText, quoted};
+use crate::base::error::{Error, Place, Result, SourceText, quoted};
 
 type Keys = &'static [&'static [&'static str]];
 

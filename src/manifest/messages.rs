@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, Place, SourceText};
-use crate::limits;
+use crate::base::error::{Error, Place, SourceText};
+use crate::base::limits;
 
 pub fn syntax_error(cause: &toml::de::Error, file: &Arc<SourceText>) -> Error {
     let place = cause.span().map(|span| Place::new(file, span));

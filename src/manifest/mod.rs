@@ -1,5 +1,6 @@
 //! `hip.toml` as it was typed, with the place of each value.
 
+pub mod grammar;
 mod keys;
 mod messages;
 mod scalars;
@@ -20,8 +21,8 @@ pub use sections::*;
 pub use table::{Each, Table};
 pub use value::{At, List, Map, Shape, Value};
 
-use crate::error::{Error, IoContext, Place, Result, SourceText};
-use crate::limits;
+use crate::base::error::{Error, IoContext, Place, Result, SourceText};
+use crate::base::limits;
 
 #[derive(Debug)]
 pub struct Manifest {

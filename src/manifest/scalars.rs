@@ -6,8 +6,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::messages;
-use crate::error::{Error, Place, Result, SourceText};
-use crate::limits;
+use crate::base::error::{Error, Place, Result, SourceText};
+use crate::base::limits;
 
 pub fn check(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {
     check_table(document, file, 0)

@@ -13,7 +13,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::limits::Budget;
+use crate::base::limits::Budget;
 
 /// A table that keeps the file's order and its keys' places.
 pub type Map<T> = IndexMap<At<String>, T>;

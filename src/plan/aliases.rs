@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Resolved;
 use super::graph::{Arg, Edge, Graph, Pool, Rule};
-use crate::project::{Kind, Target};
+use crate::configure::project::{Kind, Target};
 
 pub const DEFAULT: &str = "all";
 pub const TESTS: &str = "tests";

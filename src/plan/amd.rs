@@ -9,9 +9,9 @@ use super::graph::{Arg, Edge, Rule, texts};
 use super::passes::{self, Pass, Passes};
 use super::planner::{Planner, Units};
 use super::{relocatable, single_call};
-use crate::paths;
-use crate::project::{Compile, Link, Mode, Source};
-use crate::toolchain::{Amd, Host};
+use crate::base::paths;
+use crate::configure::project::{Compile, Link, Mode, Source};
+use crate::system::toolchain::{Amd, Host};
 
 impl Backend for Amd {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {

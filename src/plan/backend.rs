@@ -2,8 +2,8 @@
 
 use super::graph::Rule;
 use super::planner::{Planner, Units};
-use crate::project::{Compile, Link, Mode, Source};
-use crate::toolchain::{Device, Host};
+use crate::configure::project::{Compile, Link, Mode, Source};
+use crate::system::toolchain::{Device, Host};
 
 pub trait Backend {
     /// For each source, the objects to link.

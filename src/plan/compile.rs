@@ -6,8 +6,8 @@ use super::graph::{Arg, Headers, Rule, texts};
 use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{backend, flags, precompile};
-use crate::project::{Compile, Language, Mode, Pch, Target};
-use crate::toolchain::Host;
+use crate::configure::project::{Compile, Language, Mode, Pch, Target};
+use crate::system::toolchain::Host;
 
 /// The target's sources by language and settings, each with its position in the target.
 pub fn groups(target: &Target) -> impl Iterator<Item = (Language, Units<'_>, Vec<usize>)> {

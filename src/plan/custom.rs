@@ -4,8 +4,8 @@ use super::backend::Backend;
 use super::graph::{Pool, Rule};
 use super::planner::{Planner, Units};
 use super::{compile, flags};
-use crate::project::{Compile, Language, Link, Mode, Source};
-use crate::toolchain::{Custom, Host};
+use crate::configure::project::{Compile, Language, Link, Mode, Source};
+use crate::system::toolchain::{Custom, Host};
 
 impl Backend for Custom {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {

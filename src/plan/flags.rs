@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::project::{Compile, DebugInfo, Language, Mode, Pch};
+use crate::configure::project::{Compile, DebugInfo, Language, Mode, Pch};
 
 /// Options whose value is the next word.
 #[rustfmt::skip]

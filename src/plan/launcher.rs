@@ -2,7 +2,7 @@
 
 use super::graph::{Arg, Headers, Rule};
 use super::planner::Planner;
-use crate::paths;
+use crate::base::paths;
 
 /// The launchers that `hipgen step cached` can give a key to.
 const CACHES: [&str; 2] = ["ccache", "sccache"];

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::graph::{Arg, Edge, Rule, texts};
 use super::planner::Planner;
 use super::{backend, flags};
-use crate::paths;
-use crate::project::{Kind, Link, Target};
+use crate::base::paths;
+use crate::configure::project::{Kind, Link, Target};
 
 pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, output: &str) {
     // `q` keeps members that share a name, and `D` leaves out times and owners.

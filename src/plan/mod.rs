@@ -23,10 +23,10 @@ use std::collections::HashMap;
 use graph::{Arg, Edge, Graph, Rule};
 use planner::Planner;
 
-use crate::layout::Layout;
-use crate::project::{Kind, Language, Project, Source, Target};
-use crate::selection::Build;
-use crate::toolchain::Toolchain;
+use crate::configure::layout::Layout;
+use crate::configure::project::{Kind, Language, Project, Source, Target};
+use crate::configure::selection::Build;
+use crate::system::toolchain::Toolchain;
 
 /// One build, with everything found.
 pub struct Resolved {

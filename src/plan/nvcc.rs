@@ -4,9 +4,9 @@ use super::backend::Backend;
 use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
-use crate::paths;
-use crate::project::{Compile, Language, Link, Mode, Source};
-use crate::toolchain::{Host, Nvcc};
+use crate::base::paths;
+use crate::configure::project::{Compile, Language, Link, Mode, Source};
+use crate::system::toolchain::{Host, Nvcc};
 
 impl Backend for Nvcc {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {

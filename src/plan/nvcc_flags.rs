@@ -1,8 +1,8 @@
 //! GCC-style flags as nvcc takes them: its own stay, and the rest go to its host compiler.
 
 use super::flags;
-use crate::project::{Compile, DebugInfo, Language, Mode};
-use crate::toolchain::Nvcc;
+use crate::configure::project::{Compile, DebugInfo, Language, Mode};
+use crate::system::toolchain::Nvcc;
 
 /// The values of nvcc's own `-Werror`.
 #[rustfmt::skip]

@@ -7,10 +7,10 @@ use super::graph::{Arg, Edge, Rule, texts};
 use super::passes::{self, Pass, Passes};
 use super::planner::{Planner, Units};
 use super::relocatable;
-use crate::grammar::{accel, version};
-use crate::project::{Compile, DebugInfo, Link, Mode, Source};
-use crate::toolchain::{Host, Nvidia};
-use crate::words::quote;
+use crate::base::words::quote;
+use crate::configure::project::{Compile, DebugInfo, Link, Mode, Source};
+use crate::manifest::grammar::{accel, version};
+use crate::system::toolchain::{Host, Nvidia};
 
 impl Backend for Nvidia {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {

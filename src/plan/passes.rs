@@ -6,8 +6,8 @@ use super::flags;
 use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
 use super::planner::{Planner, Units};
 use super::precompile::{self, Use};
-use crate::project::{Compile, Language, Mode, Source};
-use crate::toolchain::Host;
+use crate::configure::project::{Compile, Language, Mode, Source};
+use crate::system::toolchain::Host;
 
 /// Keeps the checkout's path out of debug information.
 pub const RELOCATABLE: &str = "-ffile-compilation-dir=.";

@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
-use crate::layout::Layout;
-use crate::project::{Compile, Project, Source, Target};
-use crate::toolchain::Toolchain;
+use crate::configure::layout::Layout;
+use crate::configure::project::{Compile, Project, Source, Target};
+use crate::system::toolchain::Toolchain;
 
 pub struct Planner<'a> {
     pub graph: &'a mut Graph,

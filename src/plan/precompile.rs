@@ -6,8 +6,8 @@ use super::flags;
 use super::graph::{Arg, Edge, Rule};
 use super::passes::Pass;
 use super::planner::{Planner, Units, escape};
-use crate::project::{Include, Language, Precompiled};
-use crate::words::quote;
+use crate::base::words::quote;
+use crate::configure::project::{Include, Language, Precompiled};
 
 /// clang stores a header's absolute path. With this as its working folder, the file moves with the checkout.
 const HERE: &str = "/proc/self/cwd";

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::graph::{Arg, Edge, Rule, texts};
 use super::passes::{Pass, Passes};
 use super::planner::{Planner, Units};
-use crate::project::Source;
-use crate::toolchain::{Amd, Nvidia};
+use crate::configure::project::Source;
+use crate::system::toolchain::{Amd, Nvidia};
 
 /// A device pass for each architecture, then the host pass.
 fn passes(planner: &Planner, units: &Units, language: &[String]) -> Vec<Pass> {

@@ -4,7 +4,7 @@ use super::flags;
 use super::graph::{Arg, Headers, Pool, Rule, texts};
 use super::passes::RELOCATABLE;
 use super::planner::{Planner, Units};
-use crate::project::Language;
+use crate::configure::project::Language;
 
 /// `language` holds every flag that is the platform's own.
 pub fn objects(planner: &mut Planner, units: &Units, language: &[String]) -> Vec<Vec<String>> {

@@ -3,18 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use pgp::composed::CleartextSignedMessage;
-use pgp::crypto::ed25519;
-use pgp::crypto::hash::HashAlgorithm;
-use pgp::crypto::public_key::PublicKeyAlgorithm::Ed25519;
-use pgp::packet::{PacketTrait, PublicKey, SecretKey, SignatureConfig, SignatureType};
-use pgp::types::{KeyVersion, Password, PlainSecretParams, PublicParams, SecretParams, Timestamp};
-
+use super::openpgp::Key;
 use super::{Tar, sha256, write};
 
 pub struct Archive {
     pub folder: PathBuf,
-    key: SecretKey,
+    key: Key,
     /// Each suite's package paragraphs, by package name.
     suites: HashMap<String, HashMap<String, String>>,
 }
@@ -22,17 +16,11 @@ pub struct Archive {
 impl Archive {
     /// Archives with equal seeds have the same key.
     pub fn new(folder: &Path, seed: u8) -> Self {
-        let secret = ed25519::SecretKey::try_from_bytes([seed; 32], ed25519::Mode::Ed25519).unwrap();
-        let public = PublicParams::Ed25519((&secret).into());
-        let public = PublicKey::new(KeyVersion::V4, Ed25519, Timestamp::now(), None, public).unwrap();
-        let key = SecretKey::new(public, SecretParams::Plain(PlainSecretParams::Ed25519(secret))).unwrap();
-        Self { folder: folder.to_owned(), key, suites: HashMap::new() }
+        Self { folder: folder.to_owned(), key: Key::new(seed), suites: HashMap::new() }
     }
 
     pub fn write_keyring(&self, path: &Path) {
-        let mut keyring = Vec::new();
-        self.key.public_key().to_writer_with_header(&mut keyring).unwrap();
-        write(path, keyring);
+        write(path, self.key.keyring());
     }
 
     /// Publishes a package in place of the suite's last of that name, and returns its file.
@@ -76,9 +64,7 @@ impl Archive {
             sha256(&list),
             list.len()
         );
-        let config = SignatureConfig::v4(SignatureType::Text, Ed25519, HashAlgorithm::Sha256);
-        let signed = CleartextSignedMessage::new(&release, config, &self.key, &Password::empty()).unwrap();
-        write(&folder.join("InRelease"), signed.to_armored_bytes(Default::default()).unwrap());
+        write(&folder.join("InRelease"), self.key.sign_in_clear(&release));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod conda;
 mod debian;
+mod openpgp;
 mod server;
 
 use std::fs;

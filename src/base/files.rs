@@ -1,0 +1,63 @@
+//! Writing files so that a reader, or a crash, never meets half of one.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::base::error::{IoContext, Result};
+
+const BUFFER: usize = 256 * 1024;
+
+/// Replaces the file atomically unless it already holds `bytes`. Returns whether it changed.
+pub fn write_if_changed(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
+    stream_if_changed(path, |out| out.write_all(bytes.as_ref()))
+}
+
+/// `write_if_changed` for text too large to hold in memory. `write` may be called twice.
+pub fn stream_if_changed(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<bool> {
+    if holds(path, &write).unwrap_or(false) {
+        return Ok(false);
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).cannot("create", folder)?;
+    let replace = || {
+        let mut file = tempfile::Builder::new()
+            .prefix(".hipgen-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        let mut out = BufWriter::with_capacity(BUFFER, file.as_file_mut());
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        file.persist(path)?;
+        Ok(true)
+    };
+    replace().cannot("write", path)
+}
+
+fn holds(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<bool> {
+    let old = Comparison(BufReader::with_capacity(BUFFER, File::open(path)?));
+    let mut out = BufWriter::with_capacity(BUFFER, old);
+    write(&mut out)?;
+    Ok(out.into_inner()?.0.fill_buf()?.is_empty())
+}
+
+/// A writer that fails at the first byte that differs from a file's.
+struct Comparison(BufReader<File>);
+
+impl Write for Comparison {
+    fn write(&mut self, new: &[u8]) -> io::Result<usize> {
+        let old = self.0.fill_buf()?;
+        let length = old.len().min(new.len());
+        if old[..length] != new[..length] {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        self.0.consume(length);
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! Bounds far above real use, so that a slip is refused before it costs time or memory.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::base::error::{Error, Result};
+
+pub const MANIFEST_BYTES: u64 = 4 << 20;
+/// Of tables in the manifest, parentheses in a condition, and profiles that inherit.
+pub const NESTING: usize = 32;
+pub const MATRIX_CELLS: usize = 4096;
+/// Of one `each`.
+pub const EACH_ROWS: usize = 20_000;
+/// Of one package in one build, after `each`.
+pub const TARGETS: usize = 100_000;
+/// Of a glob, in bytes.
+pub const GLOB_BYTES: usize = 1024;
+/// That one glob follows. A few links that fork and meet again make millions of paths.
+pub const FOLDER_LINKS: usize = 4096;
+/// Of all the flags, paths and names of one build's targets.
+pub const EXPANDED_BYTES: usize = 100 << 20;
+
+/// Counts what a build has expanded to. `each`, `[defaults]`, globs and `${…}` multiply one another, so no
+/// bound on one of them bounds the whole.
+#[derive(Debug, Default)]
+pub struct Budget(AtomicUsize);
+
+impl Budget {
+    /// About what a string takes in memory beside its text.
+    const OVERHEAD: usize = 48;
+
+    pub fn cost<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> usize {
+        texts.into_iter().map(|text| text.as_ref().len() + Self::OVERHEAD).sum()
+    }
+
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        let bytes = bytes.min(EXPANDED_BYTES + 1);
+        match self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > EXPANDED_BYTES {
+            true => {
+                Err(Error::new(format!("the manifest expands to more than {} MiB", EXPANDED_BYTES >> 20))
+                    .note("flags, sources and lists count once for each target or cell that gets them")
+                    .help("put what many targets share into one library, or make fewer with `each`"))
+            }
+            false => Ok(()),
+        }
+    }
+}
+
+/// A copy of a build has expanded nothing yet.
+impl Clone for Budget {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}

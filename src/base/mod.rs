@@ -1,0 +1,11 @@
+//! What every room uses: errors, paths, words and small helpers for text.
+
+#[macro_use]
+pub mod words;
+
+pub mod columns;
+pub mod error;
+pub mod files;
+pub mod limits;
+pub mod markup;
+pub mod paths;

@@ -1,0 +1,27 @@
+//! Commands as lists of words.
+
+use crate::base::error::{Error, Result};
+
+/// A `Vec<String>` from literals and formatted text alike.
+macro_rules! words {
+    ($($word:expr),* $(,)?) => { Vec::<String>::from([$(ToString::to_string(&$word)),*]) };
+}
+
+/// One word, quoted for a POSIX shell.
+pub fn quote(word: &str) -> std::borrow::Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=/.,:@%".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.into();
+    }
+    shlex::try_quote(word).expect("the manifest's reader refuses NUL, and argv and paths cannot hold it")
+}
+
+pub fn one_line(word: String) -> Result<String> {
+    match word.contains(['\n', '\r']) {
+        true => {
+            Err(Error::new("ninja cannot carry a line break in a command")
+                .help("remove it, or write `\\\\n`"))
+        }
+        false => Ok(word),
+    }
+}

@@ -1,0 +1,44 @@
+//! `hipgen init`.
+
+use std::process::ExitCode;
+
+use super::new::{ProjectOptions, refuse_build_options};
+use crate::base::error::{Error, Result, quoted};
+use crate::driver::invocation::Common;
+use crate::tools::scaffold::{self, Choices};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Print the manifest, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    project: ProjectOptions,
+}
+
+pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
+    refuse_build_options(common)?;
+    let root = common.current_dir()?;
+    if !args.dry_run {
+        scaffold::refuse_project(&root)?;
+    }
+    let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
+    let found = scaffold::describe(&root, &name)?;
+    let accel = common.request.accel.as_deref().or((!found.needs_gpu).then_some("none"));
+    let choices = Choices { name, accel: scaffold::choose_accel(accel)?, ci: args.project.ci };
+    if !common.quiet {
+        anstream::eprint!("{}", found.report);
+    }
+    found.report.warnings.iter().for_each(Error::warn);
+    if args.dry_run {
+        return super::print(choices.adopted_manifest(&found.tables)).map(|()| ExitCode::SUCCESS);
+    }
+
+    let draft = choices.adopt(&root, &found.tables);
+    draft.write(&root).map_err(|error| error.help("`hipgen init --dry-run` prints the manifest instead"))?;
+    if !common.quiet {
+        anstream::eprintln!("wrote {}", quoted(draft.paths()));
+    }
+    choices.explain_pipeline(&root, common.quiet);
+    Ok(ExitCode::SUCCESS)
+}

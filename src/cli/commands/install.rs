@@ -1,0 +1,61 @@
+//! `hipgen install`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::ninja::{self, NinjaOptions};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::driver::generation::Generation;
+use crate::driver::invocation::{Common, Invocation};
+use crate::tools::install::Contents;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// The folder that gets bin, lib and include. DESTDIR, if set, is put before it
+    #[arg(long, value_name = "DIR")]
+    prefix: PathBuf,
+    /// Leave the GPU runtime and its libraries to the ROCm or CUDA of the machine that runs the programs
+    #[arg(long)]
+    system_runtime: bool,
+    #[command(flatten)]
+    ninja: NinjaOptions,
+}
+
+pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
+    let root = destination(&common.current_dir()?, &args.prefix)?;
+    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let goals = Contents::new(&generation).goals();
+    if Contents::new(&generation).targets().is_empty() {
+        return Err(Error::new("the project installs nothing").help("give a target `install = true`"));
+    }
+    if !goals.is_empty() && !ninja::build(&mut generation, &args.ninja, &goals)? {
+        return Ok(ExitCode::FAILURE);
+    }
+    let tree = Contents::new(&generation).package(args.system_runtime)?.tree()?;
+    tree.write(&root)?;
+
+    if common.verbose {
+        tree.paths().for_each(|path| anstream::eprintln!("{}", root.join(path).display()));
+    }
+    let (count, build) = (tree.paths().len(), &generation.builds[0].build.name);
+    if !common.quiet {
+        let files = if count == 1 { "file" } else { "files" };
+        anstream::eprintln!("installed {count} {files} of {build} in {}", root.display());
+    }
+    if let Some(other) = generation.builds.get(1) {
+        Error::new(format!("a prefix holds one build, so `{}` is not installed", other.build.name))
+            .help("choose the build with `--platform` or `--cell`")
+            .warn();
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn destination(current_dir: &Path, prefix: &Path) -> Result<PathBuf> {
+    let prefix = current_dir.join(prefix);
+    Ok(match std::env::var_os("DESTDIR").filter(|stage| !stage.is_empty()) {
+        // Without its `..`, the prefix cannot lead out of the staging folder.
+        Some(stage) => current_dir.join(stage).join(&paths::join("/", &paths::text(&prefix)?)[1..]),
+        None => prefix,
+    })
+}

@@ -1,0 +1,27 @@
+//! Finds the target that a command line names.
+
+use itertools::Itertools;
+
+use crate::base::error::{Error, Result, quoted};
+use crate::configure::project::Target;
+use crate::steps;
+
+/// The project's target of this full or bare name, from a build that does not skip it.
+pub fn find<'a>(targets: impl Iterator<Item = &'a Target>, name: &str, what: &str) -> Result<&'a Target> {
+    let own = targets.filter(|target| target.is_own).collect_vec();
+    let named = own.iter().filter(|target| target.label == name || target.name == name);
+    match &named
+        .sorted_by_key(|target| target.skipped.is_some())
+        .unique_by(|target| &target.label)
+        .collect_vec()[..]
+    {
+        [Target { label, skipped: Some(why), .. }] => Err(steps::skipped(label, why)),
+        [target] => Ok(target),
+        [] => Err(Error::new(format!("there is no {what} `{name}`"))
+            .suggest(name, own.iter().map(|it| &it.name))
+            .usage()),
+        several => Err(Error::new(format!("`{name}` names several targets"))
+            .help(format!("write one of {}", quoted(several.iter().map(|target| &target.label).sorted())))
+            .usage()),
+    }
+}

@@ -1,0 +1,45 @@
+//! How every command runs ninja.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::base::error::{IoContext, Result};
+use crate::driver::generation::Generation;
+use crate::store::{Pins, Provider};
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct NinjaOptions {
+    /// Run this many jobs at once
+    #[arg(short, long)]
+    pub jobs: Option<usize>,
+    /// Go on after a failure
+    #[arg(short, long)]
+    pub keep_going: bool,
+}
+
+/// The pinned ninja, or the one on `PATH`, or else the payload.
+pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
+    match which::which("ninja") {
+        Ok(program) if !pins.contains_key("ninja") => Ok(program),
+        _ => provider.ninja(pins),
+    }
+}
+
+/// Ninja, set to run in the build's folder.
+pub fn command(generation: &mut Generation) -> Result<Command> {
+    let mut command = Command::new(program(&mut generation.provider, &generation.builds[0].build.pins)?);
+    command.current_dir(&generation.invocation.layout.ninja_dir);
+    Ok(command)
+}
+
+/// Builds `goals`, and says whether that succeeded. Ninja has printed why not.
+pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[String]) -> Result<bool> {
+    let mut command = self::command(generation)?;
+    command.args(options.jobs.map(|jobs| format!("-j{jobs}"))).args(options.keep_going.then_some("-k0"));
+    command
+        .args(generation.invocation.verbose.then_some("-v"))
+        .args(generation.invocation.quiet.then_some("--quiet"));
+    // Progress is not data.
+    command.args(goals).stdout(Stdio::from(std::io::stderr()));
+    Ok(command.status().cannot("run", command.get_program().as_ref())?.success())
+}

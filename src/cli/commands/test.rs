@@ -1,0 +1,82 @@
+//! `hipgen test`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use itertools::Itertools;
+
+use super::cells::{self, Built};
+use super::named;
+use super::ninja::NinjaOptions;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::files::write_if_changed;
+use crate::driver::generation::{Generation, Resolved};
+use crate::driver::invocation::{Common, Invocation};
+use crate::plan::aliases;
+use crate::tools::testing::{self, Suite, Tally};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Tests, by name or by a pattern such as 'fft-*'. The default is all
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Write the results to this file as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Fail a GPU test that would be skipped
+    #[arg(long)]
+    require_gpu: bool,
+    #[command(flatten)]
+    ninja: NinjaOptions,
+}
+
+pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
+    let junit = args.junit.map(|file| common.current_dir().map(|folder| folder.join(file))).transpose()?;
+    // An earlier run's results must not stand for a build that fails.
+    if let Some(file) = junit.as_ref().filter(|file| file.is_file()) {
+        std::fs::remove_file(file).cannot("remove", file)?;
+    }
+    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let labels = args.names.iter().map(|name| labels(&generation, name)).flatten_ok().try_collect()?;
+    let mut suite =
+        Suite { labels, jobs: args.ninja.jobs, require_gpu: args.require_gpu, unbuilt: Vec::new() };
+
+    let files = |it: &Resolved| {
+        suite.targets(it).flat_map(|test| aliases::files_of(&it.project.targets, test)).collect()
+    };
+    let shares: Vec<Vec<String>> = generation.builds.iter().map(files).collect();
+    let goals = if suite.labels.is_empty() { words![aliases::TESTS] } else { shares.concat() };
+    let succeeded = shares.iter().all(Vec::is_empty) || cells::build(&mut generation, &args.ninja, &goals)?;
+    if !succeeded && generation.builds.len() == 1 {
+        return Ok(ExitCode::FAILURE);
+    }
+    let built = cells::judge(&mut generation, succeeded, &shares)?;
+    let unbuilt = generation.builds.iter().zip(&built).filter(|(_, built)| **built == Built::Failed);
+    suite.unbuilt = unbuilt.map(|(resolved, _)| resolved.build.name.clone()).collect();
+    let outcomes = suite.run(&generation);
+    if outcomes.is_empty() {
+        Error::new("the selected builds have no test").help("add a `[test.NAME]` table").warn();
+    }
+    cells::print(&generation, &built, Some(&outcomes));
+    if let Some(file) = junit {
+        write_if_changed(&file, testing::junit(&outcomes))?;
+    }
+    Ok(if succeeded && Tally::of(&outcomes).failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The full names of the tests that a word of the command line stands for.
+fn labels(generation: &Generation, name: &str) -> Result<Vec<String>> {
+    let all = Suite::default();
+    let tests = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
+    let mut matching = Vec::new();
+    if name.contains(['*', '?', '[', '{'])
+        && let Ok(pattern) = globset::Glob::new(name).map(|glob| glob.compile_matcher())
+    {
+        let matches = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
+        matching.extend(matches.filter(|test| pattern.is_match(&test.name) || pattern.is_match(&test.label)));
+    }
+    if matching.is_empty() {
+        matching.push(named::find(tests, name, "test")?);
+    }
+    Ok(matching.into_iter().map(|test| test.label.clone()).collect())
+}

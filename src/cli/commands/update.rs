@@ -1,0 +1,23 @@
+//! `hipgen update`.
+
+use std::process::ExitCode;
+
+use crate::base::error::Result;
+use crate::driver::invocation::{Common, Invocation};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Payloads or conda dependencies. The default is all
+    #[arg(value_name = "PAYLOAD")]
+    payloads: Vec<String>,
+}
+
+pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
+    let mut invocation = Invocation::recorded(common)?;
+    // Recorded, these two are about building, and would leave no way to update.
+    invocation.request.locked = common.request.locked;
+    invocation.request.offline = common.request.offline;
+    let needs = invocation.needs_to_lock(&invocation.needs_of_each(&invocation.builds()?)?)?;
+    invocation.provider().update(&needs, &args.payloads)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,84 @@
+//! Which payloads a build needs, decided before any of them is fetched.
+
+use crate::base::error::Result;
+use crate::configure::scope::{Known, Scope};
+use crate::configure::selection::{self, Build};
+use crate::configure::workspace::Workspace;
+use crate::manifest::{Manifest, Shape, Table, Value};
+use crate::store::{self, Needs, Pin};
+use crate::system::toolchain::{self, builtin};
+
+pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
+    let mut needs = Needs {
+        vendor: build.vendor(),
+        names: toolchain::base_payloads(build).into_iter().map(str::to_owned).collect(),
+        pins: build.pins.clone(),
+        cuda_line: build.accel.cuda.clone().map(|line| (line, build.accel_place.clone())),
+    };
+    for (index, package) in workspace.packages.iter().enumerate() {
+        let manifest = &package.manifest;
+        let options = if index == 0 { build.options.clone() } else { selection::default_options(manifest)? };
+        let root = workspace.manifest();
+        let scope = Scope { root, manifest, dir: &package.dir, build, options: &options, known, locals: &[] };
+        // Another project's tests are never built, and its programs only as its generators' tools.
+        let is_built =
+            |kind: &str| index == 0 || kind == "lib" || (kind != "test" && !manifest.generate.is_empty());
+        let sections = manifest.target_sections().into_iter().filter(|(kind, _)| is_built(kind));
+        for table in sections.flat_map(|(_, section)| section.values()).chain([&manifest.defaults]) {
+            for name in possible_deps(&scope, table)? {
+                add(&mut needs, manifest, build, &name);
+            }
+        }
+    }
+    Ok(needs)
+}
+
+fn possible_deps(scope: &Scope, table: &Table) -> Result<Vec<String>> {
+    let layers = scope.layers(table)?;
+    if !scope.may_hold(table.condition.as_ref())? {
+        return Ok(Vec::new());
+    }
+    let mut names = Vec::new();
+    for written in layers.iter().flat_map(|layer| layer.deps.iter().chain(layer.public.deps.iter())) {
+        match scope.items(std::slice::from_ref(written)) {
+            Ok(items) => names.extend(items.into_iter().map(|(name, _)| name)),
+            // It takes a value of `each`, or it is wrong, which shows when the target is read.
+            Err(_) => {
+                let rows = table.each.iter().flat_map(|each| match &each.value {
+                    Shape::Table(row) => std::slice::from_ref(row),
+                    Shape::Array(rows) => rows,
+                    Shape::Scalar(_) => &[],
+                });
+                let values = rows.flat_map(|row| row.values()).filter_map(|value| scope.value(value).ok());
+                values.for_each(|value| names.extend(value.items().iter().map(Value::to_string)));
+                scope.spend([written]).map_err(|error| error.at(&scope.place(written)))?;
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn add(needs: &mut Needs, manifest: &Manifest, build: &Build, name: &str) {
+    if let Some(dependency) = manifest.dependencies.get(name) {
+        if let Shape::Table(dependency) = &dependency.value
+            && let Some(spec) = &dependency.conda
+        {
+            let payload = toolchain::conda_payload(name);
+            needs
+                .pins
+                .entry(payload.clone())
+                .or_insert((Pin::Conda(spec.to_string()), Some(manifest.place(spec))));
+            needs.names.insert(payload);
+        }
+    } else if [&manifest.lib, &manifest.code_object].iter().all(|own| !own.contains_key(name))
+        && !manifest.generate.contains_key(name)
+    {
+        let recipe = builtin::recipe(name.strip_prefix("builtin.").unwrap_or(name), build.platform());
+        // One with no source is an error later, and only if a target does use it.
+        let available =
+            |payload: &&str| build.pins.contains_key(*payload) || store::has_source(payload, build.vendor());
+        needs.names.extend(
+            recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
+        );
+    }
+}

@@ -1,0 +1,138 @@
+//! Finds included files as clang would, and watches all that the answer rests on.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::outline::{Directive, Outline};
+use super::system;
+use crate::base::paths;
+use crate::configure::layout::Layout;
+use crate::configure::project::Compile;
+use crate::system::sources::Tree;
+
+pub enum Found {
+    /// One of `system`'s, with its weight.
+    System(usize),
+    /// A header on a system path, which cannot know of the project's.
+    Library(Rc<Header>),
+    /// With its path as clang spells it, which is what `__FILE__` gives.
+    Project(String, Rc<Header>),
+    Unknown,
+}
+
+pub struct Header {
+    /// With no link in it.
+    pub real: PathBuf,
+    pub outline: Outline,
+}
+
+/// Where one target's headers are.
+#[derive(Clone, Copy)]
+pub struct Folders<'a> {
+    pub compile: &'a Compile,
+    /// Files that the build makes, which may not exist yet.
+    pub generated: &'a [String],
+}
+
+pub struct Search<'a> {
+    layout: &'a Layout,
+    tree: &'a Tree<'a>,
+    /// The compiler's, HIP's and CUDA's own folders.
+    toolchain: &'a [String],
+    toolchain_names: HashSet<OsString>,
+    files: HashMap<String, Option<Rc<Header>>>,
+    shadows: HashMap<String, bool>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(layout: &'a Layout, tree: &'a Tree<'a>, toolchain: &'a [String]) -> Self {
+        let entries = toolchain.iter().flat_map(fs::read_dir).flatten().flatten();
+        // libstdc++ asks whether TBB is there.
+        let toolchain_names = entries.map(|entry| entry.file_name()).chain(["tbb".into()]).collect();
+        Self { layout, tree, toolchain, toolchain_names, files: HashMap::new(), shadows: HashMap::new() }
+    }
+
+    /// Whether a `-I` folder holds a name that a header of the toolchain's could ask for.
+    pub fn may_shadow(&mut self, folders: Folders) -> bool {
+        let is_taken = |name: &str| self.toolchain_names.contains(&OsString::from(name));
+        let mut own = folders.compile.include.iter().chain(&folders.compile.inherited_include);
+        let top =
+            |folder: &str, file: &String| Some(file.strip_prefix(folder)?.split('/').nth(1)?.to_owned());
+        if own.clone().any(|folder| {
+            folders.generated.iter().filter_map(|file| top(folder, file)).any(|it| is_taken(&it))
+        }) {
+            return true;
+        }
+        own.any(|folder| {
+            if !self.shadows.contains_key(folder) {
+                self.tree.watch_nearest(folder);
+                let mut entries =
+                    fs::read_dir(self.layout.ninja_dir.join(folder)).into_iter().flatten().flatten();
+                let shadows = !self.layout.is_generated(folder)
+                    && entries.any(|it| self.toolchain_names.contains(&it.file_name()));
+                self.shadows.insert(folder.clone(), shadows);
+            }
+            self.shadows[folder]
+        })
+    }
+
+    pub fn find(&mut self, directive: &Directive, includer: &str, folders: Folders) -> Found {
+        let (name, compile) = (&directive.name, folders.compile);
+        if name.starts_with('/') {
+            return Found::Unknown;
+        }
+        let beside = directive.is_quoted.then(|| paths::parent(includer));
+        for folder in beside
+            .into_iter()
+            .chain(compile.include.iter().chain(&compile.inherited_include).map(String::as_str))
+        {
+            let path = format!("{folder}/{name}");
+            if folders.generated.contains(&paths::join(".", &path)) {
+                return Found::Unknown;
+            }
+            match self.read(&path) {
+                // clang takes a folder that is also a system folder for one.
+                Some(_) if compile.system_include.iter().any(|system| system == folder) => {
+                    return Found::Unknown;
+                }
+                Some(header) => return Found::Project(path, header),
+                None if self.layout.ninja_dir.join(&path).is_file() => return Found::Unknown,
+                None => {}
+            }
+        }
+        for folder in &compile.system_include {
+            let is_known = self.toolchain.contains(folder) && system::weight(name).is_some();
+            if let Some(header) = (!is_known).then(|| self.read(&format!("{folder}/{name}"))).flatten() {
+                return Found::Library(header);
+            }
+        }
+        system::weight(name).map_or(Found::Unknown, Found::System)
+    }
+
+    /// The file, if it is there and can be watched. The build regenerates when it changes, or appears.
+    pub fn read(&mut self, path: &str) -> Option<Rc<Header>> {
+        if let Some(known) = self.files.get(path) {
+            return known.clone();
+        }
+        let read = || {
+            let real = self
+                .layout
+                .ninja_dir
+                .join(path)
+                .canonicalize()
+                .ok()
+                .filter(|_| !self.layout.is_generated(path))?;
+            let outline = Outline::of(&fs::read(&real).ok()?);
+            self.tree.watch_existing(path).then(|| Rc::new(Header { real, outline }))
+        };
+        let header = read();
+        if header.is_none() {
+            self.tree.watch_nearest(paths::parent(path));
+        }
+        self.files.insert(path.to_owned(), header.clone());
+        header
+    }
+}

@@ -1,0 +1,79 @@
+//! The rows of an `each`.
+
+use itertools::Itertools;
+
+use super::Context;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, Budget};
+use crate::base::paths;
+use crate::configure::scope::Scope;
+use crate::manifest::{At, Each, Map, Shape, Value};
+
+/// One repeat's names, as in `each.path`, and their values.
+pub type Row = Vec<(String, Value)>;
+
+/// One empty row where there is no `each`.
+pub fn rows(context: &Context, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Row>> {
+    let Some(each) = each else { return Ok(vec![Row::new()]) };
+    let too_many = || {
+        Error::new(format!("this `each` has more than {} combinations", limits::EACH_ROWS))
+            .at(&scope.place(each))
+            .help("list the combinations that you need, as a list of tables")
+    };
+    match &each.value {
+        Shape::Scalar(_) => Err(Error::new("`each` is a table, or a list of tables")
+            .at(&scope.place(each))
+            .help(r#"write `each = { path = "samples/*.hip" }` or `each = { N = [1, 2] }`"#)),
+        Shape::Array(tables) if tables.len() > limits::EACH_ROWS => Err(too_many()),
+        Shape::Array(tables) => tables.iter().map(|table| listed(scope, table)).collect(),
+        Shape::Table(table) => {
+            let axes = table.iter().map(|(key, values)| axis(context, scope, key, values));
+            let axes = axes.collect::<Result<Vec<_>>>()?;
+            let count = axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.len()));
+            if count > limits::EACH_ROWS {
+                return Err(too_many());
+            }
+            let cost = |(name, value): &(String, Value)| Budget::cost([name]) + value.cost();
+            let copies = |axis: &Vec<Row>| {
+                axis.iter().flatten().map(cost).sum::<usize>() * (count / axis.len().max(1))
+            };
+            let copied = scope.build.budget.spend(axes.iter().map(copies).sum());
+            copied.map_err(|error| error.at(&scope.place(each)))?;
+            Ok(axes.into_iter().multi_cartesian_product().map(|parts| parts.concat()).collect())
+        }
+    }
+}
+
+fn listed(scope: &Scope, table: &Map<At<Value>>) -> Result<Row> {
+    table.iter().map(|(key, value)| Ok((format!("each.{key}"), scope.value(value)?))).collect()
+}
+
+fn axis(context: &Context, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Row>> {
+    let expanded = scope.value(values)?;
+    if key != "path" {
+        // Each value gets a copy of its name.
+        scope.build.budget.spend(Budget::cost([key]) * expanded.items().len())?;
+        return Ok(expanded
+            .items()
+            .iter()
+            .map(|value| vec![(format!("each.{key}"), value.clone())])
+            .collect());
+    }
+    let mut files = Vec::new();
+    for pattern in expanded.items() {
+        files
+            .extend(context.glob(scope.dir, &pattern.to_string()).map_err(|it| it.at(&scope.place(values)))?);
+    }
+    let package = context.layout.root.join(scope.dir).display().to_string();
+    let describe = |file: String| {
+        let absolute = paths::join(&context.layout.root.to_string_lossy(), &file);
+        let path = paths::relative(&paths::join("/", &package), &absolute);
+        let name = paths::file_name(&path);
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let dirname = paths::file_name(paths::parent(&absolute));
+        [("path", &*path), ("dir", paths::parent(&path)), ("stem", stem), ("dirname", dirname)]
+            .map(|(key, value)| (format!("each.{key}"), Value::Text(value.to_owned())))
+            .to_vec()
+    };
+    Ok(files.into_iter().unique().map(describe).collect())
+}

@@ -1,0 +1,216 @@
+//! Follows every name in `deps`, and puts each target after what it depends on.
+
+use std::collections::hash_map::{Entry, HashMap};
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use petgraph::algo::{kosaraju_scc, toposort};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::Context;
+use super::declare::{Body, Declarations, Declared};
+use crate::base::error::{Error, Place, Result};
+use crate::manifest::Table;
+use crate::system::toolchain::builtin;
+
+/// The sections whose bare names `deps` takes.
+const USABLE: [&str; 3] = ["lib", "generate", "code-object"];
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Declared(usize, String),
+    Dependency(usize, String),
+    Builtin(String),
+}
+
+pub enum What<'a> {
+    Declared(Declared<'a>),
+    /// An entry of this package's `[dependencies]`.
+    Dependency(usize, String),
+    Builtin(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Private,
+    Public,
+    /// The program of a test's `run`, or a file that a generator's command names.
+    Tool,
+}
+
+pub struct Arrow {
+    pub target: usize,
+    pub role: Role,
+    pub place: Place,
+}
+
+pub struct Node<'a> {
+    pub label: String,
+    pub what: What<'a>,
+    pub arrows: Vec<Arrow>,
+}
+
+struct Walk<'c, 'a> {
+    context: &'c Context<'a>,
+    declarations: HashMap<usize, Declarations<'a>>,
+    keys: IndexSet<Key>,
+}
+
+/// The root's targets and all that they reach. The built-in `hip` is first.
+pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
+    let mut walk =
+        Walk { context, declarations: HashMap::new(), keys: IndexSet::from([Key::Builtin("hip".into())]) };
+    let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
+    let own = own.map(|(full, _)| Key::Declared(0, full.clone())).collect_vec();
+    walk.keys.extend(own);
+    let mut nodes = Vec::new();
+    while let Some(key) = walk.keys.get_index(nodes.len()).cloned() {
+        nodes.push(walk.visit(key)?);
+    }
+
+    let mut graph = DiGraph::<(), ()>::new();
+    graph.extend_with_edges((1..nodes.len() as u32).map(|node| (0, node)));
+    for (user, node) in nodes.iter().enumerate() {
+        graph.extend_with_edges(node.arrows.iter().map(|arrow| (arrow.target as u32, user as u32)));
+    }
+    let order = toposort(&graph, None).map_err(|_| cycle(&graph, &nodes))?;
+    let mut rank = vec![0; nodes.len()];
+    order.iter().enumerate().for_each(|(position, node)| rank[node.index()] = position);
+    nodes.iter_mut().flat_map(|node| &mut node.arrows).for_each(|arrow| arrow.target = rank[arrow.target]);
+    Ok(nodes.into_iter().enumerate().sorted_by_key(|(index, _)| rank[*index]).map(|(_, node)| node).collect())
+}
+
+fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
+    let is_cycle = |group: &Vec<NodeIndex>| group.len() > 1 || graph.contains_edge(group[0], group[0]);
+    let group = kosaraju_scc(graph).into_iter().find(is_cycle).expect("sorting found a cycle");
+    let group: IndexSet<usize> = group.into_iter().map(NodeIndex::index).sorted().collect();
+    let next = |node: usize| nodes[node].arrows.iter().find(|arrow| group.contains(&arrow.target));
+    let (mut path, mut node) = (IndexSet::new(), group[0]);
+    while path.insert(node) {
+        node = next(node).map_or(node, |arrow| arrow.target);
+    }
+    let ring = path.iter().skip_while(|step| **step != node).take(20).chain([&node]);
+    let name = nodes[node].label.rsplit('.').next().unwrap_or_default();
+    Error::new(format!("`{}` depends on itself", nodes[node].label))
+        .at(next(node).map(|arrow| &arrow.place))
+        .note(ring.map(|step| &nodes[*step].label).join(" -> "))
+        .help(match builtin::NAMES.contains(&name) {
+            true => format!("for the built-in dependency, write `builtin.{name}`"),
+            false => "remove one of these from `deps`, or move what they share into a library of its own"
+                .to_owned(),
+        })
+}
+
+impl<'a> Walk<'_, 'a> {
+    fn declarations(&mut self, package: usize) -> Result<&Declarations<'a>> {
+        Ok(match self.declarations.entry(package) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(Declarations::of(self.context, package)?),
+        })
+    }
+
+    fn visit(&mut self, key: Key) -> Result<Node<'a>> {
+        let qualified = |package: usize, name: &str| match package {
+            0 => name.to_owned(),
+            _ => format!("{}/{name}", self.context.workspace.packages[package].manifest.about.name),
+        };
+        let (label, what) = match &key {
+            Key::Builtin(name) => (format!("builtin.{name}"), What::Builtin(name.clone())),
+            Key::Dependency(package, name) => {
+                (qualified(*package, name), What::Dependency(*package, name.clone()))
+            }
+            Key::Declared(package, full) => {
+                let declared =
+                    self.declarations[package].0[full].clone().expect("only what exists is reached");
+                (qualified(*package, full), What::Declared(declared))
+            }
+        };
+        let mut arrows = Vec::new();
+        if let What::Declared(declared) = &what {
+            for (name, role, place, from_defaults) in self.names(declared)? {
+                let target = self.follow(declared.package, &name, role).map_err(|error| error.at(&place))?;
+                // A library that `[defaults]` gives to every target is not given to itself.
+                if !(from_defaults && target == key) {
+                    arrows.push(Arrow { target: self.keys.insert_full(target).0, role, place });
+                }
+            }
+        }
+        Ok(Node { label, what, arrows })
+    }
+
+    /// Each name that a target refers to, and whether `[defaults]` gave it.
+    fn names(&self, declared: &Declared) -> Result<Vec<(String, Role, Place, bool)>> {
+        let scope = self.context.scope(declared.package, &declared.locals);
+        let table: &Table = match declared.body {
+            Body::Table(table) => table,
+            Body::Generator(generator) => {
+                let tools = super::generator::tools(&scope, generator);
+                return Ok(tools.into_iter().map(|(name, place)| (name, Role::Tool, place, false)).collect());
+            }
+        };
+        let (mut names, mut run) = (Vec::new(), None);
+        for (table, from_defaults) in [(&scope.manifest.defaults, true), (table, false)] {
+            for layer in scope.layers(table)? {
+                for (list, role) in [(&layer.public.deps, Role::Public), (&layer.deps, Role::Private)] {
+                    names.extend(
+                        scope.nonempty_items(list)?.map(|(name, at)| (name, role, at, from_defaults)),
+                    );
+                }
+                run = layer.run.as_ref().filter(|_| declared.section == "test").or(run);
+            }
+        }
+        if let Some(run) = run {
+            names.push((scope.text(run)?, Role::Tool, scope.place(run), false));
+        }
+        Ok(names)
+    }
+
+    fn follow(&mut self, package: usize, name: &str, role: Role) -> Result<Key> {
+        let sections: &[&str] = if role == Role::Tool { &["bin"] } else { &USABLE };
+        let entry = &self.context.workspace.packages[package];
+        let is_dependency = role != Role::Tool && entry.manifest.dependencies.contains_key(name);
+        let declarations = self.declarations(package)?;
+        let builtin = name.strip_prefix("builtin.").unwrap_or(name);
+        match declarations.find(name, sections)? {
+            Some(full) if is_dependency => {
+                Err(Error::new(format!("`{name}` is both a target and a dependency"))
+                    .help(format!("write `{full}` for the target, or rename one")))
+            }
+            Some(full) => existing(declarations, package, full),
+            None if is_dependency => match entry.paths.get(name) {
+                Some(other) => self.library_of(other.clone()?, name),
+                None => Ok(Key::Dependency(package, name.to_owned())),
+            },
+            None if role == Role::Tool => Err(Error::new(format!("there is no target `{name}`"))
+                .suggest(name, declarations.names(sections))),
+            None if builtin::NAMES.contains(&builtin) => Ok(Key::Builtin(builtin.to_owned())),
+            None => {
+                let outside =
+                    entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(builtin::NAMES);
+                Err(Error::new(format!("unknown dependency `{name}`"))
+                    .suggest(name, declarations.names(sections).chain(outside))
+                    .or_help("describe a library from elsewhere under `[dependencies]`"))
+            }
+        }
+    }
+
+    fn library_of(&mut self, package: usize, name: &str) -> Result<Key> {
+        let file = &self.context.workspace.packages[package].manifest.file.name;
+        let declarations = self.declarations(package)?;
+        let full = declarations.find(name, &["lib"])?.ok_or_else(|| {
+            Error::new(format!("`{file}` has no library `{name}`"))
+                .note("a `path` dependency has the name of the library that it stands for")
+                .suggest(name, declarations.names(&["lib"]))
+        })?;
+        existing(declarations, package, full)
+    }
+}
+
+fn existing(declarations: &Declarations, package: usize, full: String) -> Result<Key> {
+    match &declarations.0[&full] {
+        Ok(_) => Ok(Key::Declared(package, full)),
+        Err(condition) => Err(Error::new(format!("`{full}` does not exist in this build"))
+            .note(format!("it exists only if `{condition}`"))
+            .help(format!("move this under `when.'{condition}'`, or give this target the same `if`"))),
+    }
+}

@@ -1,0 +1,140 @@
+//! Turns the manifests into one build's targets: conditions decided, each source and dependency found.
+
+mod declare;
+mod each;
+mod external;
+mod generator;
+mod graph;
+mod install;
+mod link;
+mod link_flags;
+mod model;
+mod namesakes;
+mod output;
+mod profile;
+mod settings;
+mod source_list;
+mod target;
+mod test;
+
+pub use link::closure as link_closure;
+pub use model::*;
+
+use crate::base::error::{Error, Result};
+use crate::base::limits::Budget;
+use crate::base::paths;
+use crate::configure::layout::Layout;
+use crate::configure::scope::{Known, Scope};
+use crate::configure::selection::{self, Build, Options};
+use crate::configure::workspace::Workspace;
+use crate::manifest::Value;
+use crate::manifest::grammar::accel::{self, Platform};
+use crate::system::sources::Tree;
+use crate::system::toolchain::Externals;
+
+/// All that a build's targets are made from.
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub build: &'a Build,
+    pub layout: &'a Layout,
+    pub tree: &'a Tree<'a>,
+    pub externals: Externals<'a>,
+    /// Of each package.
+    options: Vec<Options>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        build: &'a Build,
+        layout: &'a Layout,
+        tree: &'a Tree<'a>,
+        externals: Externals<'a>,
+    ) -> Result<Self> {
+        let others =
+            workspace.packages[1..].iter().map(|package| selection::default_options(&package.manifest));
+        let options = [Ok(build.options.clone())].into_iter().chain(others).collect::<Result<_>>()?;
+        Ok(Self { workspace, build, layout, tree, externals, options })
+    }
+
+    fn scope<'s>(&'s self, package: usize, locals: &'s [(String, Value)]) -> Scope<'s> {
+        let known = Known::All(&self.externals.toolchain.facts, self.tree);
+        let (root, options) = (self.workspace.manifest(), &self.options[package]);
+        let package = &self.workspace.packages[package];
+        Scope {
+            root,
+            manifest: &package.manifest,
+            dir: &package.dir,
+            build: self.build,
+            options,
+            known,
+            locals,
+        }
+    }
+
+    /// The files that a path or glob names from the folder `base`.
+    fn glob(&self, base: &str, pattern: &str) -> Result<Vec<String>> {
+        let files = self.tree.glob(base, pattern)?;
+        // A file is kept as a source, an input and an object.
+        self.build.budget.spend(3 * Budget::cost(&files)).map(|()| files)
+    }
+
+    /// The folder of a package's outputs.
+    fn out(&self, package: usize) -> String {
+        let build = self.layout.build_dir(&self.build.name);
+        match package {
+            0 => build,
+            _ => {
+                paths::join(&build, &format!("deps/{}", self.workspace.packages[package].manifest.about.name))
+            }
+        }
+    }
+
+    fn is_cpu(&self) -> bool {
+        *self.build.platform() == Platform::Cpu
+    }
+}
+
+impl Project {
+    pub fn resolve(context: &Context) -> Result<Self> {
+        let profile = profile::resolve(context)?;
+        let mut builder = target::Builder::new(context, &profile);
+        for node in graph::sorted(context)? {
+            builder.add(node)?;
+        }
+        let (mut targets, wants_gpu) = builder.finish()?;
+        namesakes::mark(context, &mut targets);
+        let (build, manifest) = (context.build, context.workspace.manifest());
+        if wants_gpu && context.is_cpu() && build.accel_place.is_none() && !build.accel_is_named {
+            let warning =
+                Error::new(format!("`{}` names no `accel`, so HIP sources are left out", manifest.file.name));
+            context.tree.warn(warning.help(format!("under `[build]`, {}", accel::EXAMPLE)));
+        } else if !wants_gpu && !context.is_cpu() {
+            let warning =
+                Error::new("an accelerator is named, and no target has a HIP source or a GPU dependency");
+            let help = "list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`";
+            context.tree.warn(warning.at(build.accel_place.as_ref()).help(help));
+        }
+        Ok(Self { targets, mode: profile.mode })
+    }
+}
+
+/// Checks each `[[require]]` that the scope can decide.
+pub fn check_requirements(scope: &Scope) -> Result<()> {
+    for requirement in &scope.manifest.require {
+        if !scope.may_hold(Some(&requirement.that))? {
+            let message = match &requirement.message {
+                Some(message) => scope.text(message).or_else(|error| match scope.known {
+                    Known::All(..) => Err(error),
+                    _ => Ok(message.to_string()),
+                })?,
+                None => "this requirement is not met".to_owned(),
+            };
+            return Err(Error::new(message)
+                .at(&scope.place(&requirement.that))
+                .note(format!("the build is `{}`", scope.build.name))
+                .help("choose other options with `-D`, or another platform with `--platform`"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! The values of `[options]`.
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
+use crate::base::error::{Error, Result};
+use crate::manifest::grammar::accel::Platform;
+use crate::manifest::{Manifest, Shape, Value};
+
+pub type Options = BTreeMap<String, Value>;
+
+pub fn defaults(manifest: &Manifest) -> Result<Options> {
+    let (mut options, mut spellings) = (Options::new(), BTreeMap::new());
+    for (name, spec) in &manifest.options {
+        let builtin = ["gpu", "profile", "compiler", "arch", "min_hip", "host", "true", "false"];
+        if builtin.iter().chain(&Platform::BUILT_IN).any(|taken| *taken == name.replace('-', "_"))
+            || manifest.platform.contains_key(name)
+        {
+            return Err(manifest
+                .error(name, format!("`{name}` already has a meaning in conditions"))
+                .help("give the option another name"));
+        }
+        if let Some(twin) = spellings.insert(name.replace('-', "_"), name) {
+            return Err(manifest
+                .error(name, format!("conditions cannot tell `{name}` from `{twin}`"))
+                .help("give one of them another name"));
+        }
+        let default = match &spec.value {
+            Shape::Scalar(value) => value.clone(),
+            Shape::Array(items) => Value::List(items.clone()),
+            Shape::Table(spec) => spec.default.clone(),
+        };
+        check_allowed(manifest, name, &default).map_err(|error| error.at(&manifest.place(spec)))?;
+        options.insert(name.to_string(), default);
+    }
+    Ok(options)
+}
+
+/// The defaults, changed by each `NAME=VALUE`.
+pub fn resolve(manifest: &Manifest, defines: &[String]) -> Result<Options> {
+    let mut options = defaults(manifest)?;
+    for define in defines {
+        let (name, text) =
+            define.split_once('=').map_or((&**define, None), |(name, text)| (name, Some(text)));
+        let value = parse(name, text, known(&options, name).map_err(Error::usage)?).map_err(Error::usage)?;
+        set(manifest, &mut options, name, value).map_err(Error::usage)?;
+    }
+    Ok(options)
+}
+
+pub fn set(manifest: &Manifest, options: &mut Options, name: &str, value: Value) -> Result<()> {
+    let old = known(options, name)?;
+    let value = match discriminant(old) == discriminant(&value) {
+        true => value,
+        false => parse(name, Some(&value.spelled()), old)?,
+    };
+    check_allowed(manifest, name, &value)?;
+    options.insert(name.to_owned(), value);
+    Ok(())
+}
+
+fn known<'a>(options: &'a Options, name: &str) -> Result<&'a Value> {
+    options.get(name).ok_or_else(|| {
+        let error = Error::new(format!("unknown option `{name}`"));
+        match options.is_empty() {
+            true => error.help("declare it under `[options]`; a macro goes in a target's `defines`"),
+            false => error.suggest(name, options.keys()),
+        }
+    })
+}
+
+/// Reads `text` as a value of the same type as `like`.
+fn parse(name: &str, text: Option<&str>, like: &Value) -> Result<Value> {
+    let wrong = |wanted: &str, example: &str| {
+        Error::new(format!("option `{name}` takes {wanted}, not `{}`", text.unwrap_or("")))
+            .help(format!("write `{name}={example}`"))
+    };
+    match (like, text) {
+        (Value::Bool(_), None) => Ok(Value::Bool(true)),
+        (_, None) => {
+            Err(Error::new(format!("option `{name}` needs a value")).help(format!("write `{name}={like}`")))
+        }
+        (Value::Bool(_), Some(text)) => match text.to_ascii_lowercase().as_str() {
+            "true" | "on" | "yes" | "1" => Ok(Value::Bool(true)),
+            "false" | "off" | "no" | "0" => Ok(Value::Bool(false)),
+            _ => Err(wrong("`true` or `false`", "true")),
+        },
+        (Value::Integer(_), Some(text)) => {
+            text.parse().map(Value::Integer).map_err(|_| wrong("an integer", &like.to_string()))
+        }
+        (Value::Text(_), Some(text)) => Ok(Value::Text(text.to_owned())),
+        (Value::List(items), Some(text)) => {
+            let blank = Value::Text(String::new());
+            let parts = text.split([',', ';']).map(str::trim).filter(|part| !part.is_empty());
+            let parts = parts.map(|part| parse(name, Some(part), items.first().unwrap_or(&blank)));
+            parts.collect::<Result<_>>().map(Value::List)
+        }
+    }
+}
+
+fn check_allowed(manifest: &Manifest, name: &str, value: &Value) -> Result<()> {
+    let Some(Shape::Table(spec)) = manifest.options.get(name).map(|spec| &spec.value) else { return Ok(()) };
+    let Some(allowed) = manifest.allowed_values(name) else { return Ok(()) };
+    match value.items().iter().map(Value::spelled).find(|item| !allowed.contains(item)) {
+        None => Ok(()),
+        Some(odd) => {
+            let error = Error::new(format!("`{odd}` is not a value of option `{name}`"));
+            Err(spec
+                .help
+                .iter()
+                .fold(error, |error, help| error.note(format!("{name}: {help}")))
+                .suggest(&odd, allowed))
+        }
+    }
+}

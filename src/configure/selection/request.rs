@@ -1,0 +1,103 @@
+//! The command line's share of the selection. It is recorded in `build.ninja`.
+
+use std::path::Path;
+
+use clap::Args;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::manifest::Manifest;
+use crate::system::machine;
+
+#[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[command(next_help_heading = "Selection")]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Request {
+    /// Build for these platforms and architectures, or `native` for this machine's GPUs
+    #[arg(long, global = true)]
+    pub accel: Option<String>,
+    /// Build only this one of the accelerator's platforms
+    #[arg(long, global = true)]
+    pub platform: Option<String>,
+    /// The value of `HIP_PLATFORM`.
+    #[arg(skip)]
+    pub hip_platform: Option<String>,
+    /// release (the default), devel, strict, hostdebug, debug, sanitize, or one of the manifest's
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+    /// Set one of the manifest's options
+    #[arg(short = 'D', global = true, value_name = "OPTION=VALUE")]
+    pub define: Vec<String>,
+    /// Build the matrix cells that match
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub cell: Vec<String>,
+    /// Build every matrix cell
+    #[arg(long, global = true)]
+    pub all_cells: bool,
+    /// Use an installed ROCm or CUDA: its root, or `system`
+    #[arg(long, global = true, value_name = "DIR")]
+    pub toolkit: Option<String>,
+    /// Compile for NVIDIA with clang or nvcc
+    #[arg(long, global = true)]
+    pub compiler: Option<String>,
+    /// Run compilers under this command, such as ccache
+    #[arg(long, global = true, value_name = "CMD")]
+    pub launcher: Option<String>,
+    /// Fail if hip.lock would change
+    #[arg(long, global = true)]
+    pub locked: bool,
+    /// Fail if anything would be downloaded
+    #[arg(long, global = true)]
+    pub offline: bool,
+}
+
+impl Request {
+    pub fn selects(&self) -> bool {
+        Self { hip_platform: None, locked: false, offline: false, ..self.clone() } != Self::default()
+    }
+
+    /// This request if it selects anything, and otherwise the recorded one.
+    pub fn or(self, recorded: Self) -> Self {
+        if self.selects() {
+            return self;
+        }
+        Self {
+            hip_platform: self.hip_platform.or(recorded.hip_platform),
+            locked: self.locked || recorded.locked,
+            offline: self.offline || recorded.offline,
+            ..recorded
+        }
+    }
+
+    /// Removes all that depends on spelling, the current folder or this machine's GPUs.
+    pub fn canonical(mut self, manifest: &Manifest, current_dir: &Path) -> Result<Self> {
+        if let Some(accel) = &mut self.accel {
+            if accel.trim().eq_ignore_ascii_case("native") {
+                *accel = native()?;
+            }
+            *accel = super::parse_accel(manifest, accel, None).map_err(Error::usage)?.iter().join(", ");
+        }
+        if let Some(toolkit) = self.toolkit.as_mut().filter(|toolkit| *toolkit != "system") {
+            *toolkit = paths::join(&paths::text(current_dir)?, toolkit);
+        }
+        for platform in [&mut self.platform, &mut self.hip_platform].into_iter().flatten() {
+            if !manifest.platform.contains_key(platform.as_str()) {
+                platform.make_ascii_lowercase();
+            }
+        }
+        self.cell = self.cell.into_iter().sorted().dedup().collect();
+        Ok(self)
+    }
+}
+
+/// The architectures of this machine's GPUs.
+pub fn native() -> Result<String> {
+    let archs = machine::gpus().into_iter().map(|gpu| gpu.arch).join(" ");
+    if archs.is_empty() {
+        return Err(Error::new("`--accel native` found no GPU on this machine")
+            .help("run `hipgen doctor` to see why, or name the architecture, as in `--accel gfx90a`"));
+    }
+    Ok(archs)
+}

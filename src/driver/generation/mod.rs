@@ -1,0 +1,85 @@
+//! Runs the stages in order, from a manifest to `build.ninja`.
+
+mod dates;
+mod prune;
+mod report;
+mod write;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use crate::base::error::{Error, Result};
+use crate::configure::pch;
+use crate::configure::project::{self, Context, Project};
+use crate::configure::scope::{Known, Scope};
+use crate::configure::workspace::Workspace;
+use crate::driver::invocation::Invocation;
+use crate::driver::record::Record;
+pub use crate::plan::Resolved;
+use crate::store::Provider;
+use crate::system::sources::Tree;
+use crate::system::toolchain::{Externals, Toolchain};
+
+pub struct Generation {
+    pub invocation: Invocation,
+    /// Sorted by name. There is at least one.
+    pub builds: Vec<Resolved>,
+    pub provider: Provider,
+    /// Files and folders that the builds were made from, by their path from the root.
+    watched: BTreeSet<String>,
+}
+
+impl Generation {
+    /// Resolves the builds, writes their files, and says what they are.
+    pub fn run(mut invocation: Invocation) -> Result<Self> {
+        Record::check_owner(&invocation.layout.ninja_file())?;
+        let mut generation = loop {
+            let generation = Self::resolve(invocation)?;
+            if !generation.invocation.workspace.is_stale() {
+                break generation;
+            }
+            invocation = generation.invocation;
+            invocation.workspace = Workspace::load(&invocation.layout.root)?;
+        };
+        generation.write()?;
+        generation.report();
+        Ok(generation)
+    }
+
+    /// Fetches what is missing and finds every target. In the project, it writes the lock alone.
+    pub fn resolve(invocation: Invocation) -> Result<Self> {
+        let Invocation { layout, workspace, environment, .. } = &invocation;
+        let builds = invocation.builds()?;
+        for build in &builds {
+            // Before any download.
+            let (manifest, options, known) = (workspace.manifest(), &build.options, Known::Selection);
+            project::check_requirements(&Scope {
+                root: manifest,
+                manifest,
+                dir: ".",
+                build,
+                options,
+                known,
+                locals: &[],
+            })?;
+        }
+        let needs = invocation.needs_of_each(&builds)?;
+        let mut provider = invocation.provider();
+        invocation.lock(&mut provider, &needs)?;
+
+        let tree = Tree::new(layout, environment);
+        let mut resolved = Vec::new();
+        for (build, needs) in builds.into_iter().zip(&needs) {
+            let toolchain =
+                Toolchain::resolve(&build, needs, &mut provider, environment, workspace.manifest(), layout)?;
+            let externals = Externals { toolchain: &toolchain, platform: build.platform(), environment };
+            let mut project = Project::resolve(&Context::new(workspace, &build, layout, &tree, externals)?)?;
+            pch::choose(&mut project, &toolchain, &build.accel.archs, layout, &tree);
+            resolved.push(Resolved { build, toolchain, project });
+        }
+        let (watched, warnings) = tree.finish();
+        warnings.iter().unique_by(|warning| warning.message()).for_each(Error::warn);
+        Ok(Self { invocation, builds: resolved, provider, watched })
+    }
+}

@@ -1,0 +1,4 @@
+//! The text of `build.ninja` and `compile_commands.json`.
+
+pub mod compdb;
+pub mod ninja;

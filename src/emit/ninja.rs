@@ -1,0 +1,142 @@
+//! Writes a graph in ninja's syntax.
+
+use std::io::{Error, Result, Write};
+
+use itertools::Itertools;
+
+use crate::base::words::quote;
+use crate::plan::graph::{Arg, Edge, Graph, Headers, Pool, Rule};
+use crate::system::toolchain::UNSET;
+
+pub struct NinjaFile<'a> {
+    /// Comment lines.
+    pub header: String,
+    pub graph: &'a Graph,
+    pub default: &'a str,
+    pub state_dir: String,
+    pub device_jobs: usize,
+    /// The command that writes this file again, and what makes that necessary.
+    pub regenerate: Vec<String>,
+    pub watched: Vec<String>,
+    pub required_version: &'a str,
+}
+
+impl NinjaFile<'_> {
+    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
+        self.check()?;
+        writeln!(out, "{}\nninja_required_version = {}", self.header, self.required_version)?;
+        writeln!(out, "builddir = {}", value(&self.state_dir))?;
+        writeln!(out, "isolate = unset {};\n", UNSET.join(" "))?;
+        writeln!(out, "pool device\n  depth = {}\n", self.device_jobs)?;
+
+        writeln!(out, "rule regenerate\n  command = {}", command(&self.regenerate))?;
+        writeln!(out, "  description = hipgen\n  generator = 1\n  restat = 1\n  pool = console")?;
+        out.write_all(b"build build.ninja: regenerate")?;
+        paths(out, " |", &self.watched)?;
+        // With an edge of its own, a deleted input regenerates and does not fail.
+        out.write_all(b"\nbuild")?;
+        paths(out, "", &self.watched)?;
+        out.write_all(b": phony\n\n")?;
+
+        self.graph.rules.iter().enumerate().try_for_each(|(index, rule)| write_rule(out, index, rule))?;
+        let names = (0..self.graph.rules.len()).map(|index| format!(": r{index}")).collect_vec();
+        self.graph.edges.iter().try_for_each(|edge| write_edge(out, edge, &names[edge.rule.0]))?;
+        for (name, files) in &self.graph.aliases {
+            out.write_all(b"build")?;
+            path(out, name)?;
+            out.write_all(b": phony")?;
+            paths(out, "", files)?;
+            out.write_all(b"\n")?;
+        }
+        writeln!(out, "default {}", self.default)
+    }
+
+    /// Earlier stages refuse line breaks with a place. This catches those of pkg-config and the command line.
+    fn check(&self) -> Result<()> {
+        let ruled = self.graph.rules.iter().flat_map(|rule| {
+            let args =
+                rule.args.iter().filter_map(|arg| if let Arg::Text(text) = arg { Some(text) } else { None });
+            rule.program.iter().chain(args).chain(rule.env.iter().map(|(_, text)| text))
+        });
+        let extra = self.graph.edges.iter().flat_map(|edge| &edge.more).flat_map(|more| &more.extra);
+        ruled.chain(extra).find(|word| word.contains(['\n', '\r'])).map_or(Ok(()), |word| Err(refusal(word)))
+    }
+}
+
+fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
+    let arg = |arg: &Arg| match arg {
+        Arg::Text(text) => value(&quote(text)),
+        Arg::Inputs => "$in".to_owned(),
+        Arg::Output(before) => format!("{before}$out"),
+        Arg::Depfile => "$out.d".to_owned(),
+        Arg::Extra => "$extra".to_owned(),
+    };
+    let args = rule.args.iter().map(arg).join(" ");
+    let env = rule.env.iter().map(|(name, text)| format!("{name}={} ", value(&quote(text)))).join("");
+    let isolate = if rule.keeps_environment { "" } else { "$isolate " };
+    let remove = if rule.appends { "command -p rm -f $out && " } else { "" };
+    write!(out, "rule r{index}\n  command = {isolate}{remove}{env}exec {} ", command(&rule.program))?;
+    match rule.response_file {
+        true => writeln!(out, "@$out.rsp\n  rspfile = $out.rsp\n  rspfile_content = {args}")?,
+        false => writeln!(out, "{args}")?,
+    }
+    writeln!(out, "  description = {} $out", value(&rule.label))?;
+    out.write_all(match rule.headers {
+        Headers::None => b"",
+        Headers::Depfile => b"  depfile = $out.d\n  deps = gcc\n",
+        Headers::Printed => b"  deps = msvc\n",
+    })?;
+    out.write_all(match rule.pool {
+        Pool::Any => b"",
+        Pool::Device => b"  pool = device\n",
+        Pool::Console => b"  pool = console\n",
+    })?;
+    out.write_all(if rule.restat { b"  restat = 1\n\n" } else { b"\n" })
+}
+
+fn write_edge(out: &mut dyn Write, edge: &Edge, rule: &str) -> Result<()> {
+    out.write_all(b"build")?;
+    path(out, &edge.output)?;
+    if let Some(more) = &edge.more {
+        paths(out, " |", &more.outputs)?;
+    }
+    out.write_all(rule.as_bytes())?;
+    paths(out, "", &edge.inputs)?;
+    if let Some(more) = &edge.more {
+        paths(out, " |", &more.implicit)?;
+        paths(out, " ||", &more.order_only)?;
+        if !more.extra.is_empty() {
+            write!(out, "\n  extra = {}", command(&more.extra))?;
+        }
+    }
+    out.write_all(b"\n")
+}
+
+/// Writes `mark` and the paths, if there are any.
+fn paths(out: &mut dyn Write, mark: &str, list: &[String]) -> Result<()> {
+    if !list.is_empty() {
+        out.write_all(mark.as_bytes())?;
+    }
+    list.iter().try_for_each(|text| path(out, text))
+}
+
+fn path(out: &mut dyn Write, text: &str) -> Result<()> {
+    out.write_all(b" ")?;
+    match text.bytes().any(|byte| matches!(byte, b'$' | b' ' | b':' | b'|' | b'\n' | b'\r' | b'\t')) {
+        true if text.contains(['|', '\n', '\r', '\t']) => Err(refusal(text)),
+        true => out.write_all(value(text).replace(' ', "$ ").replace(':', "$:").as_bytes()),
+        false => out.write_all(text.as_bytes()),
+    }
+}
+
+fn refusal(text: &str) -> Error {
+    Error::other(format!("ninja cannot carry `{}`", text.escape_debug()))
+}
+
+fn value(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+fn command(words: &[String]) -> String {
+    value(&words.iter().map(|word| quote(word)).join(" "))
+}

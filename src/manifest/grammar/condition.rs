@@ -1,0 +1,59 @@
+//! Conditions, in Cargo's `cfg` grammar.
+
+use cargo_platform::{Cfg, CfgExpr};
+
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+
+/// Answers `name` or `name = "value"`. `None` is "not known yet".
+pub type Oracle<'a> = &'a dyn Fn(&str, Option<&str>) -> Result<Option<bool>>;
+
+/// Decides a condition. Every name is asked about, so that a slip shows on each platform.
+/// A `-` in a name reaches the oracle as `_`.
+pub fn evaluate(text: &str, oracle: Oracle) -> Result<Option<bool>> {
+    let (mut quoted, mut depth) = (false, 0_usize);
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '"' => quoted = !quoted,
+            '(' if !quoted => depth += 1,
+            ')' if !quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > limits::NESTING {
+            return Err(Error::new(format!("this condition nests deeper than {}", limits::NESTING))
+                .help("`all` and `any` each take many conditions"));
+        }
+        plain.push(match c {
+            '-' if !quoted => '_',
+            _ if !quoted && c.is_whitespace() => ' ',
+            _ => c,
+        });
+    }
+    let expression = plain.parse().map_err(|cause: cargo_platform::ParseError| {
+        let cause = cause.to_string();
+        let cause = cause.rsplit_once("expression: ").map_or(cause.as_str(), |(_, cause)| cause);
+        Error::new(format!("cannot read this condition: {cause}"))
+            .help(r#"conditions look like `amd`, `precision = "single"` and `all(gpu, not(nvidia))`"#)
+    })?;
+    decide(&expression, oracle)
+}
+
+fn decide(expression: &CfgExpr, oracle: Oracle) -> Result<Option<bool>> {
+    let unless_one_is = |decisive: bool, parts: &[CfgExpr]| {
+        let answers = parts.iter().map(|part| decide(part, oracle)).collect::<Result<Vec<_>>>()?;
+        Ok(match answers.contains(&Some(decisive)) {
+            true => Some(decisive),
+            false => (!answers.contains(&None)).then_some(!decisive),
+        })
+    };
+    match expression {
+        CfgExpr::Not(inner) => Ok(decide(inner, oracle)?.map(|holds| !holds)),
+        CfgExpr::All(parts) => unless_one_is(false, parts),
+        CfgExpr::Any(parts) => unless_one_is(true, parts),
+        CfgExpr::Value(Cfg::Name(name)) => oracle(&name.name, None),
+        CfgExpr::Value(Cfg::KeyPair(name, value)) => oracle(&name.name, Some(value)),
+        CfgExpr::True => Ok(Some(true)),
+        CfgExpr::False => Ok(Some(false)),
+    }
+}

@@ -1,0 +1,64 @@
+//! The work of the edges that no compiler does. Ninja runs it as `hipgen step NAME`.
+
+mod cached;
+mod device_code;
+mod generate;
+mod pch_verdict;
+mod template;
+
+use std::fs;
+use std::path::PathBuf;
+
+use clap::Subcommand;
+
+use crate::base::error::{Error, IoContext, Result};
+use crate::driver::generation::Generation;
+use crate::driver::invocation::Invocation;
+use crate::tools::testing::{Suite, Tally};
+
+#[derive(Debug, Subcommand)]
+pub enum Step {
+    Regenerate,
+    Cached(cached::Cached),
+    Test,
+    Generate { recipe: String, outputs: Vec<PathBuf> },
+    WrapBundle { unit_id: String, host: PathBuf, bundle: PathBuf, output: PathBuf },
+    SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
+    PchVerdict(pch_verdict::Args),
+    Symlink { target: PathBuf, link: PathBuf },
+    Skipped { label: String, why: String },
+}
+
+impl Step {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Regenerate => {
+                Generation::run(Invocation { quiet: true, ..Invocation::under_ninja()? }).map(drop)
+            }
+            Self::Test => {
+                let outcomes = Suite::default().run(&Generation::resolve(Invocation::under_ninja()?)?);
+                (Tally::of(&outcomes).failed == 0)
+                    .then_some(())
+                    .ok_or_else(|| Error::new("not every test passed"))
+            }
+            Self::Cached(compile) => compile.run(),
+            Self::Generate { recipe, outputs } => generate::run(&recipe, &outputs),
+            Self::WrapBundle { unit_id, host, bundle, output } => {
+                device_code::wrap_bundle(&unit_id, &host, &bundle, &output)
+            }
+            Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
+            Self::PchVerdict(args) => pch_verdict::run(args),
+            Self::Symlink { target, link } => {
+                fs::remove_file(&link).ok();
+                std::os::unix::fs::symlink(target.file_name().unwrap_or_default(), &link)
+                    .cannot("create", &link)
+            }
+            Self::Skipped { label, why } => Err(skipped(&label, &why)),
+        }
+    }
+}
+
+/// The error for asking by name for a target that this build leaves out.
+pub fn skipped(label: &str, why: &str) -> Error {
+    Error::new(format!("`{label}` is not built: {why}")).help("choose a GPU that it is for with `--accel`")
+}

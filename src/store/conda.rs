@@ -1,0 +1,198 @@
+//! Choosing packages from conda-forge's index.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::time::Duration;
+
+use itertools::Itertools;
+use rattler_conda_types::{
+    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, PackageName, PackageRecord, ParseStrictness,
+    RepoDataRecord, Version,
+};
+use rattler_repodata_gateway::sparse::{PackageFormatSelection, SparseRepoData};
+use rattler_solve::{SolverImpl, SolverTask, resolvo};
+
+use super::disk;
+use super::download::{Expected, Failure};
+use super::install::Fetcher;
+use super::lockfile::Package;
+use super::settings::CONDA_MIRROR;
+use crate::base::error::{Error, Result};
+
+const SUBDIRS: [&str; 2] = ["linux-64", "noarch"];
+const FORMATS: PackageFormatSelection = PackageFormatSelection::PreferConda;
+const MOST_INDEX_BYTES: u64 = 4 << 30;
+
+/// The machine that every solve assumes, so that a lock is the same wherever it is made.
+const VIRTUAL_PACKAGES: [(&str, &str); 3] = [("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28")];
+
+pub struct Index(Vec<SparseRepoData>);
+
+impl Index {
+    pub fn fetch(fetcher: &Fetcher) -> Result<Self> {
+        let bar = fetcher.progress.step("Reading the index of conda-forge", None);
+        let subdirs: Vec<_> =
+            SUBDIRS.iter().map(|subdir| fetch_subdir(fetcher, subdir, &bar)).try_collect()?;
+        let subdirs: Vec<_> = subdirs.into_iter().flatten().collect();
+        if subdirs.is_empty() {
+            return Err(Error::new(format!("`{}` has no index of conda packages", fetcher.settings.conda))
+                .help(format!(
+                    "set `{CONDA_MIRROR}` to the channel: the folder that holds `linux-64` and `noarch`"
+                )));
+        }
+        Ok(Self(subdirs))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|subdir| subdir.package_names(FORMATS))
+    }
+
+    /// The builds of a package, or those of them that belong to a CUDA line.
+    fn records(&self, name: &str, cuda_line: Option<&str>) -> Result<Vec<RepoDataRecord>> {
+        let name = PackageName::new_unchecked(name);
+        let records = self.0.iter().map(|subdir| subdir.load_records(&name, FORMATS)).flatten_ok();
+        let records = records
+            .filter_ok(|record| cuda_line.is_none_or(|line| is_for_cuda(&record.package_record, line)));
+        records.try_collect().map_err(unreadable)
+    }
+
+    /// The versions that all the packages have, newest first.
+    pub fn versions(&self, packages: &[&str], cuda_line: Option<&str>) -> Result<Vec<Version>> {
+        let versions_of = |name: &&str| -> Result<BTreeSet<Version>> {
+            let records = self.records(name, cuda_line)?;
+            Ok(records.iter().map(|record| record.package_record.version.version().clone()).collect())
+        };
+        let sets: Vec<_> = packages.iter().map(versions_of).try_collect()?;
+        Ok(sets.into_iter().reduce(|common, set| &common & &set).into_iter().flatten().rev().collect())
+    }
+
+    /// The last build of each package at one of `versions`' answers, without its dependencies.
+    pub fn pick(
+        &self,
+        packages: &[&str],
+        version: &Version,
+        cuda_line: Option<&str>,
+    ) -> Result<Vec<Package>> {
+        let mut picked = Vec::new();
+        for name in packages {
+            let builds = self.records(name, cuda_line)?.into_iter();
+            let builds = builds.filter(|record| record.package_record.version.version() == version);
+            picked.extend(
+                builds.max_by_key(|record| {
+                    (record.package_record.build_number, record.package_record.timestamp)
+                }),
+            );
+        }
+        picked.iter().map(package).collect()
+    }
+
+    /// The packages with their dependencies, or the solver's account of why there is no such set.
+    pub fn solve(&self, specs: Vec<MatchSpec>, without: &[&str]) -> Result<Result<Vec<Package>, String>> {
+        let roots: Vec<PackageName> = specs.iter().filter_map(|spec| spec.name.as_exact().cloned()).collect();
+        let available = SparseRepoData::load_records_recursive(&self.0, roots.clone(), None, FORMATS)
+            .map_err(unreadable)?;
+        let virtual_packages = VIRTUAL_PACKAGES.map(|(name, version)| GenericVirtualPackage {
+            name: PackageName::new_unchecked(name),
+            version: version.parse().expect("the versions are valid"),
+            build_string: "0".parse().expect("the build is valid"),
+        });
+        let task = SolverTask {
+            specs,
+            virtual_packages: virtual_packages.into(),
+            timeout: Some(Duration::from_secs(300)),
+            ..SolverTask::from_iter(&available)
+        };
+        match resolvo::Solver.solve(task) {
+            Ok(solution) => {
+                reachable(&solution.records, &roots, without).into_iter().map(package).try_collect().map(Ok)
+            }
+            Err(cause) => Ok(Err(cause.to_string())),
+        }
+    }
+}
+
+fn fetch_subdir(
+    fetcher: &Fetcher,
+    subdir: &str,
+    bar: &indicatif::ProgressBar,
+) -> Result<Option<SparseRepoData>> {
+    let folder = fetcher.store.downloads();
+    let expected = Expected { most_bytes: MOST_INDEX_BYTES, sha256: None };
+    for name in ["repodata.json.zst", "repodata.json"] {
+        let address = fetcher.settings.conda.join(subdir).join(name);
+        let mut file = fetcher.store.scratch_file()?;
+        match fetcher.downloader.fetch(&address, expected, file.as_file_mut(), bar) {
+            Err(Failure::Missing) => continue,
+            outcome => outcome.map_err(|failure| failure.explain(&address, &folder, Some(CONDA_MIRROR)))?,
+        }
+        if name.ends_with(".zst") {
+            let mut plain = fetcher.store.scratch_file()?;
+            let decoded = zstd::Decoder::new(file.as_file())
+                .and_then(|decoder| io::copy(&mut io::Read::take(decoder, MOST_INDEX_BYTES), &mut plain));
+            decoded.map_err(|cause| {
+                if disk::is_full(&cause) { disk::unwritable(&folder, cause) } else { unreadable(cause) }
+            })?;
+            file = plain;
+        }
+        // The channel only labels the records, and the mirror's address would put credentials in them.
+        let channel = Channel::from_name("conda-forge", &ChannelConfig::default_with_root_dir("/".into()));
+        return SparseRepoData::from_file(channel, subdir, file.path(), None).map(Some).map_err(unreadable);
+    }
+    Ok(None)
+}
+
+fn unreadable(cause: io::Error) -> Error {
+    Error::new(format!("the index of conda-forge is damaged: {cause}"))
+        .help(format!("try again, or name another mirror in `{CONDA_MIRROR}`"))
+}
+
+pub fn match_spec(text: &str) -> MatchSpec {
+    MatchSpec::from_str(text, ParseStrictness::Lenient).expect("the catalog and the index give valid specs")
+}
+
+/// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`.
+fn is_for_cuda(record: &PackageRecord, line: &str) -> bool {
+    let bound = record.depends.iter().find_map(|dependency| dependency.strip_prefix("cuda-version >="));
+    let rest = bound.and_then(|bound| bound.strip_prefix(line));
+    rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
+}
+
+/// What the roots lead to without passing through `without`, by name, and the roots last so that their files win.
+fn reachable<'a>(
+    records: &'a [RepoDataRecord],
+    roots: &[PackageName],
+    without: &[&str],
+) -> Vec<&'a RepoDataRecord> {
+    let mut unseen: BTreeMap<&str, _> =
+        records.iter().map(|record| (record.package_record.name.as_normalized(), record)).collect();
+    unseen.retain(|name, _| !without.contains(name));
+    let mut pending: Vec<&str> = roots.iter().map(PackageName::as_normalized).collect();
+    let mut found = Vec::new();
+    while let Some(name) = pending.pop() {
+        if let Some(record) = unseen.remove(name) {
+            let dependencies = record.package_record.depends.iter();
+            pending.extend(
+                dependencies.filter_map(|spec| spec.split([' ', '[', '=', '<', '>', '!', '~']).next()),
+            );
+            found.push(record);
+        }
+    }
+    found.sort_by_key(|record| (roots.contains(&record.package_record.name), &record.package_record.name));
+    found
+}
+
+fn package(record: &RepoDataRecord) -> Result<Package> {
+    let RepoDataRecord { package_record: facts, identifier, url, .. } = record;
+    let subdir = url.path_segments().and_then(|mut segments| segments.nth_back(1)).unwrap_or(&facts.subdir);
+    let (sha256, size) = facts.sha256.zip(facts.size).ok_or_else(|| {
+        Error::new(format!("the index of conda-forge gives no sha256 or size for `{identifier}`"))
+            .help("pin a version that has them")
+    })?;
+    Ok(Package {
+        name: facts.name.as_normalized().to_owned(),
+        version: facts.version.to_string(),
+        file: format!("{subdir}/{identifier}"),
+        size,
+        sha256: hex::encode(sha256),
+    })
+}

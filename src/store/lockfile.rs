@@ -1,0 +1,224 @@
+//! `hip.lock`: the exact files behind each requirement.
+
+use std::collections::BTreeMap;
+use std::env::consts::ARCH;
+use std::fmt::{self, Display};
+use std::path::{Component, Path};
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde::Deserialize;
+use toml::Value;
+
+use super::request::Key;
+use crate::base::error::{Error, IoContext, Place, Result, SourceText};
+use crate::base::files;
+
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+pub struct Lock {
+    /// By host architecture.
+    #[serde(default)]
+    host: BTreeMap<String, Vec<Entry>>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub payload: String,
+    pub requirement: String,
+    #[serde(rename = "for")]
+    pub variant: Option<String>,
+    pub version: String,
+    pub source: Origin,
+    /// In the order of unpacking.
+    pub packages: Vec<Package>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    CondaForge,
+    Debian,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    /// Relative to the mirror.
+    pub file: String,
+    pub size: u64,
+    pub sha256: String,
+}
+
+impl Entry {
+    pub fn key(&self) -> Key {
+        Key {
+            payload: self.payload.clone(),
+            requirement: self.requirement.clone(),
+            variant: self.variant.clone(),
+        }
+    }
+
+    /// Refuses what could lead out of the store or the mirror, since these texts become paths.
+    pub fn check(&self) -> Result<(), String> {
+        let is_word = |text: &str| {
+            text.starts_with(|first: char| first.is_alphanumeric() || first == '_')
+                && !text.contains(['/', '\0'])
+        };
+        if !is_word(&self.payload) || !is_word(&self.version) || self.packages.is_empty() {
+            return Err(format!("the entry of `{}` has no usable name, version or packages", self.payload));
+        }
+        for Package { name, file, sha256, .. } in &self.packages {
+            let inside = Path::new(file).components().all(|part| matches!(part, Component::Normal(_)));
+            if !is_word(name) || file.is_empty() || !inside {
+                return Err(format!(
+                    "the package `{name}` names `{file}`, which is not a file inside a mirror"
+                ));
+            }
+            if !is_sha256(sha256) {
+                return Err(format!("the sha256 of `{name}` is not 64 hexadecimal digits"));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn is_sha256(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// Why a lock cannot be used.
+pub enum Unusable {
+    /// `hipgen update` can start afresh.
+    Damaged(Error),
+    /// It must be left alone.
+    Other(Error),
+}
+
+impl From<Unusable> for Error {
+    fn from((Unusable::Damaged(error) | Unusable::Other(error)): Unusable) -> Self {
+        error
+    }
+}
+
+impl Lock {
+    /// A missing file is an empty lock.
+    pub fn read(path: &Path) -> Result<Self, Unusable> {
+        let bytes = match fs::read(path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            bytes => bytes.cannot("read", path).map_err(Unusable::Other)?,
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::parse(&Arc::new(SourceText { name, text: String::from_utf8_lossy(&bytes).into_owned() }))
+    }
+
+    fn parse(file: &Arc<SourceText>) -> Result<Self, Unusable> {
+        let SourceText { name, text } = &**file;
+        let damaged = |cause: &str, span: Option<_>| {
+            let error = Error::new(format!("`{name}` is damaged: {cause}"))
+                .at(&span.map(|span| Place::new(file, span)))
+                .help("restore it from version control, or run `hipgen update` to write it afresh");
+            Unusable::Damaged(error)
+        };
+        if let Some(start) = conflict_marker(text) {
+            let error = Error::new(format!("`{name}` has merge-conflict markers"))
+                .at(&Place::new(file, start..start + 7))
+                .help(
+                    "keep either side and run `hipgen`, which adds what is missing; or run `hipgen update`",
+                );
+            return Err(Unusable::Damaged(error));
+        }
+        let table: toml::Table =
+            toml::from_str(text).map_err(|cause| damaged(cause.message(), cause.span()))?;
+        match table.get("version").and_then(Value::as_integer) {
+            Some(FORMAT) => {}
+            Some(format) if format > FORMAT => {
+                let error = Error::new(format!("`{name}` is from a newer hipgen"))
+                    .note(format!("it has format {format}, and this hipgen reads format {FORMAT}"))
+                    .help(format!("upgrade hipgen, or delete `{name}` to lock the payloads afresh"));
+                return Err(Unusable::Other(error));
+            }
+            _ => return Err(damaged("it states no format `version`", None)),
+        }
+        let lock: Self = table.try_into().map_err(|cause: toml::de::Error| damaged(cause.message(), None))?;
+        lock.host.values().flatten().try_for_each(Entry::check).map_err(|cause| damaged(&cause, None))?;
+        Ok(lock)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        files::write_if_changed(path, self.to_string()).map(drop)
+    }
+
+    /// This host's entries.
+    pub fn entries(&self) -> &[Entry] {
+        self.host.get(ARCH).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key() == *key)
+    }
+
+    pub fn insert(&mut self, entry: Entry) {
+        self.retain(|old| old.key() != entry.key());
+        let entries = self.host.entry(ARCH.to_owned()).or_default();
+        entries.push(entry);
+        entries.sort_by_cached_key(Entry::key);
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
+        if let Some(entries) = self.host.get_mut(ARCH) {
+            entries.retain(keep);
+        }
+    }
+}
+
+fn conflict_marker(text: &str) -> Option<usize> {
+    let starts = ["<<<<<<<", "=======", ">>>>>>>"].into_iter().flat_map(|marker| text.match_indices(marker));
+    starts.map(|(start, _)| start).filter(|&start| start == 0 || text[..start].ends_with('\n')).min()
+}
+
+impl Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::CondaForge => "conda-forge",
+            Self::Debian => "debian",
+        })
+    }
+}
+
+/// One line per package, so that a diff shows what moved.
+impl Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let quote = |text: &str| Value::from(text);
+        writeln!(f, "# Written by hipgen. `hipgen update` moves it to newer packages.\nversion = {FORMAT}")?;
+        for (host, entries) in &self.host {
+            let is_bare =
+                !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            let host = if is_bare { host.clone() } else { quote(host).to_string() };
+            for entry in entries {
+                writeln!(f, "\n[[host.{host}]]\npayload = {}", quote(&entry.payload))?;
+                writeln!(f, "requirement = {}", quote(&entry.requirement))?;
+                entry.variant.iter().try_for_each(|variant| writeln!(f, "for = {}", quote(variant)))?;
+                writeln!(
+                    f,
+                    "version = {}\nsource = \"{}\"\npackages = [",
+                    quote(&entry.version),
+                    entry.source
+                )?;
+                for Package { name, version, file, size, sha256 } in &entry.packages {
+                    let [name, version, file] = [name, version, file].map(|text| quote(text));
+                    writeln!(
+                        f,
+                        "  {{ name = {name}, version = {version}, file = {file}, size = {size}, sha256 = \"{sha256}\" }},"
+                    )?;
+                }
+                writeln!(f, "]")?;
+            }
+        }
+        Ok(())
+    }
+}

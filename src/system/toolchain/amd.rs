@@ -1,0 +1,113 @@
+//! clang for AMD GPUs.
+
+use std::path::Path;
+
+use super::{Device, Hip, Host, Parts, Probes, Usage, clang};
+use crate::base::error::Result;
+use crate::base::paths;
+use crate::configure::selection::Build;
+use crate::manifest::grammar::version::numbers;
+
+pub const PAYLOADS: &[&str] = &["hip-amd", "hip-runtime-amd", "rocm-device-libs"];
+
+pub struct Amd {
+    /// The flags that make clang compile HIP.
+    pub language: Vec<String>,
+    /// The flags that make it link relocatable device code.
+    pub device_link: Vec<String>,
+    pub bundler: String,
+    /// Whether each pass can be a call of its own.
+    pub splits: bool,
+    /// Whether a link finds device code in an archive that is named by its path.
+    pub reads_archives: bool,
+}
+
+pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes) -> Result<Hip> {
+    let hip_version = parts.hip_version("hip-amd")?;
+    let bitcode = match parts.is_toolkits("rocm-device-libs") {
+        true => parts.root("rocm-device-libs")?,
+        false => parts.find("rocm-device-libs", "lib/amdgcn/bitcode")?,
+    };
+    let mut rocm = words![
+        format!("--rocm-path={}", parts.root("hip-amd")?),
+        format!("--rocm-device-lib-path={bitcode}"),
+        // Without a version file, clang would assume HIP 3.5 and leave out its wrapper.
+        format!("--hip-version={hip_version}"),
+    ];
+    let runtime = numbers(&parts.get("hip-runtime-amd")?.version).or_else(|| numbers(&hip_version));
+    if runtime < numbers("6.3") && numbers(&host.compiler.version) >= numbers("19") {
+        rocm.push("-mcode-object-version=5".to_owned());
+    }
+    let language = [words!["-x", "hip"], rocm.clone()].concat();
+    let mut usage = Usage {
+        defines: words!["__HIP_PLATFORM_AMD__"],
+        libs: words!["-lamdhip64"],
+        lib_dirs: vec![parts.lib_dir("hip-runtime-amd")?],
+        ..Usage::default()
+    };
+    parts.add_headers("hip-amd", &mut usage)?;
+    usage.foreign = parts.is_toolkits("hip-runtime-amd");
+    if paths::is_system_lib_dir(&usage.lib_dirs[0]) {
+        // Searching that folder would find the machine's C library ahead of a sysroot's.
+        usage.libs = words![format!("{}/libamdhip64.so", usage.lib_dirs.remove(0))];
+    }
+
+    check_archs(build, parts, host, probes, &bitcode, &language)?;
+    clang::check_headers(host, probes, &language, &usage, &build.accel.archs[0]).map_err(|error| {
+        error
+            .restate(format!("clang {} cannot compile the headers of HIP {hip_version}", host.compiler.version))
+            .help(r#"under `[payloads]`, `llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
+    })?;
+    let amd = Amd {
+        splits: names_bundles_apart(host, probes, &language),
+        reads_archives: !parts.is_toolkits("llvm") || reads_archives(host, probes, &build.accel.archs[0]),
+        language,
+        device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
+        bundler: parts.find("llvm", "bin/clang-offload-bundler")?,
+    };
+    Ok(Hip { version: Some(hip_version), usage, device: Device::Amd(amd) })
+}
+
+/// A host pass can run alone only if it refers to its bundle by a name of the unit's own.
+fn names_bundles_apart(host: &Host, probes: &Probes, language: &[String]) -> bool {
+    let pass = words!["--offload-host-only", "-nogpuinc", "-cuid=probe", "-S", "-", "-o", "-"];
+    let source = "__attribute__((device)) int probe;\n";
+    let assembly = probes.compile(&[&host.cxx, language, &pass].concat(), &[], source).unwrap_or_default();
+    assembly.split("__hip_fatbin_").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_hexdigit()))
+}
+
+fn reads_archives(host: &Host, probes: &Probes, arch: &str) -> bool {
+    let ask = |words: Vec<String>| probes.ask(&[host.cxx.clone(), words].concat()).unwrap_or_default();
+    // Any object and any archive will do.
+    let files = ["crtbegin.o", "libgcc.a"].map(|name| ask(words![format!("-print-file-name={name}")]));
+    let link = words!["--hip-link", "-fgpu-rdc", "-nogpulib", "-no-hip-rt", format!("--offload-arch={arch}")];
+    ask([link, words!["-###", files[0].trim(), files[1].trim()]].concat()).contains("-type=a")
+}
+
+fn check_archs(
+    build: &Build,
+    parts: &Parts,
+    host: &Host,
+    probes: &Probes,
+    bitcode: &str,
+    language: &[String],
+) -> Result<()> {
+    let compiled = clang::processors(host, probes, "amdgcn-amd-amdhsa", "gfx")?;
+    let has_library =
+        |name: &&String| Path::new(&format!("{bitcode}/oclc_isa_version_{}.bc", &name[3..])).exists();
+    let libraries: Vec<String> =
+        compiled.iter().chain(&build.accel.archs).filter(has_library).cloned().collect();
+    for arch in &build.accel.archs {
+        clang::check_arch(build, parts, arch, &[("llvm", &compiled), ("rocm-device-libs", &libraries)])?;
+        if arch.contains(':') || arch.ends_with("generic") {
+            let call = words![format!("--offload-arch={arch}"), "-###", "-c", "/dev/null"];
+            probes.ask(&[&host.cxx, language, &call].concat()).map_err(|error| {
+                error
+                    .restate(format!("clang refuses the target ID `{arch}`"))
+                    .at(build.accel_place.as_ref().map(|place| place.narrow(arch)).as_ref())
+                    .help("remove the feature that this GPU lacks; a generic target needs a ROCm 6.3 runtime")
+            })?;
+        }
+    }
+    Ok(())
+}

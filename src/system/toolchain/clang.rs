@@ -1,0 +1,133 @@
+//! clang, with the payloads' C and C++ libraries or, for a toolkit's, the machine's.
+
+use std::env::consts::ARCH;
+use std::fs;
+
+use super::probe::HIP_SOURCE;
+use super::{CompilerFacts, Host, Parts, Probes, Usage};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::configure::selection::Build;
+use crate::manifest::grammar::accel;
+use crate::system::toolkit;
+
+pub const PAYLOADS: &[&str] = &["llvm", "libstdcxx", "sysroot"];
+
+pub fn host(parts: &Parts, probes: &Probes) -> Result<Host> {
+    let program = parts.find("llvm", "bin/clang++")?;
+    let common = match parts.installed.contains_key("libstdcxx") {
+        true => payload_libraries(parts, probes, &program)?,
+        false => machine_libraries(probes, &program),
+    };
+    let configless = "--no-default-config".to_owned();
+    let configless =
+        (!parts.is_toolkits("llvm") || accepts(probes, &program, &configless)).then_some(configless);
+    let command = |program: &str| -> Vec<String> {
+        [program.to_owned()].into_iter().chain(configless.clone()).chain(common.clone()).collect()
+    };
+    let cxx = command(&program);
+    let version = probes.ask(&words![program, "-dumpversion"])?.trim().to_owned();
+    let linker = format!("--ld-path={}", parts.find("llvm", "bin/ld.lld")?);
+    Ok(Host {
+        c: command(&parts.find("llvm", "bin/clang")?),
+        link: [cxx.clone(), words!["-fuse-ld=lld", linker]].concat(),
+        archive: parts.find("llvm", "bin/llvm-ar")?,
+        is_clang: true,
+        search_path: search_path(&cxx, probes)?,
+        resource_dir: Some(probes.ask(&words![program, "-print-resource-dir"])?.trim().to_owned()),
+        runtime_dirs: parts.lib_dir("libstdcxx").into_iter().collect(),
+        compiler: CompilerFacts { name: "clang".to_owned(), version, path: program },
+        cxx,
+    })
+}
+
+pub fn sysroot(parts: &Parts) -> Result<String> {
+    let sysroot = parts.find("sysroot", &format!("{ARCH}-conda-linux-gnu/sysroot"));
+    sysroot.or_else(|error| parts.find("sysroot", "usr").and(parts.root("sysroot")).map_err(|_| error))
+}
+
+fn payload_libraries(parts: &Parts, probes: &Probes, program: &str) -> Result<Vec<String>> {
+    let triple = format!("{ARCH}-conda-linux-gnu");
+    let versions = parts.find("libstdcxx", &format!("lib/gcc/{triple}"))?;
+    let gcc = fs::read_dir(&versions).into_iter().flatten().flatten().map(|entry| entry.path()).max();
+    let gcc = format!("--gcc-install-dir={}", paths::text(&gcc.unwrap_or(versions.into()))?);
+    let sysroot = format!("--sysroot={}", sysroot(parts)?);
+    Ok(match !parts.is_toolkits("llvm") || accepts(probes, program, &gcc) {
+        true => words![sysroot, gcc],
+        false => words![
+            sysroot,
+            format!("--gcc-toolchain={}", parts.root("libstdcxx")?),
+            format!("--target={triple}")
+        ],
+    })
+}
+
+/// Left alone, clang takes the newest GCC folder, even one with no C++ headers.
+fn machine_libraries(probes: &Probes, program: &str) -> Vec<String> {
+    let gcc = toolkit::machine_gcc().map(|folder| format!("--gcc-install-dir={}", folder.display()));
+    gcc.filter(|flag| accepts(probes, program, flag)).into_iter().collect()
+}
+
+fn accepts(probes: &Probes, program: &str, flag: &str) -> bool {
+    let answer = probes.ask(&words![program, flag, "-###", "-x", "c", "-c", "/dev/null"]);
+    // Before clang 17, `-###` succeeds whatever it prints.
+    answer.is_ok_and(|answer| !answer.contains("error: "))
+}
+
+fn search_path(cxx: &[String], probes: &Probes) -> Result<Vec<String>> {
+    let said = probes.ask(&[cxx, &words!["-x", "c++", "-E", "-v", "/dev/null"]].concat())?;
+    let listed = said.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
+    Ok(listed.map_while(|line| line.strip_prefix(' ')).map(|folder| paths::join("/", folder)).collect())
+}
+
+/// The processors that clang knows for a target.
+pub fn processors(host: &Host, probes: &Probes, triple: &str, prefix: &str) -> Result<Vec<String>> {
+    let target = format!("--target={triple}");
+    let list = probes.ask(&words![host.cxx[0], target, "-nogpulib", "--print-supported-cpus"])?;
+    Ok(list.lines().map(str::trim).filter(|name| name.starts_with(prefix)).map(str::to_owned).collect())
+}
+
+/// Checks an architecture against each payload's list of those that it knows.
+pub fn check_arch(build: &Build, parts: &Parts, arch: &str, lists: &[(&str, &[String])]) -> Result<()> {
+    let name = accel::processor(arch);
+    let knows = |list: &[String], name: &str| list.iter().any(|known| known == name);
+    let Some((payload, _)) = lists.iter().find(|(_, list)| !knows(list, name)) else { return Ok(()) };
+    let place = build.accel_place.as_ref().map(|place| place.narrow(name));
+    let version = &parts.get(payload)?.version;
+    let held = parts.is_toolkits(payload);
+    if held && lists.iter().any(|(_, list)| knows(list, name)) {
+        return Err(Error::new(format!("the toolkit's {payload} {version} does not support `{name}`"))
+            .at(place.as_ref())
+            .help("use a toolkit that does, or name none and build with payloads"));
+    } else if lists.iter().any(|(_, list)| knows(list, name)) {
+        return Err(Error::new(format!("{payload} {version} does not support `{name}`"))
+            .at(place.as_ref())
+            .help(format!("pin a version of `{payload}` that does, under `[payloads]`")));
+    }
+    let usable = lists[0].1.iter().filter(|known| lists.iter().all(|(_, list)| knows(list, known)));
+    let error = Error::new(format!("unknown GPU architecture `{name}`")).at(place.as_ref());
+    if held {
+        let note =
+            format!("the toolkit's {payload} {version} is what was asked; a newer GPU needs a newer one");
+        return Err(error.note(note).suggest(name, usable));
+    }
+    Err(error
+        .suggest(name, usable)
+        .or_help(format!("if it is newer than {payload} {version}, pin a later one")))
+}
+
+/// Compiles a small program for the device and the host, to turn pages of errors into one.
+pub fn check_headers(
+    host: &Host,
+    probes: &Probes,
+    language: &[String],
+    hip: &Usage,
+    arch: &str,
+) -> Result<()> {
+    let defines = hip.defines.iter().map(|define| format!("-D{define}"));
+    let system = hip.system_include.iter().map(|folder| format!("-isystem{folder}"));
+    let after = hip.after_include.iter().map(|folder| format!("-idirafter{folder}"));
+    let mut argv = [&host.cxx, language, &words!["-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
+    argv.extend(defines.chain(system).chain(after));
+    probes.compile(&argv, &words![format!("--offload-arch={arch}")], HIP_SOURCE).map(drop)
+}

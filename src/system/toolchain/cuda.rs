@@ -1,0 +1,110 @@
+//! CUDA's tools, headers and runtime, which clang and nvcc both build on.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::{Parts, Usage, clang};
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::configure::selection::Build;
+use crate::store::Provider;
+
+pub const PAYLOADS: &[&str] =
+    &["hip-nvidia", "cuda-nvcc", "cuda-cudart", "cuda-cccl", "cuda-profiler-api", "libcurand"];
+
+pub struct Cuda {
+    /// The folder that holds `include` and `nvvm`, as clang wants it.
+    pub root: String,
+    /// The folder of `nvcc`, `ptxas`, `fatbinary` and `nvlink`.
+    pub bin: String,
+    /// The folder of the runtime.
+    pub lib: String,
+    pub version: String,
+    pub hip_version: String,
+    /// The `hip` dependency.
+    pub usage: Usage,
+}
+
+impl Cuda {
+    pub fn find(parts: &Parts, provider: &mut Provider) -> Result<Self> {
+        let (held, loose): (Vec<&str>, Vec<&str>) =
+            PAYLOADS[1..].iter().partition(|name| parts.is_toolkits(name));
+        let loose: Vec<_> = loose.iter().map(|name| parts.get(name)).try_collect()?;
+        // Payloads are merged into one root. A toolkit is used where it is, since it may be all of `/usr`.
+        let merged = match loose.is_empty() {
+            true => None,
+            false => Some(paths::text(&provider.cuda_root(&loose)?)?),
+        };
+        let home = |name: &str| match &merged {
+            Some(merged) if !held.contains(&name) => Ok(merged.clone()),
+            _ => parts.root(name),
+        };
+        let (tools, runtime) = (home("cuda-nvcc")?, home("cuda-cudart")?);
+        let lib = if held.contains(&"cuda-cudart") {
+            parts.lib_dir("cuda-cudart")?
+        } else {
+            format!("{runtime}/lib")
+        };
+        let existing = |name: &str| {
+            words![format!("{lib}/{name}")].into_iter().filter(|it| Path::new(it).is_file()).collect()
+        };
+        let mut usage = Usage {
+            // Two copies of the runtime would not see each other's kernels, launches or errors.
+            shared_libs: existing("libcudart.so"),
+            // HIP's headers call the driver for modules, contexts and some device queries.
+            stubs: existing("stubs/libcuda.so"),
+            defines: words!["__HIP_PLATFORM_NVIDIA__"],
+            libs: words![format!("{lib}/libcudart_static.a"), "-ldl", "-lrt", "-lpthread"],
+            mutable: !held.is_empty() || loose.iter().any(|part| !part.in_store),
+            ..Usage::default()
+        };
+        parts.add_headers("hip-nvidia", &mut usage)?;
+        let held: Vec<_> = held.iter().map(|name| parts.root(name)).try_collect()?;
+        // CUDA 13 keeps CCCL in a folder of its own.
+        let folders = merged.iter().chain(&held).unique().cartesian_product(["include", "include/cccl"]);
+        let folders = folders.map(|(prefix, folder)| format!("{prefix}/{folder}"));
+        folders.filter(|folder| Path::new(folder).is_dir()).for_each(|it| usage.add_system_include(it));
+
+        // conda keeps the headers apart from the tools, and Debian has a folder of links for clang.
+        let roots = [runtime, format!("{tools}/lib/cuda")];
+        let root = roots.into_iter().find(|root| Path::new(root).join("nvvm/libdevice").is_dir());
+        Ok(Self {
+            bin: format!("{tools}/bin"),
+            root: root.unwrap_or(tools),
+            lib,
+            version: parts.get("cuda-nvcc")?.version.clone(),
+            hip_version: parts.hip_version("hip-nvidia")?,
+            usage,
+        })
+    }
+
+    /// The flags that make clang read a source as HIP for NVIDIA.
+    pub fn clang_language(&self) -> Vec<String> {
+        words!["-x", "cuda", format!("--cuda-path={}", self.root), "-Wno-unknown-cuda-version"]
+    }
+
+    /// Names the cause of a failed probe, if it is the C library's.
+    pub fn blame_c_library(&self, error: &Error) -> Option<Error> {
+        let said = error.to_string();
+        let function = ["cospi", "sinpi", "rsqrt"].into_iter().find(|function| said.contains(function))?;
+        let message = format!("the headers of CUDA {} clash with the C library's", self.version);
+        Some(
+            error
+                .clone()
+                .restate(message)
+                .note(format!("both declare `{function}`, which is new in glibc 2.41 or 2.42")),
+        )
+    }
+}
+
+/// The architectures in the `--help` of nvcc or ptxas. `--list-gpu-code` leaves out `sm_90a` and its like.
+pub fn archs_in(help: &str) -> Vec<String> {
+    help.split('\'').filter(|name| name.starts_with("sm_")).map(str::to_owned).collect()
+}
+
+/// Each payload must know each of the build's architectures, and that of its PTX.
+pub fn check_archs(build: &Build, parts: &Parts, known: &[(&str, &[String])]) -> Result<()> {
+    let ptx = build.accel.ptx.as_ref().map(|ptx| format!("sm_{ptx}"));
+    build.accel.archs.iter().chain(&ptx).try_for_each(|arch| clang::check_arch(build, parts, arch, known))
+}

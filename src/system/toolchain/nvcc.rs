@@ -1,0 +1,105 @@
+//! nvcc for NVIDIA GPUs, with a host compiler that it accepts.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+
+use super::cuda::{self, Cuda};
+use super::probe::HIP_SOURCE;
+use super::{CompilerFacts, Device, Hip, Host, Parts, Probes};
+use crate::base::error::{Error, Result};
+use crate::base::words::quote;
+use crate::configure::selection::Build;
+
+pub struct Nvcc {
+    /// nvcc, and the flags that name its host compiler.
+    pub command: Vec<String>,
+    /// Each of nvcc's own options, and whether it takes a value.
+    pub options: BTreeMap<String, bool>,
+    /// The library that a program with relocatable device code links.
+    pub device_runtime: String,
+    /// The start of a clang command that reads sources as nvcc and its host compiler do.
+    pub editor: Vec<String>,
+    pub facts: CompilerFacts,
+}
+
+impl Nvcc {
+    /// Hands one word to the host compiler. nvcc splits it at commas, and then gives it to a shell.
+    pub fn for_host(word: &str) -> String {
+        format!("-Xcompiler={}", Self::list_item(&quote(word)))
+    }
+
+    /// Keeps a word whole in an option that takes a list.
+    pub fn list_item(word: &str) -> String {
+        word.replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"")
+    }
+}
+
+pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes, cuda: Cuda) -> Result<Hip> {
+    parts.find("cuda-nvcc", "bin/nvcc")?;
+    let program = format!("{}/nvcc", cuda.bin);
+    let release = Regex::new(r"\bV(\d+\.\d+\.\d+)").expect("it is valid");
+    let banner = probes.ask(&words![program, "--version"])?;
+    let version = release.captures(&banner).map_or(cuda.version.as_str(), |found| found.extract::<1>().1[0]);
+    let help = probes.ask(&words![program, "--help"])?;
+    cuda::check_archs(build, parts, &[("cuda-nvcc", &cuda::archs_in(&help))])?;
+
+    let mut command = words![program, "-ccbin", host.cxx[0], "-Wno-deprecated-gpu-targets"];
+    command.extend(host.cxx[1..].iter().map(|word| Nvcc::for_host(word)));
+    let mut editor = [&words!["clang++"], &host.cxx[1..], &cuda.clang_language()].concat();
+    let libgcc = probes.ask(&words![host.cxx[0], "-print-libgcc-file-name"]).unwrap_or_default();
+    editor
+        .extend(libgcc.trim().strip_suffix("/libgcc.a").map(|folder| format!("--gcc-install-dir={folder}")));
+    let nvcc = Nvcc {
+        command,
+        options: options(&help),
+        device_runtime: format!("{}/libcudadevrt.a", cuda.lib),
+        editor,
+        facts: CompilerFacts { name: "nvcc".to_owned(), version: version.to_owned(), path: program },
+    };
+    check_pair(&nvcc, &cuda, probes, &build.accel.archs[0])
+        .map_err(|error| explain(error, &nvcc, host, &cuda))?;
+    Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvcc(nvcc) })
+}
+
+/// Reads lines such as `--std {c++17|c++20}   (-std)`.
+fn options(help: &str) -> BTreeMap<String, bool> {
+    let line = Regex::new(r"(?m)^(--\S+)([^\n]*?)\((-[^\s)]+)\) *$").expect("it is valid");
+    let found = line.captures_iter(help).map(|found| found.extract().1);
+    found
+        .flat_map(|[long, value, short]| {
+            [long, short].map(|name| (name.to_owned(), !value.trim().is_empty()))
+        })
+        .collect()
+}
+
+fn check_pair(nvcc: &Nvcc, cuda: &Cuda, probes: &Probes, arch: &str) -> Result<()> {
+    let usage = &cuda.usage;
+    let mut argv =
+        [&nvcc.command[..], &words!["-x", "cu", "-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
+    argv.extend(usage.defines.iter().map(|define| format!("-D{define}")));
+    for (option, folders) in [("-isystem", &usage.system_include), ("-idirafter", &usage.after_include)] {
+        argv.extend(folders.iter().map(|folder| Nvcc::for_host(&format!("{option}{folder}"))));
+    }
+    probes.compile(&argv, &words![format!("-arch={arch}")], HIP_SOURCE).map(drop)
+}
+
+fn explain(error: Error, nvcc: &Nvcc, host: &Host, cuda: &Cuda) -> Error {
+    let payload = r#"pin `gcc = "12"` under `[payloads]` and name no `host-compiler`"#;
+    if let Some(clash) = cuda.blame_c_library(&error) {
+        return clash.help(format!("for a host compiler with an older C library, {payload} or `sysroot`"));
+    }
+    let (version, CompilerFacts { name, version: host_version, path }) =
+        (&nvcc.facts.version, &host.compiler);
+    if error.to_string().contains("unsupported") {
+        return error
+            .restate(format!("nvcc {version} does not accept {name} {host_version} as its host compiler"))
+            .note(format!("the host compiler is `{path}`"))
+            .help(format!(
+                "name an older one with `host-compiler` under `[toolchain.nvidia]`, or {payload}"
+            ));
+    }
+    error
+        .restate(format!("nvcc {version} with {name} {host_version} cannot compile HIP {}", cuda.hip_version))
+        .help(r#"CUDA 12.9 works with `gcc = "14"` and `hip-nvidia = "5.7"` under `[payloads]`"#)
+}

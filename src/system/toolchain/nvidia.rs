@@ -1,0 +1,47 @@
+//! clang for NVIDIA GPUs, through its CUDA back end.
+
+use super::cuda::{self, Cuda};
+use super::{Device, Hip, Host, Parts, Probes, clang};
+use crate::base::error::Result;
+use crate::configure::selection::Build;
+
+pub struct Nvidia {
+    /// The flags that make clang compile HIP.
+    pub language: Vec<String>,
+    /// The folder that holds CUDA's `include` and `nvvm`.
+    pub root: String,
+    /// The folder of CUDA's tools.
+    pub bin: String,
+    /// Packs relocatable device code for a host object.
+    pub packager: String,
+    /// The version of PTX that clang writes for this CUDA, as in `+ptx87`.
+    pub ptx_feature: String,
+}
+
+pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes, cuda: Cuda) -> Result<Hip> {
+    let ptxas = format!("{}/ptxas", cuda.bin);
+    let mut language = cuda.clang_language();
+    language.extend((cuda.bin != format!("{}/bin", cuda.root)).then(|| format!("-B{}", cuda.bin)));
+
+    let compiled = clang::processors(host, probes, "nvptx64-nvidia-cuda", "sm_")?;
+    let assembled = cuda::archs_in(&probes.ask(&words![ptxas, "--help"])?);
+    cuda::check_archs(build, parts, &[("llvm", &compiled), ("cuda-nvcc", &assembled)])?;
+    clang::check_headers(host, probes, &language, &cuda.usage, &build.accel.archs[0]).map_err(|error| {
+        if let Some(clash) = cuda.blame_c_library(&error) {
+            return clash.help(r#"pin `sysroot = "2.28"` under `[payloads]`"#);
+        }
+        let (clang, hip) = (&host.compiler.version, &cuda.hip_version);
+        error
+            .restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version))
+            .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
+    })?;
+    let call = words![format!("--offload-arch={}", build.accel.archs[0]), "-###", "-c", "/dev/null"];
+    let jobs = probes.ask(&[&host.cxx[..], &language, &call].concat())?;
+    let ptx_feature = jobs.split('"').find(|word| word.starts_with("+ptx")).unwrap_or_default().to_owned();
+    // LLVM 22 renamed it.
+    let packager = parts
+        .find("llvm", "bin/clang-offload-packager")
+        .unwrap_or(format!("{}/bin/llvm-offload-binary", parts.root("llvm")?));
+    let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin, packager, ptx_feature };
+    Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvidia(nvidia) })
+}

@@ -1,0 +1,76 @@
+//! Asks a tool something once, and remembers the answer.
+
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use itertools::Itertools;
+
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::files::write_if_changed;
+
+/// The variables by which a compiler, a bundler or a linker would let the machine change a build.
+#[rustfmt::skip]
+pub const UNSET: &[&str] = &[
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
+    "LD_RUN_PATH", "LDEMULATION", "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH", "ROCM_PATH", "HIP_PATH",
+    "HIP_DEVICE_LIB_PATH", "OFFLOAD_BUNDLER_COMPRESS", "OFFLOAD_BUNDLER_COMPRESSION_LEVEL",
+    "COMPRESSED_BUNDLE_FORMAT_VERSION", "CUDA_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
+    "INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS",
+];
+
+/// What a HIP source usually includes and does.
+pub const HIP_SOURCE: &str = "#include <hip/hip_runtime.h>\n#include <cmath>\n#include <vector>\n\
+    __global__ void probe(float* x) { x[threadIdx.x] = std::sqrt(x[warpSize]); }\n\
+    int main() { probe<<<1, 1>>>(nullptr); return hipDeviceSynchronize() != hipSuccess; }\n";
+
+pub struct Probes {
+    folder: PathBuf,
+    identity: Option<String>,
+}
+
+impl Probes {
+    pub fn new(folder: PathBuf, identity: Option<String>) -> Self {
+        Self { folder, identity }
+    }
+
+    /// All that the command prints. A failure is not remembered, and its first errors are the error's note.
+    pub fn ask(&self, argv: &[String]) -> Result<String> {
+        self.compile(argv, &[], "")
+    }
+
+    /// `ask`, with `source` as standard input, and `varying` arguments on which the answer does not depend.
+    pub fn compile(&self, argv: &[String], varying: &[String], source: &str) -> Result<String> {
+        let key = blake3::hash(format!("{argv:?} {source} {:?}", self.identity).as_bytes());
+        let file = self.folder.join(&key.to_hex()[..32]);
+        if let Ok(answer) = fs::read_to_string(&file) {
+            return Ok(answer);
+        }
+        let answer = run(&[argv, varying].concat(), source)?;
+        // A store that is shared read-only still serves; its probes are then asked again.
+        write_if_changed(&file, &answer).ok();
+        Ok(answer)
+    }
+}
+
+/// All that the command prints, with `input` as its standard input.
+pub fn run(argv: &[String], input: &str) -> Result<String> {
+    let program = Path::new(&argv[0]);
+    let mut command = Command::new(program);
+    UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
+    let mut output = || {
+        let mut stdin = tempfile::tempfile()?;
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        command.args(&argv[1..]).stdin(stdin).output()
+    };
+    let output = output().cannot("run", program)?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() {
+        return Ok(text);
+    }
+    let errors = text.lines().filter(|line| line.contains("error")).take(2).join("\n");
+    let said = if errors.is_empty() { text.lines().take(4).join("\n") } else { errors };
+    Err(Error::new(format!("`{}` failed ({})", program.display(), output.status)).note(said))
+}

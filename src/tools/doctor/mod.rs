@@ -1,0 +1,40 @@
+//! Checks this machine against a project's builds. It downloads nothing and changes nothing.
+
+mod fit;
+mod setup;
+mod text;
+mod verdict;
+
+use serde::Serialize;
+
+use crate::base::error::Result;
+use crate::driver::invocation::Invocation;
+use crate::store::Settings;
+use crate::system::machine::Survey;
+use setup::{Lock, Ninja, Store};
+use verdict::Verdict;
+
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    machine: Survey,
+    store: Store,
+    /// Outside a project there is none.
+    lock: Option<Lock>,
+    ninja: Ninja,
+    builds: Vec<Verdict>,
+}
+
+impl Report {
+    pub fn gather(machine: Survey, settings: &Settings, invocation: Option<&Invocation>) -> Result<Self> {
+        let (mut lock, mut verdicts) = (None, Vec::new());
+        if let Some(invocation) = invocation {
+            let builds = invocation.builds()?;
+            let needs = invocation.needs_of_each(&builds)?;
+            lock = Some(Lock::check(invocation, &needs));
+            let judge = |(build, needs)| Verdict::of(invocation, build, needs, &machine);
+            verdicts = builds.iter().zip(&needs).map(judge).collect();
+        }
+        Ok(Self { machine, store: Store::check(settings), lock, ninja: Ninja::check(), builds: verdicts })
+    }
+}

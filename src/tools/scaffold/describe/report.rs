@@ -1,0 +1,53 @@
+//! What `hipgen init` tells the user about its reading of a tree.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Error, quoted};
+
+#[derive(Default)]
+pub struct Report {
+    /// Each target's full name and sources.
+    pub targets: Vec<(String, Vec<PathBuf>)>,
+    guesses: Vec<String>,
+    /// By reason.
+    left_out: BTreeMap<String, Vec<PathBuf>>,
+    /// What will stop the build until the user sees to it.
+    pub warnings: Vec<Error>,
+}
+
+impl Report {
+    pub fn guess(&mut self, guess: String) {
+        self.guesses.push(guess);
+    }
+
+    pub fn leave_out(&mut self, path: &Path, why: impl Into<String>) {
+        self.left_out.entry(why.into()).or_default().push(path.to_owned());
+    }
+
+    pub fn left_out(&self) -> impl Iterator<Item = String> {
+        self.left_out.iter().map(|(why, paths)| format!("{}: {why}", some(paths)))
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (name, sources) in &self.targets {
+            writeln!(f, "found     {name}: {}", some(sources))?;
+        }
+        self.guesses.iter().try_for_each(|guess| writeln!(f, "guessed   {guess}"))?;
+        self.left_out().try_for_each(|line| writeln!(f, "left out  {line}"))
+    }
+}
+
+/// The first few paths, and how many more there are.
+pub fn some(paths: &[impl AsRef<Path>]) -> String {
+    let shown = quoted(
+        paths.iter().take(5).map(|path| path.as_ref().to_string_lossy().replace(char::is_control, "?")),
+    );
+    match paths.len() {
+        ..=5 => shown,
+        count => format!("{shown} and {} more", count - 5),
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns groups of sources into the tables of a manifest.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::Report;
+use super::grouping::{Group, Role};
+use super::guard::Guard;
+use super::known::{self, Known};
+use super::naming;
+use super::tree::{Tree, extension};
+use super::unit::Unit;
+use crate::base::error::quoted;
+use crate::tools::scaffold::names::toml_string;
+
+pub fn tables(groups: &[Group], project: &str, tree: &Tree, report: &mut Report) -> String {
+    let names = naming::names(groups, project);
+    let mut text = String::new();
+    for ((group, name), is_held_back) in groups.iter().zip(&names).zip(held_back(groups)) {
+        let table = format!("[{name}]\n{}", table(group, name, &names, tree, report).0);
+        if is_held_back {
+            text += "\n# Needs a header that was not found.\n";
+            text.extend(table.lines().flat_map(|line| ["# ", line, "\n"]));
+            report.leave_out(Path::new(name), "a header is missing, so the table is a comment");
+        } else {
+            text += &format!("\n{table}");
+            report.targets.push((name.clone(), group.units.iter().map(|unit| unit.path.clone()).collect()));
+        }
+    }
+    text
+}
+
+/// Which groups cannot compile and would stop the others from building. None, if no other is left.
+fn held_back(groups: &[Group]) -> Vec<bool> {
+    let mut broken: Vec<bool> = Vec::new();
+    for group in groups {
+        let mut missing = group.units.iter().flat_map(|unit| unit.missing_headers());
+        broken.push(
+            missing.any(|(_, guard)| *guard == Guard::Always) || group.needs.iter().any(|&need| broken[need]),
+        );
+    }
+    if broken.contains(&false) { broken } else { vec![false; groups.len()] }
+}
+
+fn table(group: &Group, name: &str, names: &[String], tree: &Tree, report: &mut Report) -> Table {
+    let mut table = Table::default();
+    let defined = group.units.iter().flat_map(|unit| &unit.outline.definitions);
+    let python_module = defined.filter_map(|definition| definition.name.strip_prefix("PyInit_")).next();
+    match (group.role, python_module) {
+        (Role::Library, Some(module)) => {
+            table.text("kind", "module");
+            table.text("prefix", "");
+            table.text("output-name", module);
+        }
+        (Role::CodeObject, _) => {
+            table.text("output-dir", "bin");
+            report.guess(format!("`{name}` is loaded at run time: a program asks for its kernel by name"));
+        }
+        _ => {}
+    }
+
+    let (hip, rest): (Vec<&Unit>, Vec<&Unit>) =
+        group.units.iter().partition(|unit| unit.is_hip() && extension(&unit.path) != "hip");
+    table.list("sources", patterns(&rest, tree));
+    table.list("hip-sources", patterns(&hip, tree));
+    let folders: BTreeSet<&PathBuf> = group.units.iter().flat_map(|unit| &unit.include_folders).collect();
+    let folders = folders.into_iter().sorted_by_key(|folder| folder.starts_with(".."));
+    table.list(
+        "include",
+        folders.map(|folder| folder.to_str().filter(|text| !text.is_empty()).unwrap_or(".")),
+    );
+    if group.rdc {
+        table.value("rdc", "true");
+        report.guess(format!("`{name}` needs `rdc`: its device code spans several files"));
+    }
+    let is_c = group.units.iter().all(|unit| extension(&unit.path) == "c");
+    let libraries = foreign(group).filter_map(|(header, _)| known::c_library(header));
+    table.list("libs", libraries.filter(|library| is_c || *library != "m").unique());
+
+    let mut builtins = builtins(group);
+    let everywhere = builtins.remove(&Guard::Always).unwrap_or_default();
+    let is_taken = |bare: &str| names.iter().any(|name| name.ends_with(&format!(".{bare}")));
+    let spell = |name: &&str| if is_taken(name) { format!("builtin.{name}") } else { name.to_string() };
+    table.list(
+        "deps",
+        group.needs.iter().map(|&need| names[need].clone()).chain(everywhere.iter().map(spell)),
+    );
+    for (guard, key) in [(Guard::Amd, "when.amd.deps"), (Guard::Nvidia, "when.nvidia.deps")] {
+        table.list(key, builtins.remove(&guard).unwrap_or_default().difference(&everywhere).map(spell));
+    }
+    let doubtful =
+        builtins.into_values().flatten().filter(|builtin| !everywhere.contains(builtin)).collect_vec();
+    if !doubtful.is_empty() {
+        report.guess(format!("`{name}` does without {}: the includes are under `#if`", quoted(doubtful)));
+    }
+    table
+}
+
+fn foreign<'a>(group: &'a Group) -> impl Iterator<Item = (&'a str, Guard)> {
+    group.units.iter().flat_map(|unit| {
+        let seen = move |guard| if guard == Guard::Hip && unit.is_hip() { Guard::Always } else { guard };
+        unit.foreign.iter().map(move |(name, guard)| (name.as_str(), seen(*guard)))
+    })
+}
+
+/// The built-in dependencies that a group's includes imply, by when they apply.
+fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
+    let has_hip_source = group.units.iter().any(|unit| unit.is_hip());
+    let mut builtins: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (header, guard) in foreign(group).filter(|(_, guard)| *guard != Guard::Hip) {
+        match known::known(header) {
+            Some(Known::Builtin("hip")) if has_hip_source => {}
+            Some(Known::Builtin(name) | Known::DeviceLibrary(name)) => {
+                builtins.entry(guard).or_default().insert(name);
+            }
+            _ => {}
+        }
+    }
+    if group.units.iter().any(|unit| unit.outline.uses_openmp) {
+        builtins.entry(Guard::Always).or_default().insert("openmp");
+    }
+    builtins
+}
+
+/// The units' paths, or `folder/*.ext` for several that are all the files of their kind in a folder.
+fn patterns(units: &[&Unit], tree: &Tree) -> Vec<String> {
+    let glob = |path: &Path| path.with_file_name(format!("*.{}", extension(path)));
+    let literal = |path: &Path| globset::escape(&path.to_string_lossy());
+    let mut patterns = Vec::new();
+    for (shape, members) in units.iter().into_group_map_by(|unit| glob(&unit.path)) {
+        let alike = || {
+            tree.sources
+                .iter()
+                .filter(|path| path.parent() == shape.parent() && extension(path) == extension(&shape))
+        };
+        if members.len() > 2 && alike().count() == members.len() {
+            let folder = PathBuf::from(literal(shape.parent().unwrap_or(Path::new(""))));
+            patterns.push(folder.join(shape.file_name().unwrap_or_default()).to_string_lossy().into_owned());
+        } else {
+            patterns.extend(members.iter().map(|unit| literal(&unit.path)));
+        }
+    }
+    patterns.sort();
+    patterns
+}
+
+#[derive(Default)]
+struct Table(String);
+
+impl Table {
+    fn value(&mut self, key: &str, value: &str) {
+        self.0 += &format!("{key} = {value}\n");
+    }
+
+    fn text(&mut self, key: &str, text: &str) {
+        self.value(key, &toml_string(text));
+    }
+
+    fn list(&mut self, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+        let items = items.into_iter().map(|item| toml_string(item.as_ref())).collect_vec();
+        match items.join(", ") {
+            line if line.is_empty() => {}
+            line if line.len() <= 80 => self.value(key, &format!("[{line}]")),
+            _ => self.value(key, &format!("[\n    {},\n]", items.join(",\n    "))),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Asks which GPUs a project is for.
+
+use std::io::{self, BufRead, IsTerminal};
+
+use itertools::Itertools;
+
+use crate::base::error::{Error, Result};
+use crate::configure::selection;
+use crate::manifest::grammar::accel::{self, Accel};
+use crate::system::machine;
+
+/// An `accel` as the user spelled it, and its platforms.
+pub struct Accelerator {
+    pub text: String,
+    pub platforms: Vec<Accel>,
+}
+
+/// The value of `--accel`, or else the user's answer.
+pub fn choose_accel(flag: Option<&str>) -> Result<Accelerator> {
+    flag.map_or_else(ask, |text| parse(text).map_err(Error::usage))
+}
+
+fn parse(text: &str) -> Result<Accelerator> {
+    let text = text.trim();
+    let text = if text.eq_ignore_ascii_case("native") { selection::native()? } else { text.to_owned() };
+    Ok(Accelerator { platforms: accel::parse(&text, &[], None)?, text })
+}
+
+/// Asks on a terminal until the answer is valid. Elsewhere it is an error that shows the flag.
+fn ask() -> Result<Accelerator> {
+    let gpus = machine::gpus();
+    let here = gpus.iter().map(|gpu| &gpu.arch).unique().join(", ");
+    let unanswered = || {
+        let example = if here.is_empty() { "gfx90a, sm_90" } else { &here };
+        Error::new("no GPU architecture was given")
+            .help(format!("add `--accel '{example}'`, or `--accel none` for the CPU alone"))
+            .usage()
+    };
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Err(unanswered());
+    }
+
+    eprintln!("Name the GPUs to build for, such as `gfx90a`, `gfx1100, sm_90` or `none`.");
+    for gpu in gpus.iter().unique_by(|gpu| (&gpu.name, &gpu.arch)) {
+        eprintln!("This machine has: {} ({})", gpu.name, gpu.arch);
+    }
+    let mut lines = io::stdin().lock().lines();
+    loop {
+        eprint!("accel{}: ", if here.is_empty() { String::new() } else { format!(" [{here}]") });
+        let Some(Ok(line)) = lines.next() else {
+            eprintln!();
+            return Err(unanswered());
+        };
+        match [line.trim(), &here].into_iter().find(|answer| !answer.is_empty()).map(parse) {
+            Some(Ok(accel)) => return Ok(accel),
+            Some(Err(error)) => error.print(),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The tests of the selected builds, from targets to a verdict on them all.
+
+use std::cell::LazyCell;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::thread;
+
+use super::report::{Tally, print_outcome};
+use super::{Case, Gpu, Outcome, Verdict};
+use crate::configure::project::{Kind, Target, Test};
+use crate::driver::generation::{Generation, Resolved};
+use crate::manifest::grammar::accel::Platform;
+use crate::system::machine::{self, Survey};
+
+#[derive(Default)]
+pub struct Suite {
+    /// The full names of the tests to run. With none, all are run.
+    pub labels: Vec<String>,
+    pub jobs: Option<usize>,
+    pub require_gpu: bool,
+    /// The builds that failed. Their tests fail without being run.
+    pub unbuilt: Vec<String>,
+}
+
+impl Suite {
+    pub fn targets<'a>(&self, build: &'a Resolved) -> impl Iterator<Item = &'a Target> {
+        let is_chosen = |target: &&Target| self.labels.is_empty() || self.labels.contains(&target.label);
+        build.project.targets.iter().filter(|it| it.is_own && it.kind == Kind::Test).filter(is_chosen)
+    }
+
+    /// Runs the tests, which must have been built, and reports each as it ends. Outcomes are sorted.
+    pub fn run(&self, generation: &Generation) -> Vec<Outcome> {
+        let invocation = &generation.invocation;
+        let survey = LazyCell::new(machine::survey);
+        let (mut cases, mut outcomes) = (Vec::new(), Vec::new());
+        for resolved in &generation.builds {
+            for target in self.targets(resolved) {
+                let (build, name) = (resolved.build.name.clone(), target.name.clone());
+                match &target.test {
+                    Some(_) if self.unbuilt.contains(&build) => outcomes.push(Outcome {
+                        verdict: Verdict::Failed("the build failed".to_owned()),
+                        ..Outcome::left_out(build, name, String::new())
+                    }),
+                    Some(test) => {
+                        let gpu =
+                            if test.gpu { gpu(resolved.build.platform(), &survey) } else { Gpu::Unneeded };
+                        let mut case = case(build, name, test, gpu, &invocation.layout.ninja_dir);
+                        case.env.splice(0..0, mpi_path(resolved));
+                        cases.push(case);
+                    }
+                    None => outcomes.push(Outcome::left_out(
+                        build,
+                        name,
+                        target.skipped.clone().unwrap_or_default(),
+                    )),
+                }
+            }
+        }
+        cases.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
+        let (quiet, verbose) = (invocation.quiet, invocation.verbose);
+        let report = |outcome: &Outcome| {
+            if !quiet || matches!(outcome.verdict, Verdict::Failed(_)) {
+                print_outcome(outcome, verbose);
+            }
+        };
+        outcomes.iter().for_each(report);
+        let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        // As for ninja, zero is no limit.
+        let jobs = self.jobs.map_or_else(cores, |jobs| if jobs == 0 { usize::MAX } else { jobs });
+        outcomes.extend(super::run(&cases, jobs, self.require_gpu, report));
+        outcomes.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
+        if !quiet {
+            anstream::eprintln!("{}", Tally::of(&outcomes));
+        }
+        outcomes
+    }
+}
+
+fn case(build: String, name: String, test: &Test, gpu: Gpu, ninja_dir: &Path) -> Case {
+    let cwd = ninja_dir.join(&test.cwd);
+    let mut argv: Vec<_> = test.launcher.iter().map(Into::into).collect();
+    argv.push(ninja_dir.join(&test.program).into_os_string());
+    argv.extend(test.args.iter().map(Into::into));
+    if let Some(launcher) = test.launcher.first().filter(|launcher| launcher.contains('/')) {
+        argv[0] = cwd.join(launcher).into_os_string();
+    }
+    let Test { env, timeout, pass, fail, .. } = test.clone();
+    Case { build, name, argv, env, cwd, timeout, pass, fail, gpu }
+}
+
+/// A `PATH` that finds the `mpirun` of the library that was linked: no other can start its ranks.
+fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
+    let programs = resolved.toolchain.parts.find("openmpi", "bin").ok()?;
+    Some((
+        "PATH".to_owned(),
+        format!("{programs}:{}", std::env::var("PATH").unwrap_or("/usr/bin:/bin".to_owned())),
+    ))
+}
+
+fn gpu(platform: &Platform, survey: &Survey) -> Gpu {
+    if *platform == Platform::Cpu {
+        return Gpu::Missing("a `cpu` build uses no GPU".to_owned());
+    }
+    // Only the test itself can look for a further platform's device.
+    let Some(vendor) = platform.vendor() else { return Gpu::Present };
+    let name = vendor.name();
+    if survey.gpus.iter().any(|gpu| gpu.vendor == vendor && gpu.usable) {
+        return Gpu::Present;
+    }
+    Gpu::Missing(match survey.obstacles.iter().find(|obstacle| obstacle.vendor == vendor) {
+        Some(obstacle) => format!("no usable {name} GPU: {}", obstacle.problem),
+        None => format!("no usable {name} GPU"),
+    })
+}
