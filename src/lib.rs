@@ -5,6 +5,7 @@
 #[macro_use]
 mod base;
 
+mod catalog;
 mod cli;
 mod configure;
 mod driver;

@@ -9,3 +9,4 @@ pub mod files;
 pub mod limits;
 pub mod markup;
 pub mod paths;
+pub mod version;

@@ -6,4 +6,5 @@ pub mod pch;
 pub mod project;
 pub mod scope;
 pub mod selection;
+pub mod toolchain;
 pub mod workspace;

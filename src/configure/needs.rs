@@ -1,17 +1,19 @@
 //! Which payloads a build needs, decided before any of them is fetched.
 
 use crate::base::error::Result;
+use crate::catalog::{Needs, Pin, conda_payload, libraries, payloads};
 use crate::configure::scope::{Known, Scope};
+use crate::configure::selection::Compiler;
 use crate::configure::selection::{self, Build};
 use crate::configure::workspace::Workspace;
+use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{Manifest, Shape, Table, Value};
-use crate::store::{self, Needs, Pin};
-use crate::system::toolchain::{self, builtin};
 
 pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
         vendor: build.vendor(),
-        names: toolchain::base_payloads(build).into_iter().map(str::to_owned).collect(),
+        names: base_payloads(build).into_iter().map(str::to_owned).collect(),
+        libraries: Default::default(),
         pins: build.pins.clone(),
         cuda_line: build.accel.cuda.clone().map(|line| (line, build.accel_place.clone())),
     };
@@ -63,7 +65,7 @@ fn add(needs: &mut Needs, manifest: &Manifest, build: &Build, name: &str) {
         if let Shape::Table(dependency) = &dependency.value
             && let Some(spec) = &dependency.conda
         {
-            let payload = toolchain::conda_payload(name);
+            let payload = conda_payload(name);
             needs
                 .pins
                 .entry(payload.clone())
@@ -73,12 +75,29 @@ fn add(needs: &mut Needs, manifest: &Manifest, build: &Build, name: &str) {
     } else if [&manifest.lib, &manifest.code_object].iter().all(|own| !own.contains_key(name))
         && !manifest.generate.contains_key(name)
     {
-        let recipe = builtin::recipe(name.strip_prefix("builtin.").unwrap_or(name), build.platform());
+        let name = name.strip_prefix("builtin.").unwrap_or(name);
+        let recipe = libraries::recipe(name, build.vendor());
+        needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
         // One with no source is an error later, and only if a target does use it.
-        let available =
-            |payload: &&str| build.pins.contains_key(*payload) || store::has_source(payload, build.vendor());
+        let available = |payload: &&str| {
+            build.pins.contains_key(*payload) || payloads::has_source(payload, build.vendor())
+        };
         needs.names.extend(
             recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
         );
+    }
+}
+
+/// The payloads that every build of this platform needs.
+fn base_payloads(build: &Build) -> Vec<&'static str> {
+    match build.platform() {
+        Platform::Cpu => payloads::CLANG.to_vec(),
+        Platform::Amd => [payloads::CLANG, payloads::AMD].concat(),
+        Platform::Nvidia if build.compiler == Compiler::Nvcc => {
+            let sysroot = build.pins.contains_key("sysroot").then_some("sysroot");
+            payloads::NVIDIA.iter().copied().chain(["gcc"]).chain(sysroot).collect()
+        }
+        Platform::Nvidia => [payloads::CLANG, payloads::NVIDIA].concat(),
+        Platform::Custom(_) => Vec::new(),
     }
 }

@@ -5,13 +5,14 @@ use std::env::consts::ARCH;
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Budget;
 use crate::base::paths;
+use crate::base::version;
 use crate::base::words::one_line;
 use crate::configure::selection::{BUILT_IN_PROFILES, Build, Compiler, Options};
+use crate::configure::toolchain::Facts;
 use crate::manifest::grammar::accel::{self, Platform};
-use crate::manifest::grammar::{condition, substitution, version};
+use crate::manifest::grammar::{condition, substitution};
 use crate::manifest::{At, Manifest, Table, Value};
 use crate::system::sources::Tree;
-use crate::system::toolchain::Facts;
 
 /// How much is decided. A condition on the rest may go either way.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use std::io::{Error, Result, Write};
 use itertools::Itertools;
 
 use crate::base::words::quote;
+use crate::configure::toolchain::UNSET;
 use crate::plan::graph::{Arg, Edge, Graph, Headers, Pool, Rule};
-use crate::system::toolchain::UNSET;
 
 pub struct NinjaFile<'a> {
     /// Comment lines.

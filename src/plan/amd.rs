@@ -11,7 +11,7 @@ use super::planner::{Planner, Units};
 use super::{relocatable, single_call};
 use crate::base::paths;
 use crate::configure::project::{Compile, Link, Mode, Source};
-use crate::system::toolchain::{Amd, Host};
+use crate::configure::toolchain::{Amd, HostCompiler};
 
 impl Backend for Amd {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
@@ -56,7 +56,7 @@ impl Backend for Amd {
         planner.graph.add(edge);
     }
 
-    fn editor_command(&self, host: &Host, compile: &Compile, mode: &Mode) -> Vec<String> {
+    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
         passes::editor_command(host, &self.language, compile, mode)
     }
 

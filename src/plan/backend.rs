@@ -3,7 +3,7 @@
 use super::graph::Rule;
 use super::planner::{Planner, Units};
 use crate::configure::project::{Compile, Link, Mode, Source};
-use crate::system::toolchain::{Device, Host};
+use crate::configure::toolchain::{Device, HostCompiler};
 
 pub trait Backend {
     /// For each source, the objects to link.
@@ -13,7 +13,7 @@ pub trait Backend {
     fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str);
 
     /// The command by which clangd reads a HIP source, up to `-c`.
-    fn editor_command(&self, host: &Host, compile: &Compile, mode: &Mode) -> Vec<String>;
+    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String>;
 
     /// Makes a link take relocatable device code. It may change the rule, or add edges and return their objects.
     fn device_link(

@@ -7,7 +7,7 @@ use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{backend, flags, precompile};
 use crate::configure::project::{Compile, Language, Mode, Pch, Target};
-use crate::system::toolchain::Host;
+use crate::configure::toolchain::HostCompiler;
 
 /// The target's sources by language and settings, each with its position in the target.
 pub fn groups(target: &Target) -> impl Iterator<Item = (Language, Units<'_>, Vec<usize>)> {
@@ -53,7 +53,7 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
 }
 
 /// The compiler and its flags for C or C++, apart from the `pch` header.
-pub fn host_command(host: &Host, compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
+pub fn host_command(host: &HostCompiler, compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
     let compiler = if language == Language::C { &host.c } else { &host.cxx };
     let names = matches!(compile.pch, Pch::Header(_)).then(|| PLAIN_NAMES.to_owned());
     let relocatable = words![RELOCATABLE].into_iter().chain(names).filter(|_| host.is_clang).collect();

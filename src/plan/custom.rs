@@ -5,7 +5,7 @@ use super::graph::{Pool, Rule};
 use super::planner::{Planner, Units};
 use super::{compile, flags};
 use crate::configure::project::{Compile, Language, Link, Mode, Source};
-use crate::system::toolchain::{Custom, Host};
+use crate::configure::toolchain::{Custom, HostCompiler};
 
 impl Backend for Custom {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
@@ -19,7 +19,7 @@ impl Backend for Custom {
         unreachable!("`project` refuses a code object on such a platform");
     }
 
-    fn editor_command(&self, _: &Host, compile: &Compile, mode: &Mode) -> Vec<String> {
+    fn editor_command(&self, _: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
         [
             self.command.clone(),
             self.arch_flags(&compile.archs),

@@ -26,7 +26,7 @@ use planner::Planner;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Kind, Language, Project, Source, Target};
 use crate::configure::selection::Build;
-use crate::system::toolchain::Toolchain;
+use crate::configure::toolchain::Toolchain;
 
 /// One build, with everything found.
 pub struct Resolved {

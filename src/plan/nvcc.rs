@@ -6,7 +6,7 @@ use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
 use crate::base::paths;
 use crate::configure::project::{Compile, Language, Link, Mode, Source};
-use crate::system::toolchain::{Host, Nvcc};
+use crate::configure::toolchain::{HostCompiler, Nvcc};
 
 impl Backend for Nvcc {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
@@ -21,7 +21,7 @@ impl Backend for Nvcc {
     }
 
     /// clangd knows none of nvcc's options, so this is clang's host pass without them.
-    fn editor_command(&self, _: &Host, compile: &Compile, mode: &Mode) -> Vec<String> {
+    fn editor_command(&self, _: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
         let written = [flags::written(compile, Language::Hip), compile.host_flags.clone()].concat();
         [
             self.editor.clone(),

@@ -2,7 +2,7 @@
 
 use super::flags;
 use crate::configure::project::{Compile, DebugInfo, Language, Mode};
-use crate::system::toolchain::Nvcc;
+use crate::configure::toolchain::Nvcc;
 
 /// The values of nvcc's own `-Werror`.
 #[rustfmt::skip]

@@ -7,10 +7,11 @@ use super::graph::{Arg, Edge, Rule, texts};
 use super::passes::{self, Pass, Passes};
 use super::planner::{Planner, Units};
 use super::relocatable;
+use crate::base::version;
 use crate::base::words::quote;
 use crate::configure::project::{Compile, DebugInfo, Link, Mode, Source};
-use crate::manifest::grammar::{accel, version};
-use crate::system::toolchain::{Host, Nvidia};
+use crate::configure::toolchain::{HostCompiler, Nvidia};
+use crate::manifest::grammar::accel;
 
 impl Backend for Nvidia {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
@@ -58,7 +59,7 @@ impl Backend for Nvidia {
         planner.graph.add(edge);
     }
 
-    fn editor_command(&self, host: &Host, compile: &Compile, mode: &Mode) -> Vec<String> {
+    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
         passes::editor_command(host, &self.language, compile, mode)
     }
 

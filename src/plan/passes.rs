@@ -7,7 +7,7 @@ use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
 use super::planner::{Planner, Units};
 use super::precompile::{self, Use};
 use crate::configure::project::{Compile, Language, Mode, Source};
-use crate::system::toolchain::Host;
+use crate::configure::toolchain::HostCompiler;
 
 /// Keeps the checkout's path out of debug information.
 pub const RELOCATABLE: &str = "-ffile-compilation-dir=.";
@@ -31,7 +31,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn host(host: &Host, language: &[String], compile: &Compile, mode: &Mode) -> Self {
+    pub fn host(host: &HostCompiler, language: &[String], compile: &Compile, mode: &Mode) -> Self {
         let side = words!["--offload-host-only", RELOCATABLE, PLAIN_NAMES];
         Self::plain([&host.cxx, language, &side, &flags::host(compile, mode, Language::Hip)].concat())
     }
@@ -42,7 +42,7 @@ impl Pass {
     }
 
     pub fn device(
-        host: &Host,
+        host: &HostCompiler,
         language: &[String],
         compile: &Compile,
         mode: &Mode,
@@ -138,7 +138,12 @@ impl<'a> Passes<'a> {
 }
 
 /// The host pass, which is what an editor shows.
-pub fn editor_command(host: &Host, language: &[String], compile: &Compile, mode: &Mode) -> Vec<String> {
+pub fn editor_command(
+    host: &HostCompiler,
+    language: &[String],
+    compile: &Compile,
+    mode: &Mode,
+) -> Vec<String> {
     [Pass::host(host, language, compile, mode).command, flags::forced_include(compile, Language::Hip)]
         .concat()
 }

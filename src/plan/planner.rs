@@ -7,7 +7,7 @@ use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Project, Source, Target};
-use crate::system::toolchain::Toolchain;
+use crate::configure::toolchain::Toolchain;
 
 pub struct Planner<'a> {
     pub graph: &'a mut Graph,
@@ -33,9 +33,7 @@ impl Planner<'_> {
     /// A rule that runs one of the toolchain's tools.
     pub fn tool(&mut self, mut rule: Rule) -> RuleId {
         // A toolchain that is replaced in place gives a different command line.
-        rule.env.extend(
-            self.toolchain.parts.identity.iter().map(|it| ("HIPGEN_TOOLCHAIN".to_owned(), it.clone())),
-        );
+        rule.env.extend(self.toolchain.identity.iter().map(|it| ("HIPGEN_TOOLCHAIN".to_owned(), it.clone())));
         self.graph.rule(rule)
     }
 

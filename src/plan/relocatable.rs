@@ -1,14 +1,12 @@
 //! Relocatable device code with clang. The objects are those that its driver makes, from one edge for each pass.
 
-use std::env::consts::ARCH;
-
 use itertools::Itertools;
 
 use super::graph::{Arg, Edge, Rule, texts};
 use super::passes::{Pass, Passes};
 use super::planner::{Planner, Units};
 use crate::configure::project::Source;
-use crate::system::toolchain::{Amd, Nvidia};
+use crate::configure::toolchain::{Amd, Nvidia};
 
 /// A device pass for each architecture, then the host pass.
 fn passes(planner: &Planner, units: &Units, language: &[String]) -> Vec<Pass> {
@@ -28,7 +26,8 @@ pub fn amd(amd: &Amd, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> 
     }
     let passes = Passes::new(planner, units, &all, false);
     let devices = units.compile.archs.iter().map(|arch| format!("hip-amdgcn-amd-amdhsa--{arch},")).join("");
-    let options = words![format!("-targets={devices}host-{ARCH}-unknown-linux-gnu")];
+    let options =
+        words![format!("-targets={devices}host-{}-unknown-linux-gnu", planner.toolchain.machine.arch)];
     let object = |source: &&Source| {
         let files = passes.add(planner, source);
         let edge = amd.bundler_edge(planner, options.clone(), files, units.object(source, "o"));

@@ -6,7 +6,6 @@
 
 mod apt;
 mod archive;
-mod catalog;
 mod conda;
 mod cuda_root;
 mod debian;
@@ -30,46 +29,16 @@ mod tree;
 mod upkeep;
 mod version;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use catalog::{has_source, names};
 pub use provider::Provider;
 pub use request::cuda_line;
 pub use settings::Settings;
 pub use upkeep::Upkeep;
 
-use crate::base::error::Place;
-use crate::manifest::grammar::accel::Vendor;
-
-/// What a manifest says about one payload.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pin {
-    /// A version or its prefix, or a range in conda's syntax.
-    Version(String),
-    /// An absolute folder, used where it is.
-    Path(PathBuf),
-    Url {
-        url: String,
-        sha256: String,
-    },
-    /// The match spec of a conda dependency.
-    Conda(String),
-}
-
-pub type Pins = BTreeMap<String, (Pin, Option<Place>)>;
-
-/// What one build needs.
-#[derive(Clone, Debug, Default)]
-pub struct Needs {
-    pub vendor: Option<Vendor>,
-    /// Payload names, and `conda.NAME` for each conda dependency.
-    pub names: BTreeSet<String>,
-    /// All the manifest's pins, needed or not.
-    pub pins: Pins,
-    /// "12.9" or "12", where the accelerator names one.
-    pub cuda_line: Option<(String, Option<Place>)>,
-}
+use crate::catalog::Vendor;
+use crate::catalog::payloads as catalog;
+pub use crate::catalog::{Needs, Pin, Pins};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {

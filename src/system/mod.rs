@@ -6,3 +6,11 @@ pub mod machine;
 pub mod sources;
 pub mod toolchain;
 pub mod toolkit;
+
+use crate::catalog::hosts::Host;
+
+/// The kind of machine that this program was compiled for.
+pub fn this_host() -> &'static Host {
+    Host::named(std::env::consts::ARCH)
+        .expect("the catalog has a row for each host that ROCm or CUDA runs on")
+}

@@ -9,8 +9,8 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::words::quote;
 use crate::configure::layout::Layout;
+use crate::configure::toolchain::{Toolchain, Usage};
 use crate::driver::invocation::{Common, Invocation};
-use crate::system::toolchain::{Toolchain, Usage};
 
 const PRINT_PLATFORM: &str = "print-platform";
 
@@ -61,8 +61,14 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if asks_toolchain || !args.print_platform {
         let (needs, mut provider) = ([invocation.needs(&build)?], invocation.provider());
         invocation.lock(&mut provider, &needs)?;
-        let toolchain =
-            Toolchain::resolve(&build, &needs[0], &mut provider, environment, workspace.manifest(), layout)?;
+        let toolchain = crate::system::toolchain::resolve(
+            &build,
+            &needs[0],
+            &mut provider,
+            environment,
+            workspace.manifest(),
+            layout,
+        )?;
         let answers = Answers { toolchain: &toolchain, layout };
         let none = |what: &str| {
             Error::new(format!("platform `{platform}` has no {what}"))
@@ -97,7 +103,9 @@ impl Answers<'_> {
     }
 
     fn path(&self) -> Option<String> {
-        let headers = ["hip-amd", "hip-nvidia"].iter().find_map(|name| self.toolchain.parts.root(name).ok());
+        let headers = ["hip-amd", "hip-nvidia"]
+            .iter()
+            .find_map(|name| self.toolchain.payload_dir(name).map(str::to_owned));
         let first = self.usage().system_include.first().map(|folder| self.layout.absolute(folder));
         self.toolchain.hip.as_ref().and(headers.or_else(|| Some(paths::parent(&first?).to_owned())))
     }

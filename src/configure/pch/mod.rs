@@ -13,8 +13,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Include, Language, Pch, Precompiled, Project, Source, Target};
+use crate::configure::toolchain::Toolchain;
 use crate::system::sources::Tree;
-use crate::system::toolchain::Toolchain;
 use search::{Folders, Search};
 
 /// A header takes about one and a half passes to precompile, and about as much again to check.

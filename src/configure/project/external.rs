@@ -2,8 +2,8 @@
 
 use super::{Context, settings};
 use crate::base::error::Result;
+use crate::configure::toolchain::Usage;
 use crate::manifest::Shape;
-use crate::system::toolchain::Usage;
 
 pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage> {
     let scope = context.scope(package, &[]);

@@ -10,8 +10,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::Context;
 use super::declare::{Body, Declarations, Declared};
 use crate::base::error::{Error, Place, Result};
+use crate::catalog::libraries;
 use crate::manifest::Table;
-use crate::system::toolchain::builtin;
 
 /// The sections whose bare names `deps` takes.
 const USABLE: [&str; 3] = ["lib", "generate", "code-object"];
@@ -94,7 +94,7 @@ fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
     Error::new(format!("`{}` depends on itself", nodes[node].label))
         .at(next(node).map(|arrow| &arrow.place))
         .note(ring.map(|step| &nodes[*step].label).join(" -> "))
-        .help(match builtin::NAMES.contains(&name) {
+        .help(match libraries::NAMES.contains(&name) {
             true => format!("for the built-in dependency, write `builtin.{name}`"),
             false => "remove one of these from `deps`, or move what they share into a library of its own"
                 .to_owned(),
@@ -183,10 +183,10 @@ impl<'a> Walk<'_, 'a> {
             },
             None if role == Role::Tool => Err(Error::new(format!("there is no target `{name}`"))
                 .suggest(name, declarations.names(sections))),
-            None if builtin::NAMES.contains(&builtin) => Ok(Key::Builtin(builtin.to_owned())),
+            None if libraries::NAMES.contains(&builtin) => Ok(Key::Builtin(builtin.to_owned())),
             None => {
                 let outside =
-                    entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(builtin::NAMES);
+                    entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(libraries::NAMES);
                 Err(Error::new(format!("unknown dependency `{name}`"))
                     .suggest(name, declarations.names(sections).chain(outside))
                     .or_help("describe a library from elsewhere under `[dependencies]`"))

@@ -8,7 +8,7 @@ use super::{Context, Kind, Language, Link, Target, link_flags};
 use crate::base::error::Error;
 use crate::base::paths;
 use crate::configure::selection::Compiler;
-use crate::system::toolchain::Usage;
+use crate::configure::toolchain::Usage;
 
 /// The libraries and externals that a user of `target`'s own dependencies links, users before what they use.
 /// `targets` holds those dependencies.

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Place;
-use crate::system::toolchain::Usage;
+use crate::configure::toolchain::Usage;
 
 pub struct Project {
     /// Each comes after all that it depends on.

@@ -3,8 +3,8 @@
 use super::{Compile, Context, DebugInfo, Mode, settings};
 use crate::base::error::{Error, Result};
 use crate::configure::scope::Scope;
+use crate::configure::toolchain::Usage;
 use crate::manifest::{Table, Value};
-use crate::system::toolchain::Usage;
 
 pub struct Profile {
     pub mode: Mode,
@@ -19,7 +19,7 @@ pub fn resolve(context: &Context) -> Result<Profile> {
         c_std: "gnu17".to_owned(),
         archs: accel.archs.clone(),
         ptx: accel.ptx.clone(),
-        mutable: context.externals.toolchain.parts.has_mutable_system_headers(),
+        mutable: context.externals.toolchain.has_mutable_system_headers,
         ..Compile::default()
     };
     let mut profile = Profile { mode: Mode::default(), compile, link: Usage::default() };

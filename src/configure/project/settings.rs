@@ -4,8 +4,8 @@ use super::{Compile, Context, Pch};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::configure::scope::Scope;
+use crate::configure::toolchain::Usage;
 use crate::manifest::{At, Table, Value};
-use crate::system::toolchain::Usage;
 
 pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Compile) -> Result<()> {
     compile.include.extend(folders(context, scope, &layer.include)?);

@@ -13,9 +13,10 @@ use super::{
     Compile, Context, Dep, Kind, Target, external, generator, install, link, output, settings, test,
 };
 use crate::base::error::{Error, Result};
+use crate::catalog::libraries;
 use crate::configure::scope::Scope;
+use crate::configure::toolchain::Usage;
 use crate::manifest::Table;
-use crate::system::toolchain::{Usage, builtin};
 
 /// `graph::sorted` puts it first.
 const HIP: Dep = Dep { target: 0, public: true };
@@ -51,10 +52,7 @@ impl<'a> Builder<'a> {
             What::Builtin(name) => {
                 let usage =
                     self.context.externals.builtin(name).map_err(|error| reach.unavailable = Some(error));
-                for warning in usage.iter().flat_map(|usage| self.context.externals.stale_libraries(usage)) {
-                    self.context.tree.warn(warning);
-                }
-                let deps = (builtin::needs_gpu(name) && name != "hip").then_some(HIP).into_iter().collect();
+                let deps = (libraries::needs_gpu(name) && name != "hip").then_some(HIP).into_iter().collect();
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
             What::Dependency(package, name) => Target {
@@ -264,7 +262,7 @@ impl<'a> Builder<'a> {
     fn check_builtins(&mut self, arrows: &[Arrow], hip_left_out: bool) -> Result<()> {
         for arrow in arrows {
             let used = &self.targets[arrow.target];
-            let is_for_gpu = used.label.starts_with("builtin.") && builtin::needs_gpu(&used.name);
+            let is_for_gpu = used.label.starts_with("builtin.") && libraries::needs_gpu(&used.name);
             self.wants_gpu |= is_for_gpu;
             match &self.reach[arrow.target].unavailable {
                 Some(_) if is_for_gpu && hip_left_out && self.context.is_cpu() => {}

@@ -9,9 +9,9 @@ use itertools::Itertools;
 use super::{Build, Compiler, Request, configure, lineage, manifest_accel, options, pins};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::{self, Budget};
+use crate::catalog::Pin;
 use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{At, Exclusion, Manifest, Matrix, Value};
-use crate::store::Pin;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Axis<'a> {

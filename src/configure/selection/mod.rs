@@ -20,9 +20,9 @@ use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::limits::Budget;
 use crate::base::paths;
 use crate::base::words;
+use crate::catalog::Pin;
 use crate::manifest::grammar::accel::{self, Accel, Platform, Vendor};
 use crate::manifest::{At, List, Manifest, ToolchainSection};
-use crate::store::Pin;
 
 /// One platform with one set of choices. Its outputs go in a folder of its name.
 #[derive(Clone, Debug)]

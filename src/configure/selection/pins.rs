@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::base::error::{Place, Result};
 use crate::base::paths;
+use crate::catalog::{Pin, payloads};
 use crate::manifest::{At, Manifest, PayloadSource, Shape, Value};
-use crate::store::{self, Pin};
 
 pub fn resolve(manifest: &Manifest, root: &str) -> Result<BTreeMap<String, (Pin, Option<Place>)>> {
     let mut pins = BTreeMap::new();
@@ -37,8 +37,10 @@ pub fn resolve(manifest: &Manifest, root: &str) -> Result<BTreeMap<String, (Pin,
 }
 
 pub fn check_name(manifest: &Manifest, name: &At<String>) -> Result<()> {
-    match store::names().contains(&name.as_str()) {
+    match payloads::names().contains(&name.as_str()) {
         true => Ok(()),
-        false => Err(manifest.error(name, format!("unknown payload `{name}`")).suggest(name, store::names())),
+        false => {
+            Err(manifest.error(name, format!("unknown payload `{name}`")).suggest(name, payloads::names()))
+        }
     }
 }

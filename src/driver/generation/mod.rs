@@ -19,7 +19,7 @@ use crate::driver::record::Record;
 pub use crate::plan::Resolved;
 use crate::store::Provider;
 use crate::system::sources::Tree;
-use crate::system::toolchain::{Externals, Toolchain};
+use crate::system::toolchain::{self, Externals};
 
 pub struct Generation {
     pub invocation: Invocation,
@@ -72,8 +72,9 @@ impl Generation {
         let mut resolved = Vec::new();
         for (build, needs) in builds.into_iter().zip(&needs) {
             let toolchain =
-                Toolchain::resolve(&build, needs, &mut provider, environment, workspace.manifest(), layout)?;
-            let externals = Externals { toolchain: &toolchain, platform: build.platform(), environment };
+                toolchain::resolve(&build, needs, &mut provider, environment, workspace.manifest(), layout)?;
+            toolchain.warnings.iter().cloned().for_each(|warning| tree.warn(warning));
+            let externals = Externals { toolchain: &toolchain, environment };
             let mut project = Project::resolve(&Context::new(workspace, &build, layout, &tree, externals)?)?;
             pch::choose(&mut project, &toolchain, &build.accel.archs, layout, &tree);
             resolved.push(Resolved { build, toolchain, project });

@@ -4,7 +4,7 @@ use anstream::eprintln;
 use itertools::Itertools;
 
 use super::{Generation, Resolved};
-use crate::system::toolchain::Facts;
+use crate::configure::toolchain::Facts;
 
 impl Generation {
     pub(super) fn report(&self) {

@@ -86,7 +86,7 @@ impl Generation {
         let manifests =
             self.invocation.workspace.packages.iter().map(|package| package.manifest.file.name.as_str());
         let lock = (self.provider.uses_lock() && layout.lock_file().exists()).then_some("hip.lock");
-        let tools = self.builds.iter().flat_map(|resolved| &resolved.toolchain.parts.watched);
+        let tools = self.builds.iter().flat_map(|resolved| &resolved.toolchain.watched);
         let sources = manifests.chain(lock).chain(self.watched.iter().chain(tools).map(String::as_str));
         let mut watched: BTreeSet<String> = sources.map(|path| layout.for_ninja(path)).collect();
         watched.extend(graph.files.keys().cloned().chain([this_program()?]));

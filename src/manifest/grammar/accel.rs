@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
-use serde::Serialize;
 
-use super::version;
 use crate::base::error::{Error, Place, Result};
+use crate::base::version;
+pub use crate::catalog::Vendor;
 
 pub const EXAMPLE: &str =
     r#"write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA"#;
@@ -40,33 +40,6 @@ impl Platform {
             Self::Nvidia => Some(Vendor::Nvidia),
             Self::Cpu | Self::Custom(_) => None,
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Vendor {
-    Amd,
-    Nvidia,
-}
-
-impl Vendor {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Amd => "AMD",
-            Self::Nvidia => "NVIDIA",
-        }
-    }
-
-    pub fn platform_name(self) -> &'static str {
-        match self {
-            Self::Amd => "amd",
-            Self::Nvidia => "nvidia",
-        }
-    }
-
-    pub fn other(self) -> Self {
-        if self == Self::Amd { Self::Nvidia } else { Self::Amd }
     }
 }
 

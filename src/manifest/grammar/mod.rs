@@ -5,4 +5,3 @@ pub mod condition;
 #[cfg(test)]
 mod properties;
 pub mod substitution;
-pub mod version;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Driver, Gpu, Obstacle, Survey, Vendor, device_obstacle, read};
-use crate::manifest::grammar::version;
+use crate::base::version;
 
 const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const COMPUTE_CAPABILITY_MINOR: c_int = 76;

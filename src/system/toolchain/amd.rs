@@ -2,27 +2,13 @@
 
 use std::path::Path;
 
-use super::{Device, Hip, Host, Parts, Probes, Usage, clang};
+use super::{Amd, Device, Hip, HostCompiler, Parts, Probes, Usage, clang};
 use crate::base::error::Result;
 use crate::base::paths;
+use crate::base::version::numbers;
 use crate::configure::selection::Build;
-use crate::manifest::grammar::version::numbers;
 
-pub const PAYLOADS: &[&str] = &["hip-amd", "hip-runtime-amd", "rocm-device-libs"];
-
-pub struct Amd {
-    /// The flags that make clang compile HIP.
-    pub language: Vec<String>,
-    /// The flags that make it link relocatable device code.
-    pub device_link: Vec<String>,
-    pub bundler: String,
-    /// Whether each pass can be a call of its own.
-    pub splits: bool,
-    /// Whether a link finds device code in an archive that is named by its path.
-    pub reads_archives: bool,
-}
-
-pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes) -> Result<Hip> {
+pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probes) -> Result<Hip> {
     let hip_version = parts.hip_version("hip-amd")?;
     let bitcode = match parts.is_toolkits("rocm-device-libs") {
         true => parts.root("rocm-device-libs")?,
@@ -69,14 +55,14 @@ pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes) -> Re
 }
 
 /// A host pass can run alone only if it refers to its bundle by a name of the unit's own.
-fn names_bundles_apart(host: &Host, probes: &Probes, language: &[String]) -> bool {
+fn names_bundles_apart(host: &HostCompiler, probes: &Probes, language: &[String]) -> bool {
     let pass = words!["--offload-host-only", "-nogpuinc", "-cuid=probe", "-S", "-", "-o", "-"];
     let source = "__attribute__((device)) int probe;\n";
     let assembly = probes.compile(&[&host.cxx, language, &pass].concat(), &[], source).unwrap_or_default();
     assembly.split("__hip_fatbin_").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_hexdigit()))
 }
 
-fn reads_archives(host: &Host, probes: &Probes, arch: &str) -> bool {
+fn reads_archives(host: &HostCompiler, probes: &Probes, arch: &str) -> bool {
     let ask = |words: Vec<String>| probes.ask(&[host.cxx.clone(), words].concat()).unwrap_or_default();
     // Any object and any archive will do.
     let files = ["crtbegin.o", "libgcc.a"].map(|name| ask(words![format!("-print-file-name={name}")]));
@@ -87,7 +73,7 @@ fn reads_archives(host: &Host, probes: &Probes, arch: &str) -> bool {
 fn check_archs(
     build: &Build,
     parts: &Parts,
-    host: &Host,
+    host: &HostCompiler,
     probes: &Probes,
     bitcode: &str,
     language: &[String],

@@ -1,19 +1,16 @@
 //! clang, with the payloads' C and C++ libraries or, for a toolkit's, the machine's.
 
-use std::env::consts::ARCH;
 use std::fs;
 
 use super::probe::HIP_SOURCE;
-use super::{CompilerFacts, Host, Parts, Probes, Usage};
+use super::{CompilerFacts, HostCompiler, Parts, Probes, Usage};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::configure::selection::Build;
 use crate::manifest::grammar::accel;
-use crate::system::toolkit;
+use crate::system::{this_host, toolkit};
 
-pub const PAYLOADS: &[&str] = &["llvm", "libstdcxx", "sysroot"];
-
-pub fn host(parts: &Parts, probes: &Probes) -> Result<Host> {
+pub fn host(parts: &Parts, probes: &Probes) -> Result<HostCompiler> {
     let program = parts.find("llvm", "bin/clang++")?;
     let common = match parts.installed.contains_key("libstdcxx") {
         true => payload_libraries(parts, probes, &program)?,
@@ -28,7 +25,7 @@ pub fn host(parts: &Parts, probes: &Probes) -> Result<Host> {
     let cxx = command(&program);
     let version = probes.ask(&words![program, "-dumpversion"])?.trim().to_owned();
     let linker = format!("--ld-path={}", parts.find("llvm", "bin/ld.lld")?);
-    Ok(Host {
+    Ok(HostCompiler {
         c: command(&parts.find("llvm", "bin/clang")?),
         link: [cxx.clone(), words!["-fuse-ld=lld", linker]].concat(),
         archive: parts.find("llvm", "bin/llvm-ar")?,
@@ -42,12 +39,12 @@ pub fn host(parts: &Parts, probes: &Probes) -> Result<Host> {
 }
 
 pub fn sysroot(parts: &Parts) -> Result<String> {
-    let sysroot = parts.find("sysroot", &format!("{ARCH}-conda-linux-gnu/sysroot"));
+    let sysroot = parts.find("sysroot", &format!("{}/sysroot", this_host().conda_triple()));
     sysroot.or_else(|error| parts.find("sysroot", "usr").and(parts.root("sysroot")).map_err(|_| error))
 }
 
 fn payload_libraries(parts: &Parts, probes: &Probes, program: &str) -> Result<Vec<String>> {
-    let triple = format!("{ARCH}-conda-linux-gnu");
+    let triple = this_host().conda_triple();
     let versions = parts.find("libstdcxx", &format!("lib/gcc/{triple}"))?;
     let gcc = fs::read_dir(&versions).into_iter().flatten().flatten().map(|entry| entry.path()).max();
     let gcc = format!("--gcc-install-dir={}", paths::text(&gcc.unwrap_or(versions.into()))?);
@@ -81,7 +78,7 @@ fn search_path(cxx: &[String], probes: &Probes) -> Result<Vec<String>> {
 }
 
 /// The processors that clang knows for a target.
-pub fn processors(host: &Host, probes: &Probes, triple: &str, prefix: &str) -> Result<Vec<String>> {
+pub fn processors(host: &HostCompiler, probes: &Probes, triple: &str, prefix: &str) -> Result<Vec<String>> {
     let target = format!("--target={triple}");
     let list = probes.ask(&words![host.cxx[0], target, "-nogpulib", "--print-supported-cpus"])?;
     Ok(list.lines().map(str::trim).filter(|name| name.starts_with(prefix)).map(str::to_owned).collect())
@@ -118,7 +115,7 @@ pub fn check_arch(build: &Build, parts: &Parts, arch: &str, lists: &[(&str, &[St
 
 /// Compiles a small program for the device and the host, to turn pages of errors into one.
 pub fn check_headers(
-    host: &Host,
+    host: &HostCompiler,
     probes: &Probes,
     language: &[String],
     hip: &Usage,

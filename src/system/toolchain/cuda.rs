@@ -10,9 +10,6 @@ use crate::base::paths;
 use crate::configure::selection::Build;
 use crate::store::Provider;
 
-pub const PAYLOADS: &[&str] =
-    &["hip-nvidia", "cuda-nvcc", "cuda-cudart", "cuda-cccl", "cuda-profiler-api", "libcurand"];
-
 pub struct Cuda {
     /// The folder that holds `include` and `nvvm`, as clang wants it.
     pub root: String,
@@ -29,7 +26,7 @@ pub struct Cuda {
 impl Cuda {
     pub fn find(parts: &Parts, provider: &mut Provider) -> Result<Self> {
         let (held, loose): (Vec<&str>, Vec<&str>) =
-            PAYLOADS[1..].iter().partition(|name| parts.is_toolkits(name));
+            crate::catalog::payloads::NVIDIA[1..].iter().partition(|name| parts.is_toolkits(name));
         let loose: Vec<_> = loose.iter().map(|name| parts.get(name)).try_collect()?;
         // Payloads are merged into one root. A toolkit is used where it is, since it may be all of `/usr`.
         let merged = match loose.is_empty() {

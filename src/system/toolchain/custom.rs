@@ -1,6 +1,6 @@
 //! A platform that the manifest describes under `[platform.NAME]`.
 
-use super::{CompilerFacts, Device, Hip, Probes, Usage, gcc};
+use super::{Custom, Device, Hip, Probes, Usage, gcc};
 use crate::base::error::{Error, Result};
 use crate::configure::layout::Layout;
 use crate::manifest::grammar::accel::Platform;
@@ -11,20 +11,7 @@ use crate::base::paths;
 use crate::configure::selection::Build;
 use crate::system::toolkit;
 
-const ARCH: &str = "${arch}";
-
-pub struct Custom {
-    /// The compiler, and the flags that make it compile HIP.
-    pub command: Vec<String>,
-    arch_flag: Option<String>,
-    pub facts: CompilerFacts,
-}
-
-impl Custom {
-    pub fn arch_flags(&self, archs: &[String]) -> Vec<String> {
-        self.arch_flag.iter().flat_map(|flag| archs.iter().map(|arch| flag.replace(ARCH, arch))).collect()
-    }
-}
+const ARCH: &str = Custom::ARCH;
 
 pub struct Description<'a> {
     name: &'a str,

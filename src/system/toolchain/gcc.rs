@@ -6,13 +6,13 @@ use std::path::Path;
 
 use regex::Regex;
 
-use super::{CompilerFacts, Host, Parts, Probes, clang};
+use super::{CompilerFacts, HostCompiler, Parts, Probes, clang};
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::system::environment::Environment;
 
 /// The `gcc` payload. It brings a sysroot, which a pinned one replaces.
-pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Result<Host> {
+pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Result<HostCompiler> {
     let compiler = parts.find("gcc", &format!("bin/{ARCH}-conda-linux-gnu-g++"));
     let compiler = compiler.or_else(|error| parts.find("gcc", "bin/g++").map_err(|_| error))?;
     let sysroot = match parts.installed.contains_key("sysroot") {
@@ -24,11 +24,11 @@ pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Res
     let host = host(command.collect(), probes, environment)?;
     // The C++ runtime there is the newest, which other payloads' libraries may need.
     let newest = parts.find("gcc", "lib/libstdc++.so.6").and(parts.lib_dir("gcc"));
-    Ok(Host { runtime_dirs: newest.map_or(host.runtime_dirs, |folder| vec![folder]), ..host })
+    Ok(HostCompiler { runtime_dirs: newest.map_or(host.runtime_dirs, |folder| vec![folder]), ..host })
 }
 
 /// `cxx` is a C++ compiler's absolute path and first arguments.
-pub fn host(cxx: Vec<String>, probes: &Probes, environment: &Environment) -> Result<Host> {
+pub fn host(cxx: Vec<String>, probes: &Probes, environment: &Environment) -> Result<HostCompiler> {
     // A vendor's compiler need not answer any of these.
     let ask = |option: &str| Some(probes.ask(&[&cxx[..], &words![option]].concat()).ok()?.trim().to_owned());
     let archive =
@@ -36,7 +36,7 @@ pub fn host(cxx: Vec<String>, probes: &Probes, environment: &Environment) -> Res
     let library = ask("-print-file-name=libstdc++.so").filter(|path| path.starts_with('/'));
     let library = library.and_then(|path| paths::text(&fs::canonicalize(path).ok()?).ok());
     let runtime = library.as_deref().map(paths::parent).filter(|folder| !paths::is_system_lib_dir(folder));
-    Ok(Host {
+    Ok(HostCompiler {
         c: [&cxx[..], &words!["-x", "c"]].concat(),
         link: cxx.clone(),
         archive: archive.map_or_else(|| environment.program("ar", Path::new("/")), Ok)?,

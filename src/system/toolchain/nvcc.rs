@@ -6,36 +6,17 @@ use regex::Regex;
 
 use super::cuda::{self, Cuda};
 use super::probe::HIP_SOURCE;
-use super::{CompilerFacts, Device, Hip, Host, Parts, Probes};
+use super::{CompilerFacts, Device, Hip, HostCompiler, Nvcc, Parts, Probes};
 use crate::base::error::{Error, Result};
-use crate::base::words::quote;
 use crate::configure::selection::Build;
 
-pub struct Nvcc {
-    /// nvcc, and the flags that name its host compiler.
-    pub command: Vec<String>,
-    /// Each of nvcc's own options, and whether it takes a value.
-    pub options: BTreeMap<String, bool>,
-    /// The library that a program with relocatable device code links.
-    pub device_runtime: String,
-    /// The start of a clang command that reads sources as nvcc and its host compiler do.
-    pub editor: Vec<String>,
-    pub facts: CompilerFacts,
-}
-
-impl Nvcc {
-    /// Hands one word to the host compiler. nvcc splits it at commas, and then gives it to a shell.
-    pub fn for_host(word: &str) -> String {
-        format!("-Xcompiler={}", Self::list_item(&quote(word)))
-    }
-
-    /// Keeps a word whole in an option that takes a list.
-    pub fn list_item(word: &str) -> String {
-        word.replace('\\', r"\\").replace(',', r"\,").replace('"', "\\\"")
-    }
-}
-
-pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes, cuda: Cuda) -> Result<Hip> {
+pub fn resolve(
+    build: &Build,
+    parts: &Parts,
+    host: &HostCompiler,
+    probes: &Probes,
+    cuda: Cuda,
+) -> Result<Hip> {
     parts.find("cuda-nvcc", "bin/nvcc")?;
     let program = format!("{}/nvcc", cuda.bin);
     let release = Regex::new(r"\bV(\d+\.\d+\.\d+)").expect("it is valid");
@@ -84,7 +65,7 @@ fn check_pair(nvcc: &Nvcc, cuda: &Cuda, probes: &Probes, arch: &str) -> Result<(
     probes.compile(&argv, &words![format!("-arch={arch}")], HIP_SOURCE).map(drop)
 }
 
-fn explain(error: Error, nvcc: &Nvcc, host: &Host, cuda: &Cuda) -> Error {
+fn explain(error: Error, nvcc: &Nvcc, host: &HostCompiler, cuda: &Cuda) -> Error {
     let payload = r#"pin `gcc = "12"` under `[payloads]` and name no `host-compiler`"#;
     if let Some(clash) = cuda.blame_c_library(&error) {
         return clash.help(format!("for a host compiler with an older C library, {payload} or `sysroot`"));

@@ -1,24 +1,17 @@
 //! clang for NVIDIA GPUs, through its CUDA back end.
 
 use super::cuda::{self, Cuda};
-use super::{Device, Hip, Host, Parts, Probes, clang};
+use super::{Device, Hip, HostCompiler, Nvidia, Parts, Probes, clang};
 use crate::base::error::Result;
 use crate::configure::selection::Build;
 
-pub struct Nvidia {
-    /// The flags that make clang compile HIP.
-    pub language: Vec<String>,
-    /// The folder that holds CUDA's `include` and `nvvm`.
-    pub root: String,
-    /// The folder of CUDA's tools.
-    pub bin: String,
-    /// Packs relocatable device code for a host object.
-    pub packager: String,
-    /// The version of PTX that clang writes for this CUDA, as in `+ptx87`.
-    pub ptx_feature: String,
-}
-
-pub fn resolve(build: &Build, parts: &Parts, host: &Host, probes: &Probes, cuda: Cuda) -> Result<Hip> {
+pub fn resolve(
+    build: &Build,
+    parts: &Parts,
+    host: &HostCompiler,
+    probes: &Probes,
+    cuda: Cuda,
+) -> Result<Hip> {
     let ptxas = format!("{}/ptxas", cuda.bin);
     let mut language = cuda.clang_language();
     language.extend((cuda.bin != format!("{}/bin", cuda.root)).then(|| format!("-B{}", cuda.bin)));

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::clang;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::catalog::payloads;
 use crate::configure::selection::{Build, Compiler};
 use crate::manifest::grammar::accel::{Accel, Platform, Vendor};
 use crate::store::{Needs, Pin};
@@ -47,7 +47,7 @@ impl OnMachine {
     /// Takes all that the machine has out of what is fetched.
     pub fn spare(&self, build: &Build, needs: &mut Needs) -> Result<()> {
         if self.compiler.is_some() {
-            needs.names.retain(|name| name != "gcc" && !clang::PAYLOADS.contains(&name.as_str()));
+            needs.names.retain(|name| name != "gcc" && !payloads::CLANG.contains(&name.as_str()));
         }
         let Some(toolkit) = &self.toolkit else { return Ok(()) };
         // The hipCUB payload brings the CCCL that it compiles with, which is older than most toolkits'.

@@ -112,7 +112,11 @@ impl Parts {
     pub fn has_mutable_system_headers(&self) -> bool {
         let in_store = |name: &str| self.installed.get(name).map(|part| part.in_store);
         let has_own = in_store("gcc").or(in_store("libstdcxx")).is_some();
-        !has_own || super::clang::PAYLOADS.iter().chain(&["gcc"]).any(|name| in_store(name) == Some(false))
+        !has_own
+            || crate::catalog::payloads::CLANG
+                .iter()
+                .chain(&["gcc"])
+                .any(|name| in_store(name) == Some(false))
     }
 
     pub fn hip_version(&self, name: &str) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Flags from `.pc` files: a conda package's, read here, and the machine's, from its pkg-config.
 
 use std::collections::{HashMap, HashSet};
-use std::env::consts::ARCH;
+
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -86,9 +86,10 @@ pub fn from_machine(environment: &Environment, query: &str) -> Result<(Usage, Ve
 
 /// The machine's folders are invisible under the sysroot, so headers are searched last and libraries go by path.
 pub fn reach_past_sysroot(usage: &mut Usage) {
+    let multiarch = crate::system::this_host().multiarch();
     usage.foreign = true;
-    usage.after_include.extend([format!("/usr/include/{ARCH}-linux-gnu"), "/usr/include".to_owned()]);
-    let system = [format!("/usr/lib/{ARCH}-linux-gnu"), "/usr/lib64".to_owned(), "/usr/lib".to_owned()];
+    usage.after_include.extend([format!("/usr/include/{multiarch}"), "/usr/include".to_owned()]);
+    let system = [format!("/usr/lib/{multiarch}"), "/usr/lib64".to_owned(), "/usr/lib".to_owned()];
     let runtime = ["m", "c", "dl", "rt", "pthread", "util", "resolv", "stdc++"].map(paths::library_files);
     let is_runtime = |file: &String| runtime.iter().flatten().any(|own| file.starts_with(own));
     for lib in &mut usage.libs {

@@ -9,16 +9,7 @@ use itertools::Itertools;
 
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::write_if_changed;
-
-/// The variables by which a compiler, a bundler or a linker would let the machine change a build.
-#[rustfmt::skip]
-pub const UNSET: &[&str] = &[
-    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
-    "LD_RUN_PATH", "LDEMULATION", "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH", "ROCM_PATH", "HIP_PATH",
-    "HIP_DEVICE_LIB_PATH", "OFFLOAD_BUNDLER_COMPRESS", "OFFLOAD_BUNDLER_COMPRESSION_LEVEL",
-    "COMPRESSED_BUNDLE_FORMAT_VERSION", "CUDA_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
-    "INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS",
-];
+use crate::configure::toolchain::UNSET;
 
 /// What a HIP source usually includes and does.
 pub const HIP_SOURCE: &str = "#include <hip/hip_runtime.h>\n#include <cmath>\n#include <vector>\n\

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::{Stamp, Toolkit};
+use crate::base::version::numbers_in;
 use crate::store::Installed;
 
 /// Paths under a root, best first. One `*` may stand in each name, and `ARCH` is the machine's.
@@ -99,14 +100,10 @@ pub fn expand(root: &Path, place: &str) -> Vec<PathBuf> {
                 name.to_string_lossy().strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
             });
             let paths = matches.map(|entry| entry.path()).filter(|path| path.exists());
-            paths.sorted_by_key(|path| (Reverse(numbers(&path.to_string_lossy())), path.clone())).collect()
+            paths.sorted_by_key(|path| (Reverse(numbers_in(&path.to_string_lossy())), path.clone())).collect()
         }
     };
     place.replace("ARCH", ARCH).split('/').fold(vec![root.to_owned()], step)
-}
-
-fn numbers(text: &str) -> Vec<u64> {
-    text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
 pub fn above(path: &Path, levels: usize) -> &Path {
@@ -134,5 +131,5 @@ pub fn header_version(header: &Path, prefix: &str) -> Option<String> {
 pub fn library_version(library: &Path) -> Option<String> {
     let file = fs::canonicalize(library).ok()?;
     let version = file.file_name()?.to_str()?.split_once(".so.")?.1;
-    Some(numbers(version).iter().take(3).join(".")).filter(|version| version.contains('.'))
+    Some(numbers_in(version).iter().take(3).join(".")).filter(|version| version.contains('.'))
 }

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde::Serialize;
 
+use crate::base::version;
 use crate::driver::invocation::Invocation;
-use crate::manifest::grammar::version;
 use crate::store::Upkeep;
 use crate::store::{Needs, Policy, Provider, Settings};
 use crate::system::machine;

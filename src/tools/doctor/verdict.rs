@@ -4,10 +4,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::fit::{Code, Fit, fit};
+use crate::base::version;
 use crate::configure::selection::Build;
 use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::{self, Accel, Platform, Vendor};
-use crate::manifest::grammar::version;
 use crate::store::{self, Needs};
 use crate::system::machine::{Gpu, Survey};
 

@@ -9,12 +9,13 @@ use super::runtime::{file_name, real_path};
 use super::{Library, Package, Placed};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::catalog::conda_payload;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Dep, Kind, Language, Project, Target, link_closure};
 use crate::configure::selection::Build;
+use crate::configure::toolchain::Toolchain;
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Invocation;
-use crate::system::toolchain::{Toolchain, conda_payload};
 
 /// The payloads whose libraries are no part of a ROCm or CUDA install.
 const HOST_PAYLOADS: [&str; 3] = ["llvm", "libstdcxx", "gcc"];
@@ -92,10 +93,10 @@ impl<'a> Contents<'a> {
             .into_iter()
             .chain(self.own_lib_dirs());
         package.transient = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
-        for (name, part) in &self.toolchain.parts.installed {
+        for (name, part) in &self.toolchain.facts.payloads {
             let is_for_host = HOST_PAYLOADS.contains(&name.as_str()) || name.starts_with(&conda_payload(""));
             if name == DRIVER_STUB || system_runtime && !is_for_host {
-                package.left_to_machine.push(real_path(&part.path)?);
+                package.left_to_machine.push(real_path(Path::new(&part.path))?);
             }
         }
         for runtime in

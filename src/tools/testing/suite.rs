@@ -90,7 +90,7 @@ fn case(build: String, name: String, test: &Test, gpu: Gpu, ninja_dir: &Path) ->
 
 /// A `PATH` that finds the `mpirun` of the library that was linked: no other can start its ranks.
 fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
-    let programs = resolved.toolchain.parts.find("openmpi", "bin").ok()?;
+    let programs = format!("{}/bin", resolved.toolchain.payload_dir("openmpi")?);
     Some((
         "PATH".to_owned(),
         format!("{programs}:{}", std::env::var("PATH").unwrap_or("/usr/bin:/bin".to_owned())),

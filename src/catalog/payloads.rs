@@ -94,6 +94,13 @@ impl Recipe {
     }
 }
 
+pub const AMD: &[&str] = &["hip-amd", "hip-runtime-amd", "rocm-device-libs"];
+
+pub const CLANG: &[&str] = &["llvm", "libstdcxx", "sysroot"];
+
+pub const NVIDIA: &[&str] =
+    &["hip-nvidia", "cuda-nvcc", "cuda-cudart", "cuda-cccl", "cuda-profiler-api", "libcurand"];
+
 pub const DEFAULT_CUDA_LINE: &str = "12.9";
 
 /// The newest CCCL that hipCUB's CUB back end compiles with.

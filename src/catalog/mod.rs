@@ -1,0 +1,10 @@
+//! Data alone: a row for each payload, built-in library, language and host.
+
+pub mod hosts;
+pub mod libraries;
+pub mod payloads;
+mod pins;
+mod vendor;
+
+pub use pins::{Needs, Pin, Pins, conda_payload};
+pub use vendor::Vendor;

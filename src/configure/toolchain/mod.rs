@@ -1,0 +1,122 @@
+//! The compilers and libraries of one build, as plain data. `system` finds them.
+
+mod devices;
+mod usage;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub use devices::{Amd, Custom, Nvcc, Nvidia};
+pub use usage::Usage;
+
+use crate::base::error::{Error, Result};
+use crate::catalog::hosts::Host;
+
+/// The variables by which a compiler, a bundler or a linker would let the machine change a build.
+#[rustfmt::skip]
+pub const UNSET: &[&str] = &[
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
+    "LD_RUN_PATH", "LDEMULATION", "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH", "ROCM_PATH", "HIP_PATH",
+    "HIP_DEVICE_LIB_PATH", "OFFLOAD_BUNDLER_COMPRESS", "OFFLOAD_BUNDLER_COMPRESSION_LEVEL",
+    "COMPRESSED_BUNDLE_FORMAT_VERSION", "CUDA_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
+    "INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS",
+];
+
+pub struct Toolchain {
+    pub host: HostCompiler,
+    pub hip: Option<Hip>,
+    pub launcher: Vec<String>,
+    /// The kind of machine that it runs on and compiles for.
+    pub machine: &'static Host,
+    /// What each built-in dependency gives to its users, or why this build cannot have it.
+    pub builtins: BTreeMap<&'static str, Result<Usage>>,
+    /// Stands for the tools that can be replaced in place. The store's paths stand for the rest.
+    pub identity: Option<String>,
+    /// What changes when `identity` does.
+    pub watched: Vec<String>,
+    /// Whether a header of the compiler's, or of the C or C++ library's, can change in place.
+    pub has_mutable_system_headers: bool,
+    pub warnings: Vec<Error>,
+    pub facts: Facts,
+}
+
+impl Toolchain {
+    /// `name` is one of the catalog's.
+    pub fn builtin(&self, name: &str) -> Result<&Usage> {
+        self.builtins[name].as_ref().map_err(Error::clone)
+    }
+
+    pub fn payload_dir(&self, name: &str) -> Option<&str> {
+        self.facts.payloads.get(name).map(|payload| payload.path.as_str())
+    }
+}
+
+/// What compiles C and C++, and links. Each command starts with an absolute path.
+pub struct HostCompiler {
+    pub c: Vec<String>,
+    pub cxx: Vec<String>,
+    pub link: Vec<String>,
+    pub archive: String,
+    /// Folders of the shared libraries that every program needs.
+    pub runtime_dirs: Vec<String>,
+    pub is_clang: bool,
+    /// The folder of clang's built-in headers.
+    pub resource_dir: Option<String>,
+    /// The folders that clang searches unasked.
+    pub search_path: Vec<String>,
+    pub compiler: CompilerFacts,
+}
+
+pub struct Hip {
+    /// As `hip/hip_version.h` states it.
+    pub version: Option<String>,
+    /// The `hip` dependency.
+    pub usage: Usage,
+    pub device: Device,
+}
+
+/// What compiles HIP. `plan` has a back end for each.
+pub enum Device {
+    Amd(Amd),
+    Nvidia(Nvidia),
+    Nvcc(Nvcc),
+    Custom(Custom),
+}
+
+impl Device {
+    /// Whether each of clang's passes is an edge of its own, which can have a precompiled header.
+    pub fn has_passes(&self) -> bool {
+        matches!(self, Self::Amd(Amd { splits: true, .. }) | Self::Nvidia(_))
+    }
+}
+
+/// The content of `facts.json`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Facts {
+    pub platform: String,
+    pub archs: Vec<String>,
+    pub ptx: Option<String>,
+    pub profile: String,
+    pub hip: Option<String>,
+    pub compiler: CompilerFacts,
+    /// nvcc's, or that of a platform of the manifest's, where it is another program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_compiler: Option<CompilerFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toolkit: Option<String>,
+    pub payloads: BTreeMap<String, PayloadFacts>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CompilerFacts {
+    pub name: String,
+    pub version: String,
+    pub path: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PayloadFacts {
+    pub version: String,
+    pub path: String,
+}
