@@ -4,6 +4,7 @@
 pub mod words;
 
 pub mod columns;
+pub mod env;
 pub mod error;
 pub mod files;
 pub mod limits;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::base::env;
 use crate::base::error::Result;
 use crate::driver::generation::Generation;
 use crate::driver::invocation::{Common, Invocation};
@@ -72,7 +73,7 @@ enum Command {
 /// Runs the `hipgen` program with this process's arguments, and returns its exit status.
 pub fn main() -> ExitCode {
     let mut cli = Cli::parse_from(commands::config::rename_bare_platform(arguments()));
-    cli.common.request.hip_platform = std::env::var("HIP_PLATFORM").ok().filter(|name| !name.is_empty());
+    cli.common.request.hip_platform = env::HIP_PLATFORM.text();
     cli.run().unwrap_or_else(|error| {
         error.print();
         ExitCode::from(error.exit_status())

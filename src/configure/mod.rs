@@ -1,10 +1,16 @@
 //! From manifests and a selection to checked targets.
 
+pub mod git;
 pub mod layout;
 pub mod needs;
+pub mod pattern;
 pub mod pch;
 pub mod project;
 pub mod scope;
 pub mod selection;
+pub mod sources;
 pub mod toolchain;
+pub mod warnings;
+pub mod watched;
 pub mod workspace;
+pub mod world;

@@ -7,12 +7,12 @@ use crate::base::limits::Budget;
 use crate::base::paths;
 use crate::base::version;
 use crate::base::words::one_line;
+use crate::configure::git::GitDescribe;
 use crate::configure::selection::{BUILT_IN_PROFILES, Build, Compiler, Options};
 use crate::configure::toolchain::Facts;
 use crate::manifest::grammar::accel::{self, Platform};
 use crate::manifest::grammar::{condition, substitution};
 use crate::manifest::{At, Manifest, Table, Value};
-use crate::system::sources::Tree;
 
 /// How much is decided. A condition on the rest may go either way.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub enum Known<'a> {
     Platform,
     /// For choosing the payloads, before they can be asked their versions.
     Selection,
-    All(&'a Facts, &'a Tree<'a>),
+    All(&'a Facts, &'a GitDescribe<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -155,7 +155,7 @@ impl<'a> Scope<'a> {
             ("host.arch", _) => ARCH,
             ("hip.version", Known::All(facts, _)) => facts.hip.as_deref().unwrap_or(""),
             ("compiler.version", Known::All(facts, _)) => &facts.compiler.version,
-            ("git.describe", Known::All(_, tree)) => tree.git_describe(place),
+            ("git.describe", Known::All(_, describe)) => describe.text(place),
             _ => {
                 let fixed = "project.name project.version platform archs profile host.arch hip.version \
                              compiler.version git.describe";

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::env;
 use crate::base::error::{Error, IoContext, Result};
 use crate::configure::layout::Layout;
 use crate::configure::needs;
@@ -10,7 +11,7 @@ use crate::configure::selection::{self, Build, Request};
 use crate::configure::workspace::Workspace;
 use crate::driver::record::Record;
 use crate::store::{Needs, Policy, Provider};
-use crate::system::environment::{Environment, Findings};
+use crate::system::environment::{Environment, RecordedEnvironment};
 use crate::system::toolchain::{self, OnMachine};
 
 /// The options that every command takes.
@@ -65,7 +66,7 @@ pub struct Invocation {
 impl Invocation {
     /// Starts from the manifest and the command line alone.
     pub fn fresh(common: &Common) -> Result<Self> {
-        Self::new(common, common.layout()?, common.request.clone(), Findings::default())
+        Self::new(common, common.layout()?, common.request.clone(), RecordedEnvironment::default())
     }
 
     /// Reuses the recorded selection, unless the command line gives one.
@@ -77,7 +78,7 @@ impl Invocation {
         };
         let Record { request, mut machine, .. } = record.unwrap_or_default();
         machine.store = None;
-        machine.pkg_config_path.take_if(|_| std::env::var_os("PKG_CONFIG_PATH").is_some());
+        machine.pkg_config_path.take_if(|_| env::PKG_CONFIG_PATH.raw().is_some());
         Self::new(common, layout, common.request.clone().or(request), machine)
     }
 
@@ -90,7 +91,7 @@ impl Invocation {
         Self::new(&common, recorded_layout(&folder, &record)?, record.request, record.machine)
     }
 
-    fn new(common: &Common, layout: Layout, request: Request, machine: Findings) -> Result<Self> {
+    fn new(common: &Common, layout: Layout, request: Request, machine: RecordedEnvironment) -> Result<Self> {
         let workspace = Workspace::load(&layout.root)?;
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
         let (quiet, verbose) = (common.quiet, common.verbose);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, IoContext, Result};
 use crate::configure::selection::Request;
-use crate::system::environment::Findings;
+use crate::system::environment::RecordedEnvironment;
 
 const FORMAT: u64 = 1;
 const SIGNATURE: &str = "# Written by hipgen. Change hip.toml, not this file.";
@@ -21,11 +21,11 @@ pub struct Record {
     pub source: String,
     pub out: String,
     pub request: Request,
-    pub machine: Findings,
+    pub machine: RecordedEnvironment,
 }
 
 impl Record {
-    pub fn new(source: &str, out: &str, request: Request, machine: Findings) -> Self {
+    pub fn new(source: &str, out: &str, request: Request, machine: RecordedEnvironment) -> Self {
         Self { format: FORMAT, source: source.to_owned(), out: out.to_owned(), request, machine }
     }
 

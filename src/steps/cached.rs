@@ -3,17 +3,17 @@
 //! Left alone, a cache preprocesses one pass of several, misses a new header that hides an old one, and does
 //! not look at a bundle that the host pass embeds. `docs/caches.md` has the whole list.
 
+use std::fs;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::paths;
+use crate::base::{env, paths};
 
 /// Runs the preprocessor of every pass, and nothing else. Each prints a depfile.
 #[rustfmt::skip]
@@ -70,7 +70,7 @@ impl Cached {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         if is_sccache {
-            let users = env::var("SCCACHE_C_CUSTOM_CACHE_BUSTER").unwrap_or_default();
+            let users = env::SCCACHE_BUSTER.text().unwrap_or_default();
             command.env("SCCACHE_C_CUSTOM_CACHE_BUSTER", users + &key);
         } else {
             command.env("CCACHE_COMPILERCHECK", format!("string:{key}"));
@@ -92,7 +92,7 @@ fn expand(args: &[String]) -> Result<Vec<String>> {
 /// A digest of the toolchain, the flags, each header, and each file that a flag names.
 fn key(compiler: &str, flags: &[String], depfile: &str) -> Result<String> {
     let mut hasher = blake3::Hasher::new();
-    let toolchain = env::var("HIPGEN_TOOLCHAIN").unwrap_or_default();
+    let toolchain = env::TOOLCHAIN.text().unwrap_or_default();
     hasher.update(format!("{compiler:?} {toolchain:?} {flags:?}").as_bytes());
     let named = flags.iter().filter_map(|word| word.rsplit('=').next()).filter(|it| Path::new(it).is_file());
     let mut files = prerequisites(depfile);

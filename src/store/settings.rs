@@ -1,5 +1,7 @@
 //! The machine's settings: where the store is, and where packages come from.
 
+#![expect(clippy::disallowed_methods)]
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::{env, paths};
 use crate::store::Settings;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Findings {
+pub struct RecordedEnvironment {
     pub store: Option<PathBuf>,
     /// Where each program was found on `PATH`.
     pub programs: BTreeMap<String, String>,
@@ -21,47 +21,53 @@ pub struct Findings {
 
 pub struct Environment {
     pub settings: Settings,
-    given: Findings,
-    used: RefCell<Findings>,
+    recorded: RecordedEnvironment,
+    used: RefCell<RecordedEnvironment>,
 }
 
 impl Environment {
-    /// `given` wins over the process's own environment.
-    pub fn new(mut given: Findings) -> Result<Self> {
+    /// What is recorded wins over the process's own environment.
+    pub fn new(mut recorded: RecordedEnvironment) -> Result<Self> {
         let mut settings = Settings::from_environment()?;
-        settings.store = given.store.take().unwrap_or(settings.store);
-        given.pkg_config_path = given.pkg_config_path.or_else(|| std::env::var("PKG_CONFIG_PATH").ok());
-        let used = Findings { store: Some(settings.store.clone()), ..Findings::default() };
-        Ok(Self { settings, given, used: RefCell::new(used) })
+        if let Some(store) = recorded.store.take() {
+            settings.store = store;
+        }
+        if recorded.pkg_config_path.is_none() {
+            recorded.pkg_config_path = env::PKG_CONFIG_PATH.text();
+        }
+
+        let used = RecordedEnvironment { store: Some(settings.store.clone()), ..Default::default() };
+        Ok(Self { settings, recorded, used: RefCell::new(used) })
     }
 
     /// The absolute path of a program. A name with a `/` starts at `folder`; any other is looked for on `PATH`.
     pub fn program(&self, name: &str, folder: &Path) -> Result<String> {
-        let missing = || Error::new(format!("cannot find the program `{name}`"));
+        let missing = |help| Error::new(format!("cannot find the program `{name}`")).help(help);
+
         if name.contains('/') {
             let path = paths::join(&paths::text(folder)?, name);
-            return Path::new(&path)
-                .is_file()
-                .then_some(path)
-                .ok_or_else(|| missing().help("correct its path"));
+            return if Path::new(&path).is_file() { Ok(path) } else { Err(missing("correct its path")) };
         }
-        let path = match self.given.programs.get(name).filter(|path| Path::new(path).is_file()) {
-            Some(path) => path.clone(),
-            None => paths::text(
-                &which::which(name).map_err(|_| missing().help("install it, or add it to `PATH`"))?,
-            )?,
+
+        let path = match self.recorded.programs.get(name) {
+            Some(path) if Path::new(path).is_file() => path.clone(),
+            _ => {
+                let found = env::find_program(name);
+                paths::text(&found.ok_or_else(|| missing("install it, or add it to `PATH`"))?)?
+            }
         };
         self.used.borrow_mut().programs.insert(name.to_owned(), path.clone());
         Ok(path)
     }
 
     pub fn pkg_config_path(&self) -> String {
-        let path = self.given.pkg_config_path.clone().unwrap_or_default();
+        let path = self.recorded.pkg_config_path.clone().unwrap_or_default();
         self.used.borrow_mut().pkg_config_path = Some(path.clone());
         path
     }
 
-    pub fn findings(&self) -> Findings {
+    /// All that this run has asked for.
+    pub fn used(&self) -> RecordedEnvironment {
         self.used.borrow().clone()
     }
 }

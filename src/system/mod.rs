@@ -2,10 +2,11 @@
 
 pub mod elf;
 pub mod environment;
+mod git;
 pub mod machine;
-pub mod sources;
 pub mod toolchain;
 pub mod toolkit;
+pub mod world;
 
 use crate::catalog::hosts::Host;
 

@@ -1,5 +1,8 @@
 //! Tests of the whole program, with the real compiler, ninja and packages.
 
+// The ban on reading the environment is for the program.
+#![allow(clippy::disallowed_methods)]
+
 mod support;
 
 mod basics;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::ninja::{self, NinjaOptions};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::{env, paths};
 use crate::driver::generation::Generation;
 use crate::driver::invocation::{Common, Invocation};
 use crate::tools::install::Contents;
@@ -53,7 +53,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
 
 fn destination(current_dir: &Path, prefix: &Path) -> Result<PathBuf> {
     let prefix = current_dir.join(prefix);
-    Ok(match std::env::var_os("DESTDIR").filter(|stage| !stage.is_empty()) {
+    Ok(match env::DESTDIR.path() {
         // Without its `..`, the prefix cannot lead out of the staging folder.
         Some(stage) => current_dir.join(stage).join(&paths::join("/", &paths::text(&prefix)?)[1..]),
         None => prefix,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use crate::base::env;
 use crate::base::error::{IoContext, Result};
 use crate::driver::generation::Generation;
 use crate::store::{Pins, Provider};
@@ -19,8 +20,8 @@ pub struct NinjaOptions {
 
 /// The pinned ninja, or the one on `PATH`, or else the payload.
 pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
-    match which::which("ninja") {
-        Ok(program) if !pins.contains_key("ninja") => Ok(program),
+    match env::find_program("ninja") {
+        Some(program) if !pins.contains_key("ninja") => Ok(program),
         _ => provider.ninja(pins),
     }
 }

@@ -11,10 +11,9 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::configure::layout::Layout;
-use crate::configure::project::{Compile, Include, Language, Pch, Precompiled, Project, Source, Target};
-use crate::configure::toolchain::Toolchain;
-use crate::system::sources::Tree;
+use crate::configure::project::{
+    Compile, Context, Include, Language, Pch, Precompiled, Project, Source, Target,
+};
 use search::{Folders, Search};
 
 /// A header takes about one and a half passes to precompile, and about as much again to check.
@@ -38,7 +37,8 @@ struct Key {
 }
 
 /// Sets each source's `pch`.
-pub fn choose(project: &mut Project, toolchain: &Toolchain, archs: &[String], layout: &Layout, tree: &Tree) {
+pub fn choose(project: &mut Project, context: &Context) {
+    let (toolchain, archs) = (context.externals.toolchain, &context.build.accel.archs);
     // Under a compiler cache, a precompiled header would tie each hit to one machine's file.
     if !toolchain.launcher.is_empty() || !toolchain.host.is_clang {
         return;
@@ -90,7 +90,7 @@ pub fn choose(project: &mut Project, toolchain: &Toolchain, archs: &[String], la
     if automatic.len() >= FEWEST_USERS {
         let hip = toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
         let folders: Vec<String> = toolchain.host.search_path.iter().chain(hip).cloned().collect();
-        choose_automatic(project, &automatic, archs, &mut Search::new(layout, tree, &folders));
+        choose_automatic(project, &automatic, archs, &mut Search::new(context, &folders));
     }
 }
 

@@ -1,17 +1,16 @@
 //! Finds included files as clang would, and watches all that the answer rests on.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::outline::{Directive, Outline};
 use super::system;
 use crate::base::paths;
 use crate::configure::layout::Layout;
-use crate::configure::project::Compile;
-use crate::system::sources::Tree;
+use crate::configure::project::{Compile, Context};
+use crate::configure::watched::Watched;
+use crate::configure::world::World;
 
 pub enum Found {
     /// One of `system`'s, with its weight.
@@ -39,25 +38,35 @@ pub struct Folders<'a> {
 
 pub struct Search<'a> {
     layout: &'a Layout,
-    tree: &'a Tree<'a>,
+    world: &'a dyn World,
+    watched: &'a Watched<'a>,
     /// The compiler's, HIP's and CUDA's own folders.
     toolchain: &'a [String],
-    toolchain_names: HashSet<OsString>,
+    toolchain_names: HashSet<String>,
     files: HashMap<String, Option<Rc<Header>>>,
     shadows: HashMap<String, bool>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(layout: &'a Layout, tree: &'a Tree<'a>, toolchain: &'a [String]) -> Self {
-        let entries = toolchain.iter().flat_map(fs::read_dir).flatten().flatten();
+    pub fn new(context: &Context<'a>, toolchain: &'a [String]) -> Self {
+        let Context { layout, world, watched, .. } = *context;
+        let entries = toolchain.iter().flat_map(|folder| world.list(Path::new(folder)));
         // libstdc++ asks whether TBB is there.
-        let toolchain_names = entries.map(|entry| entry.file_name()).chain(["tbb".into()]).collect();
-        Self { layout, tree, toolchain, toolchain_names, files: HashMap::new(), shadows: HashMap::new() }
+        let toolchain_names = entries.chain(["tbb".into()]).collect();
+        Self {
+            layout,
+            world,
+            watched,
+            toolchain,
+            toolchain_names,
+            files: HashMap::new(),
+            shadows: HashMap::new(),
+        }
     }
 
     /// Whether a `-I` folder holds a name that a header of the toolchain's could ask for.
     pub fn may_shadow(&mut self, folders: Folders) -> bool {
-        let is_taken = |name: &str| self.toolchain_names.contains(&OsString::from(name));
+        let is_taken = |name: &str| self.toolchain_names.contains(name);
         let mut own = folders.compile.include.iter().chain(&folders.compile.inherited_include);
         let top =
             |folder: &str, file: &String| Some(file.strip_prefix(folder)?.split('/').nth(1)?.to_owned());
@@ -68,11 +77,10 @@ impl<'a> Search<'a> {
         }
         own.any(|folder| {
             if !self.shadows.contains_key(folder) {
-                self.tree.watch_nearest(folder);
-                let mut entries =
-                    fs::read_dir(self.layout.ninja_dir.join(folder)).into_iter().flatten().flatten();
+                self.watched.add_nearest(folder);
+                let names = self.world.list(&self.layout.ninja_dir.join(folder));
                 let shadows = !self.layout.is_generated(folder)
-                    && entries.any(|it| self.toolchain_names.contains(&it.file_name()));
+                    && names.iter().any(|name| self.toolchain_names.contains(name));
                 self.shadows.insert(folder.clone(), shadows);
             }
             self.shadows[folder]
@@ -99,7 +107,7 @@ impl<'a> Search<'a> {
                     return Found::Unknown;
                 }
                 Some(header) => return Found::Project(path, header),
-                None if self.layout.ninja_dir.join(&path).is_file() => return Found::Unknown,
+                None if self.world.is_file(&self.layout.ninja_dir.join(&path)) => return Found::Unknown,
                 None => {}
             }
         }
@@ -119,18 +127,15 @@ impl<'a> Search<'a> {
         }
         let read = || {
             let real = self
-                .layout
-                .ninja_dir
-                .join(path)
-                .canonicalize()
-                .ok()
+                .world
+                .real_path(&self.layout.ninja_dir.join(path))
                 .filter(|_| !self.layout.is_generated(path))?;
-            let outline = Outline::of(&fs::read(&real).ok()?);
-            self.tree.watch_existing(path).then(|| Rc::new(Header { real, outline }))
+            let outline = Outline::of(&self.world.read(&real).ok()?);
+            self.watched.add_existing(path).then(|| Rc::new(Header { real, outline }))
         };
         let header = read();
         if header.is_none() {
-            self.tree.watch_nearest(paths::parent(path));
+            self.watched.add_nearest(paths::parent(path));
         }
         self.files.insert(path.to_owned(), header.clone());
         header

@@ -22,7 +22,7 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
         (None, Some(query)) => {
             let found = context.externals.pkg_config(&scope.text(query)?);
             let (usage, files) = found.map_err(|error| error.at(&scope.place(query)))?;
-            files.iter().for_each(|file| context.tree.watch(file));
+            files.iter().for_each(|file| context.watched.add(file));
             usage
         }
         (None, None) if dependency.include.is_empty() && dependency.libs.is_empty() => {

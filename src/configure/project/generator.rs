@@ -127,7 +127,7 @@ fn command(
         *program = if program.contains('/') { program.clone() } else { format!("./{program}") };
     } else {
         let folder = context.layout.absolute(&cwd);
-        let found = context.externals.environment.program(program, folder.as_ref());
+        let found = context.world.program(program, folder.as_ref());
         let found = found
             .map_err(|error| error.at(&*place).note("`command` is a list of words, run with no shell"))?;
         match program.contains('/') {

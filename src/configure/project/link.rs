@@ -79,8 +79,8 @@ pub fn resolve(context: &Context, targets: &[Target], target: &Target, before: &
         let warning =
             Error::new("clang's relocatable device code holds no PTX").at(context.build.accel_place.as_ref());
         context
-            .tree
-            .warn(warning.help("name each GPU that it must run on in `accel`, or pass `--compiler nvcc`"));
+            .warnings
+            .push(warning.help("name each GPU that it must run on in `accel`, or pass `--compiler nvcc`"));
     }
     link
 }
@@ -89,5 +89,5 @@ fn file_of(context: &Context, lib: &str, folders: &[String]) -> Option<String> {
     let Some(name) = lib.strip_prefix("-l") else { return Some(lib.to_owned()) };
     let names = paths::library_files(name);
     let mut files = folders.iter().cartesian_product(&names).map(|(folder, name)| paths::join(folder, name));
-    files.find(|file| context.tree.is_file(&context.layout.absolute(file)))
+    files.find(|file| context.sources.is_file(&context.layout.absolute(file)))
 }

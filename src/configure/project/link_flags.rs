@@ -23,7 +23,7 @@ const INPUTS: [&str; 5] = ["o", "a", "so", "ld", "lds"];
 
 /// What `target`'s link must follow, as ninja names it. `targets` holds its dependencies.
 pub fn files(context: &Context, targets: &[Target], target: &Target, flags: &[String]) -> Vec<String> {
-    let (layout, tree) = (context.layout, context.tree);
+    let layout = context.layout;
     let outputs = format!("{}/", context.out(0));
     let is_followed = |file: &String| {
         // What an earlier build left on disk must not decide.
@@ -31,10 +31,10 @@ pub fn files(context: &Context, targets: &[Target], target: &Target, flags: &[St
             let products = target.deps.iter().flat_map(|dep| targets[dep.target].products());
             return products.chain(&target.waits).any(|product| product == file);
         }
-        let exists = tree.is_file(&layout.absolute(file));
+        let exists = context.sources.is_file(&layout.absolute(file));
         // The linker may find it along `-L`, or it may be written later.
         if !exists {
-            tree.watch_nearest(paths::parent(file));
+            context.watched.add_nearest(paths::parent(file));
         }
         exists
     };

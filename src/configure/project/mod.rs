@@ -23,13 +23,17 @@ pub use model::*;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Budget;
 use crate::base::paths;
+use crate::configure::git::GitDescribe;
 use crate::configure::layout::Layout;
 use crate::configure::scope::{Known, Scope};
 use crate::configure::selection::{self, Build, Options};
+use crate::configure::sources::Sources;
+use crate::configure::warnings::Warnings;
+use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
+use crate::configure::world::World;
 use crate::manifest::Value;
 use crate::manifest::grammar::accel::{self, Platform};
-use crate::system::sources::Tree;
 use crate::system::toolchain::Externals;
 
 /// All that a build's targets are made from.
@@ -37,28 +41,45 @@ pub struct Context<'a> {
     pub workspace: &'a Workspace,
     pub build: &'a Build,
     pub layout: &'a Layout,
-    pub tree: &'a Tree<'a>,
+    pub world: &'a dyn World,
+    pub sources: &'a Sources<'a>,
+    pub watched: &'a Watched<'a>,
+    pub warnings: &'a Warnings,
     pub externals: Externals<'a>,
     /// Of each package.
     options: Vec<Options>,
+    git_describe: GitDescribe<'a>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(
         workspace: &'a Workspace,
         build: &'a Build,
-        layout: &'a Layout,
-        tree: &'a Tree<'a>,
+        sources: &'a Sources<'a>,
+        warnings: &'a Warnings,
         externals: Externals<'a>,
     ) -> Result<Self> {
         let others =
             workspace.packages[1..].iter().map(|package| selection::default_options(&package.manifest));
         let options = [Ok(build.options.clone())].into_iter().chain(others).collect::<Result<_>>()?;
-        Ok(Self { workspace, build, layout, tree, externals, options })
+        let Sources { layout, world, watched, .. } = *sources;
+        let git_describe = GitDescribe::new(sources, warnings);
+        Ok(Self {
+            workspace,
+            build,
+            layout,
+            world,
+            sources,
+            watched,
+            warnings,
+            externals,
+            options,
+            git_describe,
+        })
     }
 
     fn scope<'s>(&'s self, package: usize, locals: &'s [(String, Value)]) -> Scope<'s> {
-        let known = Known::All(&self.externals.toolchain.facts, self.tree);
+        let known = Known::All(&self.externals.toolchain.facts, &self.git_describe);
         let (root, options) = (self.workspace.manifest(), &self.options[package]);
         let package = &self.workspace.packages[package];
         Scope {
@@ -74,7 +95,7 @@ impl<'a> Context<'a> {
 
     /// The files that a path or glob names from the folder `base`.
     fn glob(&self, base: &str, pattern: &str) -> Result<Vec<String>> {
-        let files = self.tree.glob(base, pattern)?;
+        let files = self.sources.glob(base, pattern)?;
         // A file is kept as a source, an input and an object.
         self.build.budget.spend(3 * Budget::cost(&files)).map(|()| files)
     }
@@ -108,12 +129,12 @@ impl Project {
         if wants_gpu && context.is_cpu() && build.accel_place.is_none() && !build.accel_is_named {
             let warning =
                 Error::new(format!("`{}` names no `accel`, so HIP sources are left out", manifest.file.name));
-            context.tree.warn(warning.help(format!("under `[build]`, {}", accel::EXAMPLE)));
+            context.warnings.push(warning.help(format!("under `[build]`, {}", accel::EXAMPLE)));
         } else if !wants_gpu && !context.is_cpu() {
             let warning =
                 Error::new("an accelerator is named, and no target has a HIP source or a GPU dependency");
             let help = "list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`";
-            context.tree.warn(warning.at(build.accel_place.as_ref()).help(help));
+            context.warnings.push(warning.at(build.accel_place.as_ref()).help(help));
         }
         Ok(Self { targets, mode: profile.mode })
     }

@@ -62,7 +62,7 @@ fn list(context: &Context, (folder, is_included): Searched) -> Vec<String> {
     let folder = paths::relative(&layout.root.to_string_lossy(), &absolute);
     // The project's own folder, and those above it, may hold anything.
     let is_top = folder.split('/').all(|part| matches!(part, "." | ".."));
-    let files = context.tree.walk(&folder, if is_included && !is_top { usize::MAX } else { 1 });
+    let files = context.sources.walk(&folder, if is_included && !is_top { usize::MAX } else { 1 });
     files.unwrap_or_default().iter().filter(|file| is_header(file)).cloned().collect()
 }
 

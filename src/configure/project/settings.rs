@@ -111,7 +111,7 @@ pub fn add_libs(
             continue;
         }
         let path = paths::join(scope.dir, &lib);
-        if !context.tree.is_file(&path) {
+        if !context.sources.is_file(&path) {
             return Err(Error::new(format!("there is no library `{lib}`"))
                 .at(&place)
                 .help("give its path from the manifest's folder, or its bare name: `m` for `libm.so`"));
@@ -124,9 +124,9 @@ pub fn add_libs(
 
 pub fn folders(context: &Context, scope: &Scope, list: &[At<String>]) -> Result<Vec<String>> {
     let check = |(folder, place): (String, _)| {
-        if !context.tree.is_folder(&folder) {
+        if !context.sources.is_folder(&folder) {
             let warning = Error::new(format!("there is no folder `{folder}`")).at(&place);
-            context.tree.warn(warning.help("paths start at the manifest's folder"));
+            context.warnings.push(warning.help("paths start at the manifest's folder"));
         }
         context.layout.for_ninja(&folder)
     };

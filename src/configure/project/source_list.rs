@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use super::{Compile, Context, Language, Pch, Source, Target, settings};
 use crate::base::error::{Error, Place, Result};
 use crate::base::paths;
+use crate::configure::pattern::Pattern;
 use crate::configure::scope::{Scope, is_arch};
 use crate::manifest::{List, Table};
-use crate::system::sources::Pattern;
 
 const GENERATED: &str = "<generated>/";
 
@@ -135,7 +135,8 @@ fn patterns<'l>(
     for list in lists {
         // An option that expands to nothing must not name every file.
         for (text, place) in scope.nonempty_items(list)? {
-            patterns.push((context.tree.pattern(scope.dir, &text).map_err(|error| error.at(&place))?, place));
+            patterns
+                .push((context.sources.pattern(scope.dir, &text).map_err(|error| error.at(&place))?, place));
         }
     }
     Ok(patterns)
@@ -220,7 +221,7 @@ fn find_pch(
     let folders = [package.as_str()].into_iter().chain(beside).chain(searched.map(String::as_str));
     let path = folders
         .map(|folder| paths::join(folder, name))
-        .find(|it| generated.contains(it) || context.tree.is_file(&context.layout.absolute(it)));
+        .find(|it| generated.contains(it) || context.sources.is_file(&context.layout.absolute(it)));
     let place = layers.iter().rev().find_map(|layer| layer.pch.as_ref()).map(|pch| scope.place(pch));
     let path = path.ok_or_else(|| {
         Error::new(format!("there is no header `{name}` to precompile"))

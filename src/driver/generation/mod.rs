@@ -7,19 +7,20 @@ mod write;
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
-
 use crate::base::error::{Error, Result};
 use crate::configure::pch;
 use crate::configure::project::{self, Context, Project};
 use crate::configure::scope::{Known, Scope};
+use crate::configure::sources::Sources;
+use crate::configure::warnings::Warnings;
+use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
 use crate::driver::invocation::Invocation;
 use crate::driver::record::Record;
 pub use crate::plan::Resolved;
 use crate::store::Provider;
-use crate::system::sources::Tree;
 use crate::system::toolchain::{self, Externals};
+use crate::system::world::RealWorld;
 
 pub struct Generation {
     pub invocation: Invocation,
@@ -68,19 +69,22 @@ impl Generation {
         let mut provider = invocation.provider();
         invocation.lock(&mut provider, &needs)?;
 
-        let tree = Tree::new(layout, environment);
+        let world = RealWorld::new(environment);
+        let (watched, warnings) = (Watched::new(layout, &world), Warnings::default());
+        let sources = Sources::new(layout, &world, &watched);
         let mut resolved = Vec::new();
         for (build, needs) in builds.into_iter().zip(&needs) {
             let toolchain =
                 toolchain::resolve(&build, needs, &mut provider, environment, workspace.manifest(), layout)?;
-            toolchain.warnings.iter().cloned().for_each(|warning| tree.warn(warning));
+            toolchain.warnings.iter().cloned().for_each(|warning| warnings.push(warning));
             let externals = Externals { toolchain: &toolchain, environment };
-            let mut project = Project::resolve(&Context::new(workspace, &build, layout, &tree, externals)?)?;
-            pch::choose(&mut project, &toolchain, &build.accel.archs, layout, &tree);
+            let context = Context::new(workspace, &build, &sources, &warnings, externals)?;
+            let mut project = Project::resolve(&context)?;
+            pch::choose(&mut project, &context);
             resolved.push(Resolved { build, toolchain, project });
         }
-        let (watched, warnings) = tree.finish();
-        warnings.iter().unique_by(|warning| warning.message()).for_each(Error::warn);
+        warnings.take().iter().for_each(Error::warn);
+        let watched = watched.take();
         Ok(Self { invocation, builds: resolved, provider, watched })
     }
 }

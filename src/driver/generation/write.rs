@@ -62,7 +62,7 @@ impl Generation {
         let state_dir = layout.ninja_dir.join(layout.state_dir());
         fs::create_dir_all(&state_dir).cannot("create", &state_dir)?;
 
-        let (request, machine) = (self.invocation.request.clone(), self.invocation.environment.findings());
+        let (request, machine) = (self.invocation.request.clone(), self.invocation.environment.used());
         let asked = self.builds.iter().filter_map(|resolved| resolved.build.device_jobs).min();
         let file = NinjaFile {
             header: Record::new(&layout.source, &layout.out, request, machine).header(),

@@ -6,12 +6,13 @@ mod nvidia;
 mod pci;
 
 use std::ffi::CString;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde::Serialize;
 
+use crate::base::env;
 use crate::manifest::grammar::accel::Vendor;
 pub use jobs::device_jobs;
 
@@ -59,8 +60,7 @@ pub fn gpus() -> Vec<Gpu> {
 /// Asks both vendors' drivers. `HIPGEN_MACHINE_ROOT` names a copy of `/sys`, `/proc` and `/dev`
 /// to read in their place.
 pub fn survey() -> Survey {
-    let root = env::var_os("HIPGEN_MACHINE_ROOT").filter(|root| !root.is_empty());
-    let root = root.map_or_else(|| PathBuf::from("/"), PathBuf::from);
+    let root = env::MACHINE_ROOT.path().unwrap_or_else(|| PathBuf::from("/"));
     let mut survey = Survey::default();
     amd::survey(&root, &mut survey);
     nvidia::survey(&root, &mut survey);

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde::Serialize;
 
-use crate::base::version;
+use crate::base::{env, version};
 use crate::driver::invocation::Invocation;
 use crate::store::Upkeep;
 use crate::store::{Needs, Policy, Provider, Settings};
@@ -71,7 +71,7 @@ pub struct Ninja {
 
 impl Ninja {
     pub fn check() -> Self {
-        let path = which::which("ninja").ok();
+        let path = env::find_program("ninja");
         let output = path.as_ref().and_then(|path| Command::new(path).arg("--version").output().ok());
         let output = output.filter(|output| output.status.success());
         let stated = output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());

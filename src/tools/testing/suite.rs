@@ -7,6 +7,7 @@ use std::thread;
 
 use super::report::{Tally, print_outcome};
 use super::{Case, Gpu, Outcome, Verdict};
+use crate::base::env;
 use crate::configure::project::{Kind, Target, Test};
 use crate::driver::generation::{Generation, Resolved};
 use crate::manifest::grammar::accel::Platform;
@@ -93,7 +94,7 @@ fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
     let programs = format!("{}/bin", resolved.toolchain.payload_dir("openmpi")?);
     Some((
         "PATH".to_owned(),
-        format!("{programs}:{}", std::env::var("PATH").unwrap_or("/usr/bin:/bin".to_owned())),
+        format!("{programs}:{}", env::PATH.text().unwrap_or("/usr/bin:/bin".to_owned())),
     ))
 }
 

@@ -1,0 +1,52 @@
+//! The one place that reads the process's environment. `clippy.toml` bans that everywhere else.
+
+#![expect(clippy::disallowed_methods)]
+
+use std::ffi::OsString;
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+
+// The selection, and what a build records.
+pub const HIP_PLATFORM: Variable = Variable("HIP_PLATFORM");
+pub const PKG_CONFIG_PATH: Variable = Variable("PKG_CONFIG_PATH");
+
+// The machine's settings.
+pub const MACHINE_ROOT: Variable = Variable("HIPGEN_MACHINE_ROOT");
+
+// Single commands and steps.
+pub const DESTDIR: Variable = Variable("DESTDIR");
+pub const PATH: Variable = Variable("PATH");
+pub const TOOLCHAIN: Variable = Variable("HIPGEN_TOOLCHAIN");
+pub const SCCACHE_BUSTER: Variable = Variable("SCCACHE_C_CUSTOM_CACHE_BUSTER");
+
+/// It displays as its name.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable(&'static str);
+
+impl Variable {
+    /// The value, even an empty one.
+    pub fn raw(self) -> Option<OsString> {
+        std::env::var_os(self.0)
+    }
+
+    /// An empty value counts as none.
+    pub fn path(self) -> Option<PathBuf> {
+        self.raw().filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// An empty value counts as none.
+    pub fn text(self) -> Option<String> {
+        self.path().map(|value| value.to_string_lossy().into_owned())
+    }
+}
+
+impl Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+/// The first program of this name on `PATH`.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    which::which(name).ok()
+}

@@ -1,0 +1,66 @@
+//! All that the core may ask of the machine. Paths are absolute, and links are followed.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    File,
+    Folder,
+    /// A device, a socket or a pipe.
+    Other,
+}
+
+/// A file or folder that a walk found.
+pub struct Entry {
+    /// From the walk's start, which is itself the empty path.
+    pub path: String,
+    pub is_folder: bool,
+    pub depth: usize,
+}
+
+/// The state of a git checkout.
+#[derive(Clone, Debug, Default)]
+pub struct GitVersion {
+    /// What `git describe` says, if there is a commit.
+    pub description: Option<String>,
+    /// The files and folders that change when it does.
+    pub history: Vec<PathBuf>,
+}
+
+pub trait World {
+    fn stat(&self, path: &Path) -> Option<FileKind>;
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// The names in a folder, in any order. One that cannot be listed has none.
+    fn list(&self, folder: &Path) -> Vec<String>;
+
+    /// All down to `depth`, in any order, but for hidden names and the folders that `skips` refuses.
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>>;
+
+    /// The same file, by a path with no link in it.
+    fn real_path(&self, path: &Path) -> Option<PathBuf>;
+
+    /// Whether the path is in the store, where nothing needs watching.
+    fn never_changes(&self, path: &Path) -> bool;
+
+    /// The absolute path of a program. A name with a `/` starts at `folder`; any other is looked for on `PATH`.
+    fn program(&self, name: &str, folder: &Path) -> Result<String>;
+
+    fn git_version(&self, checkout: &Path) -> GitVersion;
+
+    fn exists(&self, path: &Path) -> bool {
+        self.stat(path).is_some()
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        self.stat(path) == Some(FileKind::File)
+    }
+
+    fn is_folder(&self, path: &Path) -> bool {
+        self.stat(path) == Some(FileKind::Folder)
+    }
+}

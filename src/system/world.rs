@@ -1,0 +1,105 @@
+//! This machine, as the core sees it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::configure::world::{Entry, FileKind, GitVersion, World};
+use crate::system::environment::Environment;
+use crate::system::git;
+
+pub struct RealWorld<'a> {
+    environment: &'a Environment,
+    /// Each build asks again.
+    git_versions: RefCell<HashMap<PathBuf, GitVersion>>,
+}
+
+impl<'a> RealWorld<'a> {
+    pub fn new(environment: &'a Environment) -> Self {
+        Self { environment, git_versions: RefCell::default() }
+    }
+}
+
+impl World for RealWorld<'_> {
+    fn stat(&self, path: &Path) -> Option<FileKind> {
+        let kind = fs::metadata(path).ok()?.file_type();
+        Some(if kind.is_file() {
+            FileKind::File
+        } else if kind.is_dir() {
+            FileKind::Folder
+        } else {
+            FileKind::Other
+        })
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path)
+    }
+
+    fn list(&self, folder: &Path) -> Vec<String> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
+    }
+
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+        let is_wanted = |entry: &DirEntry| {
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0 || !(is_hidden || (entry.file_type().is_dir() && skips(entry.path())))
+        };
+        let walk = WalkDir::new(start).max_depth(depth).follow_links(true);
+
+        let mut entries = Vec::new();
+        let mut links = 0;
+        for entry in walk.into_iter().filter_entry(is_wanted) {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(cause) if dangles_or_loops(&cause) => continue,
+                Err(cause) => return Err(Error::io("list", start, cause)),
+            };
+
+            let is_folder = entry.file_type().is_dir();
+            links += usize::from(is_folder && entry.path_is_symlink());
+            if links > limits::FOLDER_LINKS {
+                let message =
+                    format!("this glob follows more than {} links to folders", limits::FOLDER_LINKS);
+                let help = "start it at a folder below the links, or write `*` for `**`";
+                return Err(Error::new(message).help(help));
+            }
+
+            let below = &entry.path().as_os_str().as_encoded_bytes()[start.as_os_str().len()..];
+            let path = String::from_utf8_lossy(below).trim_start_matches('/').to_owned();
+            entries.push(Entry { path, is_folder, depth: entry.depth() });
+        }
+        Ok(entries)
+    }
+
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok()
+    }
+
+    fn never_changes(&self, path: &Path) -> bool {
+        self.environment.settings.is_in_payload(path)
+    }
+
+    fn program(&self, name: &str, folder: &Path) -> Result<String> {
+        self.environment.program(name, folder)
+    }
+
+    fn git_version(&self, checkout: &Path) -> GitVersion {
+        let ask = || match self.program("git", checkout) {
+            Ok(program) => git::version(&program, checkout),
+            Err(_) => GitVersion::default(),
+        };
+        self.git_versions.borrow_mut().entry(checkout.to_owned()).or_insert_with(ask).clone()
+    }
+}
+
+/// Such a link holds no file.
+fn dangles_or_loops(cause: &walkdir::Error) -> bool {
+    cause.io_error().is_none_or(|io| io.kind() == io::ErrorKind::NotFound)
+}
