@@ -1,8 +1,109 @@
 //! Paths as text: the form in which they reach ninja and the compiler.
 
+use std::borrow::Borrow;
+use std::fmt::{self, Display};
+use std::ops::Deref;
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
+
+/// A type for the paths that start at one place. `Layout` converts between them.
+macro_rules! path_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(text: impl Into<String>) -> Self {
+                Self(text.into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+
+            pub fn join(&self, path: &str) -> Self {
+                Self(join(&self.0, path))
+            }
+
+            pub fn parent(&self) -> Self {
+                Self::new(parent(&self.0))
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(path: $name) -> Self {
+                path.0
+            }
+        }
+
+        impl From<&$name> for String {
+            fn from(path: &$name) -> Self {
+                path.0.clone()
+            }
+        }
+    };
+}
+
+path_type! {
+    /// Absolute, or from the folder of the root manifest: what globs give and messages show.
+    RootPath
+}
+
+path_type! {
+    /// Absolute, or from the folder where ninja runs: what edges and commands name.
+    NinjaPath
+}
+
+path_type! {
+    /// The only kind that can be opened.
+    AbsolutePath
+}
+
+impl AbsolutePath {
+    pub fn as_path(&self) -> &Path {
+        Path::new(&self.0)
+    }
+}
+
+impl From<AbsolutePath> for NinjaPath {
+    fn from(path: AbsolutePath) -> Self {
+        Self(path.0)
+    }
+}
+
+impl From<AbsolutePath> for RootPath {
+    fn from(path: AbsolutePath) -> Self {
+        Self(path.0)
+    }
+}
 
 /// Joins `path` to `base`, without `./`, doubled slashes or `name/..`. The current folder is `.`.
 pub fn join(base: &str, path: &str) -> String {

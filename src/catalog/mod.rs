@@ -1,6 +1,7 @@
 //! Data alone: a row for each payload, built-in library, language and host.
 
 pub mod hosts;
+pub mod languages;
 pub mod libraries;
 pub mod payloads;
 mod pins;

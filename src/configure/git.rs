@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::base::error::{Error, Place};
-use crate::base::paths;
+use crate::base::paths::RootPath;
 use crate::configure::sources::Sources;
 use crate::configure::warnings::Warnings;
 
@@ -30,7 +30,7 @@ impl<'a> GitDescribe<'a> {
         for path in &version.history {
             let from_root = path.strip_prefix(root).unwrap_or(path);
             if let Some(text) = from_root.to_str().filter(|text| !text.contains('|')) {
-                self.sources.watched.add(&paths::join(".", text));
+                self.sources.watched.add(&RootPath::new(".").join(text));
             }
         }
 

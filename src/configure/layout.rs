@@ -4,23 +4,22 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::paths;
+use crate::base::paths::{self, AbsolutePath, NinjaPath, RootPath};
 
 pub const MANIFEST: &str = "hip.toml";
 /// A file that marks one build's folder as hipgen's, for globs to skip and `clean` to remove.
 pub const MARKER: &str = ".hipgen-build";
 
-/// Paths that are text start at `ninja_dir`, where ninja runs, unless they are absolute.
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// The folder of the root `hip.toml`.
     pub root: PathBuf,
     /// The folder of `build.ninja`.
     pub ninja_dir: PathBuf,
-    /// `root`, as text.
-    pub source: String,
+    /// `root`, as ninja names it.
+    pub source: NinjaPath,
     /// The folder that holds a folder for each build.
-    pub out: String,
+    pub out: NinjaPath,
     /// The folder of `root` that `ninja_dir` is in, if any.
     toward_ninja: Option<String>,
 }
@@ -50,19 +49,19 @@ impl Layout {
         Ok(Self {
             root: root.to_owned(),
             ninja_dir: ninja_dir.to_owned(),
-            source,
-            out: out.to_owned(),
+            source: NinjaPath::new(source),
+            out: NinjaPath::new(out),
             toward_ninja,
         })
     }
 
-    pub fn build_dir(&self, build: &str) -> String {
-        paths::join(&self.out, build)
+    pub fn build_dir(&self, build: &str) -> NinjaPath {
+        self.out.join(build)
     }
 
     /// Holds ninja's logs. It is not `build` itself, where CMake's ninja may keep its own.
-    pub fn state_dir(&self) -> String {
-        paths::join(&self.out, ".hipgen")
+    pub fn state_dir(&self) -> NinjaPath {
+        self.out.join(".hipgen")
     }
 
     pub fn ninja_file(&self) -> PathBuf {
@@ -73,28 +72,40 @@ impl Layout {
         self.root.join("hip.lock")
     }
 
-    /// Whether a path of ninja's is among a build's generated files.
-    pub fn is_generated(&self, path: &str) -> bool {
+    /// Whether the path is among a build's generated files.
+    pub fn is_generated(&self, path: &NinjaPath) -> bool {
         let build = paths::relative(&self.out, &paths::join(".", path));
         !build.starts_with("../") && !build.starts_with('/') && build.contains("/gen/")
     }
 
-    /// A path of ninja's, made absolute.
-    pub fn absolute(&self, path: &str) -> String {
-        paths::join(&self.ninja_dir.to_string_lossy(), path)
+    pub fn root_dir(&self) -> AbsolutePath {
+        AbsolutePath::new(self.root.to_string_lossy())
     }
 
-    /// A path from the root, as ninja names it.
-    pub fn for_ninja(&self, path: &str) -> String {
-        if self.source == "." || path.starts_with('/') {
-            return path.to_owned();
+    pub fn absolute(&self, path: &NinjaPath) -> AbsolutePath {
+        AbsolutePath::new(paths::join(&self.ninja_dir.to_string_lossy(), path))
+    }
+
+    /// For the rooms that open files. Unlike `absolute`, it leaves `..` to the file system.
+    pub fn on_disk(&self, path: &NinjaPath) -> PathBuf {
+        self.ninja_dir.join(path.as_str())
+    }
+
+    pub fn way_from_root(&self, path: &AbsolutePath) -> RootPath {
+        RootPath::new(paths::relative(&self.root.to_string_lossy(), path))
+    }
+
+    pub fn for_ninja(&self, path: &RootPath) -> NinjaPath {
+        if self.source.as_str() == "." || path.starts_with('/') {
+            return NinjaPath::new(path);
         }
+
         // The way through the root is the shortest, unless the path leaves it or turns back towards ninja.
         let first = path.split('/').next().unwrap_or_default();
         if !first.starts_with('.') && Some(first) != self.toward_ninja.as_deref() {
-            return [&self.source, "/", path].concat();
+            return NinjaPath::new([&self.source, "/", path].concat());
         }
-        paths::relative(&self.ninja_dir.to_string_lossy(), &paths::join(&self.root.to_string_lossy(), path))
+        NinjaPath::new(paths::relative(&self.ninja_dir.to_string_lossy(), &self.root_dir().join(path)))
     }
 }
 
@@ -107,7 +118,8 @@ mod tests {
         for ninja_dir in ["/w/p/out/a", "/w/out", "/w", "/x/y"] {
             let layout = Layout::new(Path::new("/w/p"), Path::new(ninja_dir), ".").unwrap();
             for path in [".", "src/a.c", "out", "out/b.c", "outer/a", "../out/c", ".hidden/d"] {
-                assert_eq!(layout.for_ninja(path), paths::relative(ninja_dir, &paths::join("/w/p", path)));
+                let shortest = paths::relative(ninja_dir, &paths::join("/w/p", path));
+                assert_eq!(layout.for_ninja(&RootPath::new(path)).as_str(), shortest);
             }
         }
     }

@@ -37,7 +37,7 @@ pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
 
 fn possible_deps(scope: &Scope, table: &Table) -> Result<Vec<String>> {
     let layers = scope.layers(table)?;
-    if !scope.may_hold(table.condition.as_ref())? {
+    if !scope.may_hold(table.existence.condition.as_ref())? {
         return Ok(Vec::new());
     }
     let mut names = Vec::new();
@@ -46,7 +46,7 @@ fn possible_deps(scope: &Scope, table: &Table) -> Result<Vec<String>> {
             Ok(items) => names.extend(items.into_iter().map(|(name, _)| name)),
             // It takes a value of `each`, or it is wrong, which shows when the target is read.
             Err(_) => {
-                let rows = table.each.iter().flat_map(|each| match &each.value {
+                let rows = table.existence.each.iter().flat_map(|each| match &each.value {
                     Shape::Table(row) => std::slice::from_ref(row),
                     Shape::Array(rows) => rows,
                     Shape::Scalar(_) => &[],

@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Budget;
-use crate::base::paths;
+use crate::base::paths::{self, RootPath};
 use crate::base::version;
 use crate::base::words::one_line;
 use crate::configure::git::GitDescribe;
@@ -29,7 +29,7 @@ pub struct Scope<'a> {
     pub root: &'a Manifest,
     pub manifest: &'a Manifest,
     /// The package's folder, from the root's.
-    pub dir: &'a str,
+    pub dir: &'a RootPath,
     pub build: &'a Build,
     pub options: &'a Options,
     pub known: Known<'a>,
@@ -106,9 +106,9 @@ impl<'a> Scope<'a> {
     }
 
     /// Paths, from the root's folder.
-    pub fn paths(&self, list: &[At<String>]) -> Result<Vec<(String, Place)>> {
+    pub fn paths(&self, list: &[At<String>]) -> Result<Vec<(RootPath, Place)>> {
         let from_root = |(item, place): (String, Place)| {
-            let path = paths::join(self.dir, &item);
+            let path = self.dir.join(&item);
             paths::check(&path).map_err(|error| error.at(&place)).map(|()| (path, place))
         };
         self.nonempty_items(list)?.map(from_root).collect()

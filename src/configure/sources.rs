@@ -8,14 +8,14 @@ use std::rc::Rc;
 use globset::GlobMatcher;
 
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, RootPath};
 use crate::configure::layout::{Layout, MARKER};
 use crate::configure::pattern::Pattern;
 use crate::configure::watched::Watched;
 use crate::configure::world::World;
 
 /// The files under each folder, down to a depth.
-type Walks = HashMap<(String, usize), Rc<[String]>>;
+type Walks = HashMap<(String, usize), Rc<[RootPath]>>;
 
 /// Its paths start at the project's root.
 pub struct Sources<'a> {
@@ -32,12 +32,12 @@ impl<'a> Sources<'a> {
     }
 
     /// The files that a path or glob names from the folder `base`, sorted bytewise. None is an error.
-    pub fn glob(&self, base: &str, text: &str) -> Result<Vec<String>> {
+    pub fn glob(&self, base: &RootPath, text: &str) -> Result<Vec<RootPath>> {
         let pattern = self.pattern(base, text)?;
 
         let mut found = Vec::new();
         if self.is_file(&pattern.literal) {
-            found.push(pattern.literal.clone());
+            found.push(RootPath::new(&pattern.literal));
         } else if let Some((folder, depth)) = pattern.reach() {
             let files = self.walk(folder, depth)?;
             found.extend(files.iter().filter(|path| pattern.matches(path)).cloned());
@@ -63,15 +63,15 @@ impl<'a> Sources<'a> {
     }
 
     /// Every file down to `depth` that is neither hidden nor hipgen's.
-    pub fn walk(&self, folder: &str, depth: usize) -> Result<Rc<[String]>> {
+    pub fn walk(&self, folder: &str, depth: usize) -> Result<Rc<[RootPath]>> {
         let key = (folder.to_owned(), depth);
         if let Some(files) = self.walks.borrow().get(&key) {
             return Ok(Rc::clone(files));
         }
 
         let start = PathBuf::from(paths::join(&paths::text(&self.layout.root)?, folder));
-        let out = PathBuf::from(self.layout.absolute(&self.layout.out));
-        let is_output = |below: &Path| below == out || self.world.exists(&below.join(MARKER));
+        let out = self.layout.absolute(&self.layout.out);
+        let is_output = |below: &Path| below == out.as_path() || self.world.exists(&below.join(MARKER));
 
         let mut files = Vec::new();
         for entry in self.world.walk(&start, depth, &is_output)? {
@@ -80,6 +80,7 @@ impl<'a> Sources<'a> {
                 (".", _) => entry.path,
                 _ => [folder.trim_end_matches('/'), "/", &entry.path].concat(),
             };
+            let path = RootPath::new(path);
             if !entry.is_folder {
                 files.push(path);
             } else if entry.depth < depth && ninja_can_name(&path) {
@@ -88,7 +89,7 @@ impl<'a> Sources<'a> {
         }
         files.sort_unstable();
 
-        let files: Rc<[String]> = files.into();
+        let files: Rc<[RootPath]> = files.into();
         self.walks.borrow_mut().insert(key, Rc::clone(&files));
         Ok(files)
     }

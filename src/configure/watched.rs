@@ -2,17 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::configure::layout::Layout;
 use crate::configure::world::World;
 
 pub struct Watched<'a> {
     layout: &'a Layout,
     world: &'a dyn World,
-    /// From the root.
-    paths: RefCell<BTreeSet<String>>,
+    paths: RefCell<BTreeSet<RootPath>>,
 }
 
 impl<'a> Watched<'a> {
@@ -20,42 +18,39 @@ impl<'a> Watched<'a> {
         Self { layout, world, paths: RefCell::default() }
     }
 
-    /// Watches a file, or a folder's list of files, by its path from the root.
-    pub fn add(&self, path: &str) {
-        self.paths.borrow_mut().insert(path.to_owned());
+    /// Watches a file, or a folder's list of files.
+    pub fn add(&self, path: &RootPath) {
+        self.paths.borrow_mut().insert(path.clone());
     }
 
     /// Watches a path of ninja's, if it can. Ninja removes `name/..` without following links, so that must exist.
-    pub fn add_existing(&self, path: &str) -> bool {
+    pub fn add_existing(&self, path: &NinjaPath) -> bool {
         let absolute = self.layout.absolute(path);
-        if paths::check(&paths::join(".", path)).is_err() || !self.world.exists(Path::new(&absolute)) {
+        if paths::check(&paths::join(".", path)).is_err() || !self.world.exists(absolute.as_path()) {
             return false;
         }
 
-        if self.world.never_changes(Path::new(&absolute)) {
+        if self.world.never_changes(absolute.as_path()) {
             return true;
         }
         if path.starts_with('/') {
-            self.add(&absolute);
+            self.add(&absolute.into());
         } else {
-            self.add(&paths::relative(&self.layout.root.to_string_lossy(), &absolute));
+            self.add(&self.layout.way_from_root(&absolute));
         }
         true
     }
 
     /// Watches a folder of ninja's, or the nearest one above it that exists.
-    pub fn add_nearest(&self, folder: &str) {
-        let mut folder = paths::join(".", folder);
-        while !self.layout.is_generated(&folder)
-            && !self.add_existing(&folder)
-            && paths::parent(&folder) != folder
-        {
-            folder = paths::parent(&folder).to_owned();
+    pub fn add_nearest(&self, folder: &NinjaPath) {
+        let mut folder = folder.join(".");
+        while !self.layout.is_generated(&folder) && !self.add_existing(&folder) && folder.parent() != folder {
+            folder = folder.parent();
         }
     }
 
-    /// Hands over what is watched, by its path from the root.
-    pub fn take(&self) -> BTreeSet<String> {
+    /// Hands over what is watched.
+    pub fn take(&self) -> BTreeSet<RootPath> {
         self.paths.take()
     }
 }

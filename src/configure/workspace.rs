@@ -5,14 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, RootPath};
 use crate::configure::layout::MANIFEST;
 use crate::manifest::{Manifest, Shape};
 
 pub struct Package {
     pub manifest: Manifest,
-    /// Its folder, from the root's.
-    pub dir: String,
+    pub dir: RootPath,
     /// The package behind each `path` dependency. One that is missing is an error only where it is used.
     pub paths: HashMap<String, Result<usize>>,
 }
@@ -35,7 +34,7 @@ impl Workspace {
                 if let Shape::Table(dependency) = &dependency.value
                     && let Some(path) = &dependency.path
                 {
-                    let folder = root.join(&package.dir).join(&path.value).canonicalize().ok();
+                    let folder = root.join(&*package.dir).join(&path.value).canonicalize().ok();
                     let folder = folder.filter(|folder| folder.join(MANIFEST).is_file()).ok_or_else(|| {
                         manifest
                             .error(path, format!("there is no `{MANIFEST}` in `{path}`"))
@@ -69,7 +68,7 @@ impl Workspace {
     }
 
     fn add(&mut self, dir: String) -> Result<usize> {
-        if let Some(known) = self.packages.iter().position(|package| package.dir == dir) {
+        if let Some(known) = self.packages.iter().position(|package| *package.dir == dir) {
             return Ok(known);
         }
         let name = paths::join(&dir, MANIFEST);
@@ -81,7 +80,7 @@ impl Workspace {
                 .at(&manifest.place(project))
                 .help("give each project its own name"));
         }
-        self.packages.push(Package { manifest, dir, paths: HashMap::new() });
+        self.packages.push(Package { manifest, dir: RootPath::new(dir), paths: HashMap::new() });
         Ok(self.packages.len() - 1)
     }
 }

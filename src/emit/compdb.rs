@@ -20,7 +20,7 @@ pub fn write(out: &mut dyn Write, directory: &str, commands: &[(Vec<String>, Vec
             let separator: &[u8] = if seen.is_empty() { b"" } else { b"," };
             if seen.insert(source.path.as_str()) {
                 file.clear();
-                serde_json::to_writer(&mut file, &source.path)?;
+                serde_json::to_writer(&mut file, source.path.as_str())?;
                 [separator, start.as_bytes(), &file, b"],\"file\":", &file, b"}"]
                     .iter()
                     .try_for_each(|it| out.write_all(it))?;

@@ -1,6 +1,6 @@
-//! Which keys belong where, and in which shape.
+//! Which keys belong where, in which shape, and in which group of a `Table`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -10,30 +10,90 @@ use crate::base::error::{Error, Place, Result, SourceText, quoted};
 
 type Keys = &'static [&'static [&'static str]];
 
+const SOURCES: &[&str] = &["sources", "hip-sources", "exclude"];
 #[rustfmt::skip]
 const COMPILE: &[&str] = &[
     "include", "system-include", "defines", "std", "c-std", "flags", "c-flags", "cxx-flags", "hip-flags",
-    "host-flags", "device-flags", "compress", "pch",
+    "host-flags", "device-flags",
 ];
-const LINK: &[&str] = &["link-flags", "libs", "lib-dirs", "when"];
-#[rustfmt::skip]
-const TARGET: &[&str] = &[
-    "sources", "hip-sources", "exclude", "deps", "public", "rdc", "output-name", "output-dir", "install",
-    "install-files", "files",
-];
+const LINK: &[&str] = &["link-flags", "libs", "lib-dirs"];
+const OUTPUT: &[&str] = &["output-name", "output-dir"];
+const INSTALL: &[&str] = &["install", "install-files"];
 const EXISTENCE: &[&str] = &["if", "each", "name"];
 const LIBRARY: &[&str] = &["kind", "soversion", "prefix", "suffix"];
 const TEST: &[&str] = &["run", "args", "env", "cwd", "launcher", "timeout", "pass", "fail", "gpu"];
-const FILES: Keys = &[COMPILE, &["match", "if", "archs"]];
+const PROFILE: &[&str] = &["inherits", "opt", "debug", "sanitizers"];
 
-pub const SECTIONS: [(&str, Keys); 6] = [
-    ("defaults", &[COMPILE, LINK, TARGET, LIBRARY, TEST]),
-    ("bin", &[COMPILE, LINK, TARGET, EXISTENCE]),
-    ("lib", &[COMPILE, LINK, TARGET, EXISTENCE, LIBRARY]),
-    ("test", &[COMPILE, LINK, TARGET, EXISTENCE, TEST]),
-    ("code-object", &[COMPILE, LINK, TARGET, EXISTENCE]),
-    ("profile", &[COMPILE, LINK, &["inherits", "opt", "debug", "sanitizers"]]),
+/// Each field of `Table` that is a group, and its keys.
+const GROUPS: [(&str, &[&str]); 10] = [
+    ("sources", SOURCES),
+    ("compile", COMPILE),
+    ("link", LINK),
+    ("output", OUTPUT),
+    ("install", INSTALL),
+    ("existence", EXISTENCE),
+    ("entry", &["match", "archs"]),
+    ("library", LIBRARY),
+    ("test", TEST),
+    ("profile", PROFILE),
 ];
+
+const SETTINGS: Keys = &[COMPILE, &["compress", "pch"], LINK, &["when"]];
+const TARGET: Keys = &[SOURCES, &["deps", "public", "rdc"], OUTPUT, INSTALL, &["files"]];
+const FILES: Keys = &[COMPILE, &["compress", "pch", "match", "if", "archs"]];
+
+/// The sections that hold a `Table`, or one for each name, and the keys that it takes there.
+pub static SECTIONS: LazyLock<[(&str, Vec<&str>); 6]> = LazyLock::new(|| {
+    let target = |more: Keys| [SETTINGS, TARGET, more].concat().concat();
+    [
+        ("defaults", target(&[LIBRARY, TEST])),
+        ("bin", target(&[EXISTENCE])),
+        ("lib", target(&[EXISTENCE, LIBRARY])),
+        ("test", target(&[EXISTENCE, TEST])),
+        ("code-object", target(&[EXISTENCE])),
+        ("profile", [SETTINGS, &[PROFILE]].concat().concat()),
+    ]
+});
+
+/// Moves each `Table`'s keys into their groups. The document must have passed `check`.
+pub fn group(document: &mut DeTable) {
+    for (section, value) in document.iter_mut() {
+        if section.get_ref() == "defaults" {
+            group_table(value);
+        } else if SECTIONS.iter().any(|(name, _)| name == section.get_ref()) {
+            group_each(value);
+        }
+    }
+}
+
+fn group_each(tables: &mut Spanned<DeValue>) {
+    match tables.get_mut() {
+        DeValue::Table(named) => named.iter_mut().for_each(|(_, table)| group_table(table)),
+        DeValue::Array(listed) => listed.iter_mut().for_each(group_table),
+        _ => {}
+    }
+}
+
+fn group_table(table: &mut Spanned<DeValue>) {
+    let DeValue::Table(table) = table.get_mut() else { return };
+
+    for (key, mut value) in std::mem::take(table) {
+        let name: &str = key.get_ref();
+        if matches!((name, value.get_ref()), ("when", DeValue::Table(_)) | ("files", DeValue::Array(_))) {
+            group_each(&mut value);
+        }
+
+        let Some((group, _)) = GROUPS.iter().find(|(_, keys)| keys.contains(&name)) else {
+            table.insert(key, value);
+            continue;
+        };
+        let empty = Spanned::new(key.span(), DeValue::Table(DeTable::new()));
+        let members = table.entry(Spanned::new(key.span(), (*group).into())).or_insert(empty);
+        if let DeValue::Table(members) = members.get_mut() {
+            members.insert(key, value);
+        }
+    }
+}
 
 pub fn check(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {
     for (key, value) in document {
@@ -47,17 +107,16 @@ pub fn check(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {
                 .help(format!("write `[{section}{}]`", if *section == "defaults" { "" } else { ".NAME" })));
         };
         if *section == "defaults" {
-            check_table(table, &keys.concat(), file)?;
+            check_table(table, keys, file)?;
             continue;
         }
-        let keys = keys.concat();
         for (name, value) in table {
             let table = value.get_ref().as_table().ok_or_else(|| {
                 Error::new(format!("`[{section}]` holds names, and each name holds keys"))
                     .at(&Place::new(file, name.span()))
                     .help(format!("put this under `[{section}.NAME]`"))
             })?;
-            check_table(table, &keys, file)?;
+            check_table(table, keys, file)?;
         }
     }
     Ok(())
@@ -90,7 +149,7 @@ fn check_table(table: &DeTable, allowed: &[&str], file: &Arc<SourceText>) -> Res
 }
 
 fn misplaced(name: &str, allowed: &[&str]) -> Error {
-    let sections = SECTIONS[1..].iter().filter(|(_, keys)| keys.concat().contains(&name));
+    let sections = SECTIONS[1..].iter().filter(|(_, keys)| keys.contains(&name));
     let mut homes: Vec<String> = sections.map(|(section, _)| format!("[{section}.NAME]")).collect();
     if homes.is_empty() && FILES.concat().contains(&name) {
         homes.push("[[lib.NAME.files]]".to_owned());

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 pub use sections::*;
-pub use table::{Each, Table};
+pub use table::{Each, LinkKeys, ProfileKeys, Table, TestKeys};
 pub use value::{At, List, Map, Shape, Value};
 
 use crate::base::error::{Error, IoContext, Place, Result, SourceText};
@@ -57,9 +57,11 @@ impl Manifest {
 
     pub fn parse(name: &str, text: String) -> Result<Self> {
         let file = Arc::new(SourceText { name: name.to_owned(), text });
-        let table = DeTable::parse(&file.text).map_err(|cause| messages::syntax_error(&cause, &file))?;
+        let mut table = DeTable::parse(&file.text).map_err(|cause| messages::syntax_error(&cause, &file))?;
         scalars::check(table.get_ref(), &file)?;
         keys::check(table.get_ref(), &file)?;
+        keys::group(table.get_mut());
+
         let mut document = Document::deserialize(Deserializer::from(table))
             .map_err(|cause| messages::type_error(&cause, &file))?;
         let about = document.project.take().ok_or_else(|| {
@@ -103,10 +105,10 @@ impl Manifest {
 
 pub fn check_name(name: &str) -> Result<()> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    match !name.is_empty() && !name.starts_with('-') && name.chars().all(allowed) {
-        true => Ok(()),
-        false => Err(invalid_name(name)),
+    if name.is_empty() || name.starts_with('-') || !name.chars().all(allowed) {
+        return Err(invalid_name(name));
     }
+    Ok(())
 }
 
 fn invalid_name(name: &str) -> Error {
@@ -118,13 +120,13 @@ fn invalid_name(name: &str) -> Error {
 pub fn schema() -> String {
     let settings = schemars::generate::SchemaSettings::draft07();
     let mut schema = settings.into_generator().into_root_schema_for::<Document>().to_value();
-    for (section, keys) in keys::SECTIONS {
+    for (section, keys) in &*keys::SECTIONS {
         let mut table = &mut schema["properties"][section];
-        if section != "defaults" {
+        if *section != "defaults" {
             table = &mut table["additionalProperties"];
         }
         table["allOf"] =
-            serde_json::json!([{"$ref": "#/definitions/Table"}, {"propertyNames": {"enum": keys.concat()}}]);
+            serde_json::json!([{"$ref": "#/definitions/Table"}, {"propertyNames": {"enum": keys}}]);
         table.as_object_mut().map(|table| table.shift_remove("$ref"));
     }
     format!("{schema:#}\n")

@@ -14,10 +14,13 @@ pub fn check(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {
 }
 
 fn check_table(table: &DeTable, file: &Arc<SourceText>, depth: usize) -> Result<()> {
-    table.iter().try_for_each(|(key, value)| match key.get_ref().contains('\0') {
-        true => Err(nul().at(&Place::new(file, key.span()))),
-        false => check_value(key.get_ref(), value, file, depth),
-    })
+    for (key, value) in table {
+        if key.get_ref().contains('\0') {
+            return Err(nul().at(&Place::new(file, key.span())));
+        }
+        check_value(key.get_ref(), value, file, depth)?;
+    }
+    Ok(())
 }
 
 fn check_value(key: &str, value: &Spanned<DeValue>, file: &Arc<SourceText>, depth: usize) -> Result<()> {

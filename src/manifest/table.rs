@@ -1,9 +1,12 @@
-//! The keys of targets, `[defaults]` and profiles. They share one type; `keys` says which go where.
+//! The keys of targets, `[defaults]` and profiles, in groups. The doc comments are the schema's descriptions.
+//!
+//! A file has no such groups: `keys` sorts its keys into them, since serde's `flatten` loses places.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::value::{At, List, Map, Shape, Value};
+use crate::catalog::languages::Language;
 
 /// A table of lists, which makes their product, or a list of tables.
 pub type Each = Shape<Vec<Map<At<Value>>>, Map<At<Value>>>;
@@ -11,12 +14,68 @@ pub type Each = Shape<Vec<Map<At<Value>>>, Map<At<Value>>>;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Table {
+    #[schemars(flatten)]
+    pub sources: SourceKeys,
+    #[schemars(flatten)]
+    pub compile: CompileKeys,
+    #[schemars(flatten)]
+    pub link: LinkKeys,
+    /// Libraries, generators and code objects of this project, built-in names, and entries of `[dependencies]`.
+    pub deps: List,
+    /// Settings for a library and for all that use it.
+    pub public: Public,
+    /// Relocatable device code, here and in all that use this library.
+    pub rdc: Option<bool>,
+    /// Compress the device code.
+    pub compress: Option<bool>,
+    /// `true` (the default) precompiles what cannot change the program, and `false` nothing. A header's path
+    /// is included first in every C++ and HIP source, and precompiled.
+    pub pch: Option<At<Value>>,
+    #[schemars(flatten)]
+    pub output: OutputKeys,
+    #[schemars(flatten)]
+    pub install: InstallKeys,
+    /// Compile settings for some of the sources.
+    pub files: Vec<At<Table>>,
+    /// Settings that apply when the condition in their key holds.
+    pub when: Map<Table>,
+    #[schemars(flatten)]
+    pub existence: ExistenceKeys,
+    #[schemars(flatten)]
+    pub entry: FileKeys,
+    #[schemars(flatten)]
+    pub library: LibraryKeys,
+    #[schemars(flatten)]
+    pub test: TestKeys,
+    #[schemars(flatten)]
+    pub profile: ProfileKeys,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SourceKeys {
     /// Paths and globs. `.hip` is HIP, `.c` is C, and `.cpp`, `.cc` and `.cxx` are C++. Headers are passed over.
     pub sources: List,
     /// Paths and globs that are compiled as HIP whatever their extension. Wins over `sources`.
     pub hip_sources: List,
     /// Globs taken out of `sources` and `hip-sources`.
     pub exclude: List,
+}
+
+impl SourceKeys {
+    /// The lists of sources, each with the language that it forces. A later one wins.
+    pub fn lists(&self) -> [(Option<Language>, &List); 2] {
+        [(None, &self.sources), (Some(Language::Hip), &self.hip_sources)]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lists().iter().all(|(_, list)| list.is_empty())
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CompileKeys {
     /// Folders searched for headers.
     pub include: List,
     /// Folders searched for headers, with their warnings silenced.
@@ -39,35 +98,50 @@ pub struct Table {
     pub host_flags: List,
     /// Compiler flags for the device side of HIP.
     pub device_flags: List,
+}
+
+impl CompileKeys {
+    pub fn flags_for(&self, language: Language) -> &List {
+        match language {
+            Language::C => &self.c_flags,
+            Language::Cxx => &self.cxx_flags,
+            Language::Hip => &self.hip_flags,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LinkKeys {
     /// Flags for the compiler when it links.
     pub link_flags: List,
     /// Libraries to link, by name (`m`), by file name (`:libz.so.1`) or by path.
     pub libs: List,
     /// Folders searched for `libs`, at link time and at run time.
     pub lib_dirs: List,
-    /// Libraries, generators and code objects of this project, built-in names, and entries of `[dependencies]`.
-    pub deps: List,
-    /// Settings for a library and for all that use it.
-    pub public: Public,
-    /// Relocatable device code, here and in all that use this library.
-    pub rdc: Option<bool>,
-    /// Compress the device code.
-    pub compress: Option<bool>,
-    /// `true` (the default) precompiles what cannot change the program, and `false` nothing. A header's path
-    /// is included first in every C++ and HIP source, and precompiled.
-    pub pch: Option<At<Value>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct OutputKeys {
     /// The output's name. A library gets its prefix and suffix unless the name already ends in that suffix.
     pub output_name: Option<At<String>>,
     /// The output's folder under `build/BUILD`.
     pub output_dir: Option<At<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct InstallKeys {
     /// Install the output, and a library's headers.
     pub install: Option<bool>,
     /// Further files to install: a folder under the prefix, and the globs that go there.
     pub install_files: Map<List>,
-    /// Compile settings for some of the sources.
-    pub files: Vec<At<Table>>,
-    /// Settings that apply when the condition in their key holds.
-    pub when: Map<Table>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ExistenceKeys {
     /// A condition without which the target, or the `files` entry, does not exist.
     #[serde(rename = "if")]
     pub condition: Option<At<String>>,
@@ -75,13 +149,21 @@ pub struct Table {
     pub each: Option<At<Each>>,
     /// The name of each target that `each` makes.
     pub name: Option<At<String>>,
+}
 
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FileKeys {
     /// Globs of the sources that a `files` entry applies to.
     #[serde(rename = "match")]
     pub patterns: List,
     /// The only architectures that these files are built for. A build with none of them leaves the files out.
     pub archs: List,
+}
 
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct LibraryKeys {
     /// `static` (the default), `shared`, or `module` for dlopen and Python.
     pub kind: Option<At<String>>,
     /// A shared library's version: the `1` of `libNAME.so.1`.
@@ -90,7 +172,11 @@ pub struct Table {
     pub prefix: Option<At<String>>,
     /// What comes after the library's name. The default is `.a` or `.so`.
     pub suffix: Option<At<String>>,
+}
 
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct TestKeys {
     /// The program to run, for a test with no sources of its own.
     pub run: Option<At<String>>,
     /// The test's arguments.
@@ -109,7 +195,11 @@ pub struct Table {
     pub fail: Option<At<String>>,
     /// Whether the test needs a GPU. The default is true if it links device code.
     pub gpu: Option<bool>,
+}
 
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ProfileKeys {
     /// The profile that this one starts from. The default is `release`.
     pub inherits: Option<At<String>>,
     /// The optimisation level: 0 to 3, `s`, `z` or `g`.

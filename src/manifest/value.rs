@@ -177,8 +177,8 @@ impl<'de> Deserialize<'de> for Never {
     }
 }
 
-/// A value that may be written in several shapes. Unlike an untagged enum, it keeps places and
-/// the errors from within a table.
+/// A value that may be written in several shapes. Unlike an untagged enum, and unlike `serde-untagged`, it keeps
+/// the place of an error from within a table or list.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged, inline, description = "")]
 pub enum Shape<A, T> {

@@ -25,7 +25,7 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
                 .extend_from_slice(&files);
             let (_, all_files, exists) = targets.entry(&target.label).or_insert((target, Vec::new(), false));
             all_files.extend(files);
-            *exists |= target.skipped.is_none();
+            *exists |= target.skipped().is_none();
         }
         groups.entry(build.name.clone()).or_default().extend(outputs);
     }
@@ -40,7 +40,7 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
     let mut namesakes = HashMap::<&str, usize>::new();
     targets.values().for_each(|(target, ..)| *namesakes.entry(&target.name).or_default() += 1);
     for (label, (target, files, exists)) in targets {
-        let files = match &target.skipped {
+        let files = match target.skipped() {
             Some(why) if !exists => vec![refusal(graph, hipgen, label, why)],
             _ => files,
         };
@@ -60,8 +60,13 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
 
 /// What must be built for a target to be used. A test that runs a program makes no file of its own.
 pub fn files_of(targets: &[Target], target: &Target) -> Vec<String> {
-    let deps = target.deps.iter().filter(|_| target.kind == Kind::Test && target.skipped.is_none());
-    target.products().chain(deps.flat_map(|dep| targets[dep.target].products())).cloned().collect()
+    let is_run = target.kind == Kind::Test && target.skipped().is_none();
+    let deps = if is_run { &target.deps[..] } else { &[] };
+    target
+        .products()
+        .chain(deps.iter().flat_map(|dep| targets[dep.target].products()))
+        .map(String::from)
+        .collect()
 }
 
 /// An edge that fails with the reason why a target is not built.

@@ -6,29 +6,32 @@ use super::graph::{Arg, Headers, Rule, texts};
 use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{backend, flags, precompile};
+use crate::catalog::languages::Family;
 use crate::configure::project::{Compile, Language, Mode, Pch, Target};
 use crate::configure::toolchain::HostCompiler;
 
 /// The target's sources by language and settings, each with its position in the target.
 pub fn groups(target: &Target) -> impl Iterator<Item = (Language, Units<'_>, Vec<usize>)> {
     let mut groups = BTreeMap::<_, Vec<usize>>::new();
-    for (position, source) in target.sources.iter().enumerate() {
+    for (position, source) in target.sources().iter().enumerate() {
         groups
             .entry((source.language, source.settings, source.pch.as_ref().map(|pch| &pch.name)))
             .or_default()
             .push(position);
     }
     groups.into_iter().map(|((language, settings, _), positions)| {
-        let sources = positions.iter().map(|position| &target.sources[*position]).collect();
-        (language, Units { target, compile: &target.settings[settings], sources }, positions)
+        let sources = positions.iter().map(|position| &target.sources()[*position]).collect();
+        (language, Units { target, compile: &target.settings()[settings], sources }, positions)
     })
 }
 
 /// The objects to link, in the order of their sources.
 pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
-    let mut objects = Vec::with_capacity(target.sources.len());
+    let mut objects = Vec::with_capacity(target.sources().len());
     for (language, units, positions) in groups(target) {
-        if let (Language::Hip, Some(hip)) = (language, &planner.toolchain.hip) {
+        if let Some(hip) = &planner.toolchain.hip
+            && language.has_device_code()
+        {
             let made = positions.into_iter().zip(backend::of(&hip.device).objects(planner, &units));
             objects.extend(
                 made.flat_map(|(position, files)| files.into_iter().map(move |file| (position, file))),
@@ -42,7 +45,7 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
             language,
         ));
         let start = precompile::uses(planner, &units, std::slice::from_ref(&pass), language).remove(0);
-        let label = if language == Language::C { "c" } else { "c++" };
+        let label = language.name();
         let rule = planner.cacheable(host_rule(label, &[pass.command, start.flags].concat(), units.compile));
         let edge = |source| units.edge(rule, source, "o").implicit(&start.inputs);
         let made = units.sources.iter().map(|source| planner.intermediate(edge(source)));
@@ -54,7 +57,10 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
 
 /// The compiler and its flags for C or C++, apart from the `pch` header.
 pub fn host_command(host: &HostCompiler, compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
-    let compiler = if language == Language::C { &host.c } else { &host.cxx };
+    let compiler = match language.family() {
+        Family::C => &host.c,
+        Family::Cxx => &host.cxx,
+    };
     let names = matches!(compile.pch, Pch::Header(_)).then(|| PLAIN_NAMES.to_owned());
     let relocatable = words![RELOCATABLE].into_iter().chain(names).filter(|_| host.is_clang).collect();
     [compiler.clone(), relocatable, flags::host(compile, mode, language)].concat()

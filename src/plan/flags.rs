@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::catalog::languages::Family;
 use crate::configure::project::{Compile, DebugInfo, Language, Mode, Pch};
 
 /// Options whose value is the next word.
@@ -36,7 +37,7 @@ pub fn is_host_only(option: &[String]) -> bool {
 
 /// The standard, the macros and the folders that are searched.
 pub fn preprocessor(compile: &Compile, language: Language) -> Vec<String> {
-    let std = if language == Language::C { &compile.c_std } else { &compile.std };
+    let std = compile.standard(language);
     let mut flags = words![format!("-std={std}")];
     flags.extend(compile.defines.iter().map(|define| format!("-D{define}")));
     let include = compile.include.iter().chain(&compile.inherited_include);
@@ -50,19 +51,14 @@ pub fn preprocessor(compile: &Compile, language: Language) -> Vec<String> {
 /// Includes the target's `pch` header, which is part of the program whether or not it is precompiled.
 pub fn forced_include(compile: &Compile, language: Language) -> Vec<String> {
     match &compile.pch {
-        Pch::Header(header) if language != Language::C => words!["-include", header],
+        Pch::Header(header) if language.family() == Family::Cxx => words!["-include", header],
         _ => Vec::new(),
     }
 }
 
 /// The manifest's flags for a language, on every side.
 pub fn written(compile: &Compile, language: Language) -> Vec<String> {
-    let own = match language {
-        Language::C => &compile.c_flags,
-        Language::Cxx => &compile.cxx_flags,
-        Language::Hip => &compile.hip_flags,
-    };
-    [&compile.flags[..], own].concat()
+    [&compile.flags[..], compile.flags_for(language)].concat()
 }
 
 pub fn sanitizers(mode: &Mode) -> Option<String> {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::graph::{Arg, Edge, Rule, texts};
 use super::planner::Planner;
 use super::{backend, flags};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::project::{Kind, Link, Target};
 
 pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, output: &str) {
@@ -20,7 +20,7 @@ pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, out
 pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec<String>, output: &str) {
     let (toolchain, project) = (planner.toolchain, planner.project);
     let libraries = || link.libraries.iter().map(|index| &project.targets[*index]);
-    inputs.extend(libraries().flat_map(|library| library.output.clone()));
+    inputs.extend(libraries().flat_map(|library| library.output().map(String::from)));
 
     let mut command = toolchain.host.link.clone();
     command.extend(flags::sanitizers(&project.mode));
@@ -33,18 +33,29 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
     extra.extend(link.flags.iter().chain(&link.libs).cloned());
     extra.extend(link.foreign.then(|| "-Wl,--allow-shlib-undefined".to_owned()));
 
-    let shared =
-        libraries().filter(|library| library.kind == Kind::Shared).flat_map(|library| &library.output);
-    let shared = shared
-        .chain(link.libs.iter().filter(|lib| paths::file_name(lib).contains(".so") && lib.contains('/')));
-    let folders = shared.map(|file| paths::parent(file)).filter(|folder| !paths::is_system_lib_dir(folder));
+    let shared = libraries()
+        .filter(|library| library.kind == Kind::Shared)
+        .flat_map(Target::output)
+        .map(NinjaPath::as_str);
+    let shared = shared.chain(
+        link.libs
+            .iter()
+            .filter(|lib| paths::file_name(lib).contains(".so") && lib.contains('/'))
+            .map(String::as_str),
+    );
+    let folders = shared.map(paths::parent).filter(|folder| !paths::is_system_lib_dir(folder));
     let folders =
-        folders.chain(link.lib_dirs.iter().map(String::as_str).filter(|folder| is_for_run_time(folder)));
+        folders.chain(link.lib_dirs.iter().map(NinjaPath::as_str).filter(|folder| is_for_run_time(folder)));
     // An RPATH, unlike a RUNPATH, also serves the libraries' own libraries and wins over `LD_LIBRARY_PATH`.
     extra.push("-Wl,--disable-new-dtags".to_owned());
     // An install only shortens the search path, so it needs no second link.
-    let last = toolchain.host.runtime_dirs.iter().chain(&target.install.private_folder);
-    for folder in folders.chain(last.map(String::as_str)).unique() {
+    let last = toolchain
+        .host
+        .runtime_dirs
+        .iter()
+        .map(String::as_str)
+        .chain(target.install.private_folder.as_deref());
+    for folder in folders.chain(last).unique() {
         extra.extend(words!["-Xlinker", format!("-rpath={}", run_path(planner, output, folder))]);
     }
 
@@ -60,14 +71,14 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
     let edge = edge.order_only(companions(planner, target));
     planner.graph.add(edge);
 
-    if let Some(name) = &target.link_name {
+    if let Some(name) = &link.symlink {
         let rule = planner.graph.rule(planner.step("symlink", "symlink", [Arg::Inputs, Arg::Output("")]));
-        planner.graph.add(Edge::new(rule, name.clone(), vec![output.to_owned()]));
+        planner.graph.add(Edge::new(rule, name.into(), vec![output.to_owned()]));
     }
 }
 
 /// What a target depends on without linking it.
-fn companions<'a>(planner: &Planner<'a>, target: &Target) -> Vec<&'a String> {
+fn companions<'a>(planner: &Planner<'a>, target: &Target) -> Vec<&'a NinjaPath> {
     let deps = target.deps.iter().map(|dep| &planner.project.targets[dep.target]);
     deps.filter(|dep| matches!(dep.kind, Kind::Module | Kind::Bin | Kind::Test))
         .flat_map(Target::products)
@@ -84,6 +95,6 @@ fn run_path(planner: &Planner, output: &str, folder: &str) -> String {
     if folder.starts_with('/') {
         return folder.to_owned();
     }
-    let layout = planner.layout;
-    format!("$ORIGIN/{}", paths::relative(&layout.absolute(paths::parent(output)), &layout.absolute(folder)))
+    let absolute = |path: &str| planner.layout.absolute(&NinjaPath::new(path));
+    format!("$ORIGIN/{}", paths::relative(&absolute(paths::parent(output)), &absolute(folder)))
 }

@@ -24,7 +24,7 @@ use graph::{Arg, Edge, Graph, Rule};
 use planner::Planner;
 
 use crate::configure::layout::Layout;
-use crate::configure::project::{Kind, Language, Project, Source, Target};
+use crate::configure::project::{Artifact, Compiled, Project, Source, Target};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 
@@ -55,23 +55,30 @@ pub fn plan(builds: &[Resolved], layout: &Layout, hipgen: &str) -> Graph {
 }
 
 fn add_target(planner: &mut Planner, target: &Target) {
-    for step in &target.generated {
+    for step in target.generator_runs() {
         let rule = planner.step("generate", "generate", [Arg::Extra]);
         let rule = planner.graph.rule(Rule { restat: true, keeps_environment: true, ..rule });
-        let edge = Edge::new(rule, step.outputs[0].clone(), step.inputs.clone()).outputs(&step.outputs[1..]);
+        let edge =
+            Edge::new(rule, step.outputs[0].to_string(), step.inputs.iter().map(String::from).collect())
+                .outputs(&step.outputs[1..]);
         planner.graph.add(edge.extra([serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
     }
-    let Some(output) = &target.output else { return };
-    if let (Kind::CodeObject, Some(hip)) = (target.kind, &planner.toolchain.hip) {
-        for (_, units, _) in compile::groups(target) {
-            backend::of(&hip.device).code_object(planner, &units, units.sources[0], output);
+    let Some(Compiled { output, artifact, .. }) = target.compiled() else { return };
+    match artifact {
+        Artifact::CodeObject => {
+            let hip = planner.toolchain.hip.as_ref().expect("a build with no GPU skips the target");
+            for (_, units, _) in compile::groups(target) {
+                backend::of(&hip.device).code_object(planner, &units, units.sources[0], output);
+            }
         }
-        return;
-    }
-    let objects = compile::objects(planner, target);
-    match &target.link {
-        Some(link) => link::link(planner, target, link, objects, output),
-        None => link::archive(planner, target, objects, output),
+        Artifact::Archive => {
+            let objects = compile::objects(planner, target);
+            link::archive(planner, target, objects, output);
+        }
+        Artifact::Linked(link) => {
+            let objects = compile::objects(planner, target);
+            link::link(planner, target, link, objects, output);
+        }
     }
 }
 
@@ -81,7 +88,7 @@ pub fn editor_commands(resolved: &Resolved) -> impl Iterator<Item = (Vec<String>
     project.targets.iter().flat_map(compile::groups).map(|(language, units, _)| {
         let (host, mode) = (&toolchain.host, &project.mode);
         let mut command = match &toolchain.hip {
-            Some(hip) if language == Language::Hip => {
+            Some(hip) if language.has_device_code() => {
                 backend::of(&hip.device).editor_command(host, units.compile, mode)
             }
             _ => [

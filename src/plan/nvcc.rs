@@ -4,7 +4,7 @@ use super::backend::Backend;
 use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::project::{Compile, Language, Link, Mode, Source};
 use crate::configure::toolchain::{HostCompiler, Nvcc};
 
@@ -52,7 +52,10 @@ impl Backend for Nvcc {
         let inputs = inputs.iter().filter(|file| matches!(paths::extension(file), "o" | "a")).cloned();
         let mut name = "obj/device-link/".to_owned();
         escape(
-            &paths::relative(&planner.layout.absolute(&planner.folder), &planner.layout.absolute(output)),
+            &paths::relative(
+                &planner.layout.absolute(&planner.folder),
+                &planner.layout.absolute(&NinjaPath::new(output)),
+            ),
             &mut name,
         );
         vec![planner.intermediate(Edge::new(rule, name + ".o", inputs.collect()))]

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
+use crate::base::paths::NinjaPath;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Project, Source, Target};
 use crate::configure::toolchain::Toolchain;
@@ -15,7 +16,7 @@ pub struct Planner<'a> {
     pub project: &'a Project,
     pub layout: &'a Layout,
     /// The build's folder.
-    pub folder: String,
+    pub folder: NinjaPath,
     /// The path of this program, which does the steps that no compiler does.
     pub hipgen: &'a str,
     /// The files of precompiled headers, which targets share, by their names in the build's folder.
@@ -65,7 +66,8 @@ impl Planner<'_> {
 impl Units<'_> {
     /// An edge that compiles a source to its object's name plus `suffix`.
     pub fn edge(&self, rule: RuleId, source: &Source, suffix: &str) -> Edge {
-        Edge::new(rule, self.object(source, suffix), vec![source.path.clone()]).order_only(&self.target.waits)
+        Edge::new(rule, self.object(source, suffix), vec![source.path.to_string()])
+            .order_only(self.target.order_only())
     }
 
     /// A name that keeps the source's folder and extension, and holds nothing that a tool splits at.

@@ -132,7 +132,7 @@ impl<'e, 'a> Edges<'e, 'a> {
         if let Some(known) = self.planner.precompiled.get(&name) {
             return known.clone();
         }
-        let waits = self.units.target.waits.iter().filter(|_| self.pch.is_own);
+        let waits = self.units.target.order_only().iter().filter(|_| self.pch.is_own);
         let edge = finish(
             Edge::new(self.planner.tool(rule), name.clone(), vec![self.source.clone()]).order_only(waits),
         );

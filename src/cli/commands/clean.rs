@@ -11,17 +11,17 @@ use crate::driver::invocation::{Common, Invocation};
 /// the selection; `facts.json` is one of its inputs, so the next ninja regenerates.
 pub fn run(common: &Common) -> Result<ExitCode> {
     let layout = common.layout()?;
-    let out = layout.ninja_dir.join(&layout.out);
+    let out = layout.on_disk(&layout.out);
     let mut folders: Vec<_> = match common.request.selects() {
         true => Invocation::fresh(common)?.builds()?.iter().map(|build| out.join(&build.name)).collect(),
         false => fs::read_dir(&out).into_iter().flatten().flatten().map(|entry| entry.path()).collect(),
     };
     folders.retain(|folder| folder.join(MARKER).is_file());
     let count = folders.len();
-    let state = layout.ninja_dir.join(layout.state_dir());
+    let state = layout.on_disk(&layout.state_dir());
     folders.extend((!common.request.selects() && state.exists()).then_some(state));
     folders.iter().try_for_each(|folder| fs::remove_dir_all(folder).cannot("remove", folder))?;
-    if layout.out != "." {
+    if layout.out.as_str() != "." {
         // It goes only if nothing else is in it.
         fs::remove_dir(&out).ok();
     }

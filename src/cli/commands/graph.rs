@@ -64,7 +64,7 @@ fn look(target: &Target) -> (&'static str, &'static str, [&'static str; 2]) {
         Kind::Generator => ("generator", "parallelogram", ["[/", "/]"]),
         Kind::External => ("external", "hexagon", ["{{", "}}"]),
     };
-    (if target.skipped.is_some() { "skipped" } else { kind }, shape, brackets)
+    (if target.skipped().is_some() { "skipped" } else { kind }, shape, brackets)
 }
 
 /// Each user, what it depends on, and whether it passes that on.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::base::error::{Error, Result, quoted};
-use crate::configure::project::Target;
+use crate::configure::project::{Target, Work};
 use crate::steps;
 
 /// The project's target of this full or bare name, from a build that does not skip it.
@@ -11,11 +11,11 @@ pub fn find<'a>(targets: impl Iterator<Item = &'a Target>, name: &str, what: &st
     let own = targets.filter(|target| target.is_own).collect_vec();
     let named = own.iter().filter(|target| target.label == name || target.name == name);
     match &named
-        .sorted_by_key(|target| target.skipped.is_some())
+        .sorted_by_key(|target| target.skipped().is_some())
         .unique_by(|target| &target.label)
         .collect_vec()[..]
     {
-        [Target { label, skipped: Some(why), .. }] => Err(steps::skipped(label, why)),
+        [Target { label, work: Work::Skipped(why), .. }] => Err(steps::skipped(label, why)),
         [target] => Ok(target),
         [] => Err(Error::new(format!("there is no {what} `{name}`"))
             .suggest(name, own.iter().map(|it| &it.name))

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let mut generation = Generation::run(Invocation::recorded(common)?)?;
     let programs = generation.builds[0].project.targets.iter().filter(|it| it.kind == Kind::Bin && it.is_own);
-    let built = programs.clone().filter(|program| program.skipped.is_none()).collect_vec();
+    let built = programs.clone().filter(|program| program.skipped().is_none()).collect_vec();
     let name = match (&args.bin, &built[..], programs.clone().next()) {
         (Some(name), ..) => name,
         (None, [only], _) => &only.label,
@@ -43,11 +43,11 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         }
     };
     let file = named::find(programs, name, "program")?
-        .output
-        .clone()
+        .output()
+        .cloned()
         .expect("a program that is not skipped has a file");
-    let program = generation.invocation.layout.ninja_dir.join(&file);
-    if !ninja::build(&mut generation, &args.ninja, &[file])? {
+    let program = generation.invocation.layout.on_disk(&file);
+    if !ninja::build(&mut generation, &args.ninja, &[file.into()])? {
         return Ok(ExitCode::FAILURE);
     }
     let cause = Command::new(&program).args(args.args).current_dir(common.current_dir()?).exec();

@@ -45,7 +45,7 @@ pub fn choose(project: &mut Project, context: &Context) {
     }
     let splits = toolchain.hip.as_ref().is_some_and(|hip| hip.device.has_passes());
     let can = |target: &Target, source: &Source| {
-        let compile = &target.settings[source.settings];
+        let compile = &target.settings()[source.settings];
         let forces = [
             "-include",
             "--include",
@@ -66,9 +66,9 @@ pub fn choose(project: &mut Project, context: &Context) {
     let mut automatic = Vec::new();
     for (index, target) in project.targets.iter_mut().enumerate() {
         let mut named = HashMap::new();
-        for position in 0..target.sources.len() {
-            let source = &target.sources[position];
-            let compile = &target.settings[source.settings];
+        for position in 0..target.sources().len() {
+            let source = &target.sources()[position];
+            let compile = &target.settings()[source.settings];
             match &compile.pch {
                 Pch::Automatic if can(target, source) => automatic.push((index, position)),
                 Pch::Header(header) if can(target, source) => {
@@ -81,7 +81,8 @@ pub fn choose(project: &mut Project, context: &Context) {
                             true,
                         )
                     });
-                    target.sources[position].pch = Some(Arc::clone(pch));
+                    target.compiled_mut().expect("it has sources").sources[position].pch =
+                        Some(Arc::clone(pch));
                 }
                 _ => {}
             }
@@ -89,7 +90,8 @@ pub fn choose(project: &mut Project, context: &Context) {
     }
     if automatic.len() >= FEWEST_USERS {
         let hip = toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
-        let folders: Vec<String> = toolchain.host.search_path.iter().chain(hip).cloned().collect();
+        let folders: Vec<String> =
+            toolchain.host.search_path.iter().cloned().chain(hip.map(String::from)).collect();
         choose_automatic(project, &automatic, archs, &mut Search::new(context, &folders));
     }
 }
@@ -99,9 +101,9 @@ fn choose_automatic(project: &mut Project, sources: &[Position], archs: &[String
     let mut candidates = IndexMap::<Key, Candidate>::new();
     for &(index, position) in sources {
         let target = &project.targets[index];
-        let source = &target.sources[position];
-        let compile = &target.settings[source.settings];
-        let folders = Folders { compile, generated: &target.waits };
+        let source = &target.sources()[position];
+        let compile = &target.settings()[source.settings];
+        let folders = Folders { compile, generated: target.order_only() };
         let searches_elsewhere = has_flag(compile, &["-I", "-i", "-nostd", "-stdlib", "--sysroot", "-F"]);
         let renames_files = has_flag(compile, &["-fmacro-prefix-map", "-ffile-prefix-map"]);
         let steps = if searches_elsewhere || renames_files {
@@ -149,7 +151,8 @@ fn choose_automatic(project: &mut Project, sources: &[Position], archs: &[String
         let pch = precompiled(&settings[key.settings], key.includes.clone(), Language::Hip, key.is_checked);
         for user in users {
             saved.insert(user, candidate.weight);
-            project.targets[user.0].sources[user.1].pch = Some(Arc::clone(&pch));
+            project.targets[user.0].compiled_mut().expect("it has sources").sources[user.1].pch =
+                Some(Arc::clone(&pch));
         }
     }
 }
@@ -164,7 +167,7 @@ fn settings_key(target: &Target, compile: &Compile, archs: &[String], with_own_f
     if !with_own_folders {
         (key.include, key.inherited_include) = (Vec::new(), Vec::new());
     }
-    format!("{key:?} {:?}", with_own_folders.then_some(&target.waits))
+    format!("{key:?} {:?}", with_own_folders.then_some(target.order_only()))
 }
 
 fn precompiled(settings: &str, includes: Vec<Include>, language: Language, is_own: bool) -> Arc<Precompiled> {
@@ -174,7 +177,10 @@ fn precompiled(settings: &str, includes: Vec<Include>, language: Language, is_ow
 }
 
 fn has_flag(compile: &Compile, starts: &[&str]) -> bool {
-    let lists =
-        [&compile.flags, &compile.cxx_flags, &compile.hip_flags, &compile.host_flags, &compile.device_flags];
-    lists.into_iter().flatten().any(|flag| starts.iter().any(|start| flag.starts_with(start)))
+    let lists = [&compile.flags, &compile.host_flags, &compile.device_flags];
+    lists
+        .into_iter()
+        .chain(compile.language_flags.values())
+        .flatten()
+        .any(|flag| starts.iter().any(|start| flag.starts_with(start)))
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::outline::{Directive, Outline};
 use super::system;
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Context};
 use crate::configure::watched::Watched;
@@ -33,7 +33,7 @@ pub struct Header {
 pub struct Folders<'a> {
     pub compile: &'a Compile,
     /// Files that the build makes, which may not exist yet.
-    pub generated: &'a [String],
+    pub generated: &'a [NinjaPath],
 }
 
 pub struct Search<'a> {
@@ -44,7 +44,7 @@ pub struct Search<'a> {
     toolchain: &'a [String],
     toolchain_names: HashSet<String>,
     files: HashMap<String, Option<Rc<Header>>>,
-    shadows: HashMap<String, bool>,
+    shadows: HashMap<NinjaPath, bool>,
 }
 
 impl<'a> Search<'a> {
@@ -68,8 +68,7 @@ impl<'a> Search<'a> {
     pub fn may_shadow(&mut self, folders: Folders) -> bool {
         let is_taken = |name: &str| self.toolchain_names.contains(name);
         let mut own = folders.compile.include.iter().chain(&folders.compile.inherited_include);
-        let top =
-            |folder: &str, file: &String| Some(file.strip_prefix(folder)?.split('/').nth(1)?.to_owned());
+        let top = |folder: &str, file: &str| Some(file.strip_prefix(folder)?.split('/').nth(1)?.to_owned());
         if own.clone().any(|folder| {
             folders.generated.iter().filter_map(|file| top(folder, file)).any(|it| is_taken(&it))
         }) {
@@ -78,7 +77,7 @@ impl<'a> Search<'a> {
         own.any(|folder| {
             if !self.shadows.contains_key(folder) {
                 self.watched.add_nearest(folder);
-                let names = self.world.list(&self.layout.ninja_dir.join(folder));
+                let names = self.world.list(&self.layout.on_disk(folder));
                 let shadows = !self.layout.is_generated(folder)
                     && names.iter().any(|name| self.toolchain_names.contains(name));
                 self.shadows.insert(folder.clone(), shadows);
@@ -95,15 +94,15 @@ impl<'a> Search<'a> {
         let beside = directive.is_quoted.then(|| paths::parent(includer));
         for folder in beside
             .into_iter()
-            .chain(compile.include.iter().chain(&compile.inherited_include).map(String::as_str))
+            .chain(compile.include.iter().chain(&compile.inherited_include).map(NinjaPath::as_str))
         {
             let path = format!("{folder}/{name}");
-            if folders.generated.contains(&paths::join(".", &path)) {
+            if folders.generated.contains(&NinjaPath::new(".").join(&path)) {
                 return Found::Unknown;
             }
             match self.read(&path) {
                 // clang takes a folder that is also a system folder for one.
-                Some(_) if compile.system_include.iter().any(|system| system == folder) => {
+                Some(_) if compile.system_include.iter().any(|system| system.as_str() == folder) => {
                     return Found::Unknown;
                 }
                 Some(header) => return Found::Project(path, header),
@@ -112,7 +111,7 @@ impl<'a> Search<'a> {
             }
         }
         for folder in &compile.system_include {
-            let is_known = self.toolchain.contains(folder) && system::weight(name).is_some();
+            let is_known = self.toolchain.contains(&folder.into()) && system::weight(name).is_some();
             if let Some(header) = (!is_known).then(|| self.read(&format!("{folder}/{name}"))).flatten() {
                 return Found::Library(header);
             }
@@ -129,13 +128,13 @@ impl<'a> Search<'a> {
             let real = self
                 .world
                 .real_path(&self.layout.ninja_dir.join(path))
-                .filter(|_| !self.layout.is_generated(path))?;
+                .filter(|_| !self.layout.is_generated(&NinjaPath::new(path)))?;
             let outline = Outline::of(&self.world.read(&real).ok()?);
-            self.watched.add_existing(path).then(|| Rc::new(Header { real, outline }))
+            self.watched.add_existing(&NinjaPath::new(path)).then(|| Rc::new(Header { real, outline }))
         };
         let header = read();
         if header.is_none() {
-            self.watched.add_nearest(paths::parent(path));
+            self.watched.add_nearest(&NinjaPath::new(path).parent());
         }
         self.files.insert(path.to_owned(), header.clone());
         header

@@ -36,21 +36,21 @@ impl<'a> Declarations<'a> {
         let mut all = Self(IndexMap::new());
         for (section, tables) in manifest.target_sections() {
             for (key, table) in tables {
-                if let Some(condition) = &table.condition
+                if let Some(condition) = &table.existence.condition
                     && !scope.may_hold(Some(condition))?
                 {
                     // Another table may have made a target of this name.
                     all.0.entry(format!("{section}.{key}")).or_insert(Err(condition));
                     continue;
                 }
-                if table.each.is_some() && table.name.is_none() {
+                if table.existence.each.is_some() && table.existence.name.is_none() {
                     return Err(manifest
                         .error(key, format!("`{section}.{key}` has `each` and no `name`"))
                         .help(r#"give each target its own, as in `name = "${each.stem}"`"#));
                 }
-                let written = table.name.as_ref().unwrap_or(key);
+                let written = table.existence.name.as_ref().unwrap_or(key);
                 let place = manifest.place(written);
-                for locals in each::rows(context, &scope, table.each.as_ref())? {
+                for locals in each::rows(context, &scope, table.existence.each.as_ref())? {
                     let name = context.scope(package, &locals).text(written)?;
                     manifest::check_name(&name).map_err(|error| error.at(&place))?;
                     all.add(Declared {

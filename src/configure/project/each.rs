@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Budget};
-use crate::base::paths;
+use crate::base::paths::{self, RootPath};
 use crate::configure::scope::Scope;
 use crate::manifest::{At, Each, Map, Shape, Value};
 
@@ -61,13 +61,14 @@ fn axis(context: &Context, scope: &Scope, key: &str, values: &At<Value>) -> Resu
     }
     let mut files = Vec::new();
     for pattern in expanded.items() {
-        files
-            .extend(context.glob(scope.dir, &pattern.to_string()).map_err(|it| it.at(&scope.place(values)))?);
+        let found = context.glob(scope.dir, &pattern.to_string());
+        files.extend(found.map_err(|error| error.at(&scope.place(values)))?);
     }
-    let package = context.layout.root.join(scope.dir).display().to_string();
-    let describe = |file: String| {
-        let absolute = paths::join(&context.layout.root.to_string_lossy(), &file);
-        let path = paths::relative(&paths::join("/", &package), &absolute);
+
+    let package = context.layout.root_dir().join(scope.dir);
+    let describe = |file: RootPath| {
+        let absolute = context.layout.root_dir().join(&file);
+        let path = paths::relative(&package, &absolute);
         let name = paths::file_name(&path);
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
         let dirname = paths::file_name(paths::parent(&absolute));

@@ -2,6 +2,7 @@
 
 use super::{Context, settings};
 use crate::base::error::Result;
+use crate::base::paths::RootPath;
 use crate::configure::toolchain::Usage;
 use crate::manifest::Shape;
 
@@ -22,7 +23,7 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
         (None, Some(query)) => {
             let found = context.externals.pkg_config(&scope.text(query)?);
             let (usage, files) = found.map_err(|error| error.at(&scope.place(query)))?;
-            files.iter().for_each(|file| context.watched.add(file));
+            files.iter().for_each(|file| context.watched.add(&RootPath::new(file)));
             usage
         }
         (None, None) if dependency.include.is_empty() && dependency.libs.is_empty() => {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::declare::Declared;
-use super::{Context, Generated, Kind, Recipe, Target, each};
+use super::{Context, GeneratorRun, Kind, Recipe, Target, Work, each};
 use crate::base::error::{Error, Place, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::scope::Scope;
+use crate::configure::toolchain::Usage;
 use crate::manifest::{At, Generator, Value};
 
 /// The full names of the targets that the command refers to, as in `${bin.NAME}`.
@@ -30,7 +31,7 @@ pub fn resolve(
     generator: &Generator,
     tools: &[&Target],
 ) -> Result<Target> {
-    let folder = format!("{}/gen/{}", context.out(declared.package), declared.name);
+    let folder = context.out(declared.package).join(&format!("gen/{}", declared.name));
     let wrong =
         |what: &str, help: &str| Error::new(format!("`generate.{}` {what}", declared.name)).help(help);
     if let Some(tool) = tools.iter().find(|tool| tool.products().next().is_none()) {
@@ -39,24 +40,18 @@ pub fn resolve(
             "add `if = \"gpu\"`",
         ));
     }
-    let mut target = Target { kind: Kind::Generator, ..Target::default() };
+
+    let mut runs = Vec::new();
     for row in each::rows(context, &context.scope(declared.package, &[]), generator.each.as_ref())? {
         let scope = context.scope(declared.package, &row);
-        let mut outputs = Vec::new();
-        for (name, place) in
-            [scope.items(generator.output.as_slice())?, scope.items(&generator.outputs)?].concat()
-        {
-            let named = paths::inside(&folder, &name).and_then(|path| match path == folder {
-                true => Err(Error::new("an output needs a name").help("write the file's name")),
-                false => Ok(path),
-            });
-            outputs.push(named.map_err(|error| error.at(&place))?);
-        }
+        let outputs = outputs(&scope, generator, &folder)?;
+
         let mut inputs = Vec::new();
         for (pattern, place) in scope.items(&generator.inputs)? {
             let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
             inputs.extend(files.iter().map(|file| context.layout.for_ninja(file)));
         }
+
         let recipe = match (&generator.template, generator.command.is_empty(), outputs.len()) {
             (_, _, 0) => return Err(wrong("has no output", "name the file, as in `output = \"config.h\"`")),
             (Some(template), true, 1) => self::template(context, &scope, generator, template, &mut inputs)?,
@@ -66,10 +61,25 @@ pub fn resolve(
             (None, false, _) => command(context, &scope, generator, tools, &mut inputs, &outputs)?,
             _ => return Err(wrong("needs either `template` or `command`", "give it one of the two")),
         };
-        target.generated.push(Generated { inputs, outputs, recipe });
+        runs.push(GeneratorRun { inputs, outputs, recipe });
     }
-    target.usage.include.push(folder);
-    Ok(target)
+
+    let usage = Usage { include: vec![folder.clone()], ..Usage::default() };
+    Ok(Target { kind: Kind::Generator, usage, work: Work::Generate { folder, runs }, ..Target::default() })
+}
+
+fn outputs(scope: &Scope, generator: &Generator, folder: &NinjaPath) -> Result<Vec<NinjaPath>> {
+    let names = [scope.items(generator.output.as_slice())?, scope.items(&generator.outputs)?].concat();
+
+    let mut outputs = Vec::new();
+    for (name, place) in names {
+        let path = NinjaPath::new(paths::inside(folder, &name).map_err(|error| error.at(&place))?);
+        if path == *folder {
+            return Err(Error::new("an output needs a name").at(&place).help("write the file's name"));
+        }
+        outputs.push(path);
+    }
+    Ok(outputs)
 }
 
 fn template(
@@ -77,7 +87,7 @@ fn template(
     scope: &Scope,
     generator: &Generator,
     written: &At<String>,
-    inputs: &mut Vec<String>,
+    inputs: &mut Vec<NinjaPath>,
 ) -> Result<Recipe> {
     let found = context.glob(scope.dir, &scope.text(written)?).and_then(|files| match &files[..] {
         [file] => Ok(context.layout.for_ninja(file)),
@@ -86,6 +96,7 @@ fn template(
     });
     let path = found.map_err(|error| error.at(&scope.place(written)))?;
     inputs.push(path.clone());
+
     let repeats = scope
         .locals
         .iter()
@@ -94,7 +105,7 @@ fn template(
     for (name, value) in &generator.vars {
         vars.insert(name.to_string(), scope.value(value)?.to_string());
     }
-    Ok(Recipe::Template { path, vars })
+    Ok(Recipe::Template { path: path.into(), vars })
 }
 
 fn command(
@@ -102,38 +113,49 @@ fn command(
     scope: &Scope,
     generator: &Generator,
     tools: &[&Target],
-    inputs: &mut Vec<String>,
-    outputs: &[String],
+    inputs: &mut Vec<NinjaPath>,
+    outputs: &[NinjaPath],
 ) -> Result<Recipe> {
-    let cwd = context.layout.for_ninja(scope.dir);
-    let from_cwd = |path: &String| match path.starts_with('/') {
-        true => Value::Text(path.clone()),
-        false => Value::Text(paths::relative(&context.layout.absolute(&cwd), &context.layout.absolute(path))),
+    let layout = context.layout;
+    let cwd = layout.for_ninja(scope.dir);
+    let absolute_cwd = layout.absolute(&cwd);
+    let from_cwd = |path: &NinjaPath| {
+        if path.starts_with('/') {
+            return Value::Text(path.into());
+        }
+        Value::Text(paths::relative(&absolute_cwd, &layout.absolute(path)))
     };
+
     let mut locals = scope.locals.to_vec();
     locals.push(("inputs".to_owned(), Value::List(inputs.iter().map(from_cwd).collect())));
     locals.push(("outputs".to_owned(), Value::List(outputs.iter().map(from_cwd).collect())));
     for tool in tools {
-        let files = tool.output.iter().chain(tool.generated.iter().flat_map(|step| &step.outputs));
+        let files = tool.output().into_iter().chain(tool.generated_files().map(|(file, _)| file));
         locals.push((paths::file_name(&tool.label).to_owned(), Value::List(files.map(from_cwd).collect())));
         inputs.extend(tool.products().cloned());
     }
+
     let mut words = Scope { locals: &locals, ..*scope }.items(&generator.command)?;
     let Some((program, place)) = words.first_mut() else {
         return Err(Error::new("this command is empty").help("start it with a program"));
     };
-    let path = paths::join(&cwd, program);
-    if inputs.iter().any(|input| context.layout.absolute(input) == context.layout.absolute(&path)) {
-        *program = if program.contains('/') { program.clone() } else { format!("./{program}") };
+
+    let path = cwd.join(program);
+    let is_path = program.contains('/');
+    if inputs.iter().any(|input| layout.absolute(input) == layout.absolute(&path)) {
+        if !is_path {
+            program.insert_str(0, "./");
+        }
     } else {
-        let folder = context.layout.absolute(&cwd);
-        let found = context.world.program(program, folder.as_ref());
-        let found = found
-            .map_err(|error| error.at(&*place).note("`command` is a list of words, run with no shell"))?;
-        match program.contains('/') {
-            true => inputs.push(path),
-            false => *program = found,
+        let explain =
+            |error: Error| error.at(&*place).note("`command` is a list of words, run with no shell");
+        let found = context.world.program(program, absolute_cwd.as_path()).map_err(explain)?;
+        if is_path {
+            inputs.push(path);
+        } else {
+            *program = found;
         }
     }
-    Ok(Recipe::Command { cwd, argv: words.into_iter().map(|(word, _)| word).collect() })
+
+    Ok(Recipe::Command { cwd: cwd.into(), argv: words.into_iter().map(|(word, _)| word).collect() })
 }

@@ -94,10 +94,10 @@ fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
     Error::new(format!("`{}` depends on itself", nodes[node].label))
         .at(next(node).map(|arrow| &arrow.place))
         .note(ring.map(|step| &nodes[*step].label).join(" -> "))
-        .help(match libraries::NAMES.contains(&name) {
-            true => format!("for the built-in dependency, write `builtin.{name}`"),
-            false => "remove one of these from `deps`, or move what they share into a library of its own"
-                .to_owned(),
+        .help(if libraries::NAMES.contains(&name) {
+            format!("for the built-in dependency, write `builtin.{name}`")
+        } else {
+            "remove one of these from `deps`, or move what they share into a library of its own".to_owned()
         })
 }
 
@@ -156,7 +156,7 @@ impl<'a> Walk<'_, 'a> {
                         scope.nonempty_items(list)?.map(|(name, at)| (name, role, at, from_defaults)),
                     );
                 }
-                run = layer.run.as_ref().filter(|_| declared.section == "test").or(run);
+                run = layer.test.run.as_ref().filter(|_| declared.section == "test").or(run);
             }
         }
         if let Some(run) = run {

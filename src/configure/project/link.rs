@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::{Context, Kind, Language, Link, Target, link_flags};
+use super::source_list::SourceList;
+use super::{Context, Dep, Kind, Link, Target, link_flags};
 use crate::base::error::Error;
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::selection::Compiler;
 use crate::configure::toolchain::Usage;
 
-/// The libraries and externals that a user of `target`'s own dependencies links, users before what they use.
+/// The libraries and externals that a target with these dependencies links, users before what they use.
 /// `targets` holds those dependencies.
-pub fn closure(targets: &[Target], target: &Target) -> Vec<usize> {
-    let linked = |user: &Target, is_start: bool| {
-        let whole = is_start || user.kind != Kind::Shared;
-        let deps = user.deps.iter().filter(|dep| whole || dep.public).map(|dep| dep.target);
+pub fn closure(targets: &[Target], deps: &[Dep]) -> Vec<usize> {
+    let linked = |deps: &[Dep], whole: bool| {
+        let deps = deps.iter().filter(|dep| whole || dep.public).map(|dep| dep.target);
         let is_linked = |index: &usize| {
             matches!(targets[*index].kind, Kind::Static | Kind::Shared | Kind::Headers | Kind::External)
         };
@@ -23,10 +23,12 @@ pub fn closure(targets: &[Target], target: &Target) -> Vec<usize> {
     };
     // A reversed post-order, walked from the last dependency, keeps the manifest's order where it is free.
     let (mut order, mut seen) = (Vec::new(), HashSet::new());
-    let mut stack = vec![(None, linked(target, true))];
+    let mut stack = vec![(None, linked(deps, true))];
     while let Some((node, pending)) = stack.last_mut() {
         match pending.pop() {
-            Some(next) if seen.insert(next) => stack.push((Some(next), linked(&targets[next], false))),
+            Some(next) if seen.insert(next) => {
+                stack.push((Some(next), linked(&targets[next].deps, targets[next].kind != Kind::Shared)))
+            }
             Some(_) => {}
             None => {
                 order.extend(*node);
@@ -39,33 +41,39 @@ pub fn closure(targets: &[Target], target: &Target) -> Vec<usize> {
 }
 
 /// `before` is the profile's and `[defaults]`'s, and `own` the target's.
-pub fn resolve(context: &Context, targets: &[Target], target: &Target, before: &Usage, own: &Usage) -> Link {
-    let closure = closure(targets, target);
+pub fn resolve(
+    context: &Context,
+    targets: &[Target],
+    target: &Target,
+    list: &SourceList,
+    before: &Usage,
+    own: &Usage,
+) -> Link {
+    let closure = closure(targets, &target.deps);
     let used = || closure.iter().map(|index| &targets[*index]);
     let usages = || [own].into_iter().chain(used().map(|used| &used.usage)).chain([before]);
     let flags = [before].into_iter().chain(used().map(|used| &used.usage)).chain([own]);
     let beside_shared = [target].into_iter().chain(used()).any(|it| it.kind == Kind::Shared);
     let libs = usages().flat_map(|usage| usage.libs_for(beside_shared)).rev().unique().cloned().collect_vec();
-    let statics = || [target].into_iter().chain(used().filter(|used| used.kind == Kind::Static));
-    let hip = statics().flat_map(|it| {
-        it.sources
-            .iter()
-            .filter(|it| it.language == Language::Hip)
-            .map(|source| &it.settings[source.settings])
+    let archives = used().filter(|used| used.kind == Kind::Static).map(|it| (it.sources(), it.settings()));
+    let statics = [(&list.sources[..], &list.settings[..])].into_iter().chain(archives).collect_vec();
+    let hip = statics.iter().flat_map(|(sources, settings)| {
+        sources.iter().filter(|it| it.language.has_device_code()).map(|source| &settings[source.settings])
     });
     let rdc: HashSet<&String> =
         hip.filter(|compile| compile.rdc).flat_map(|compile| &compile.archs).collect();
     let mut link = Link {
-        libraries: closure.iter().copied().filter(|index| targets[*index].output.is_some()).collect(),
+        libraries: closure.iter().copied().filter(|index| targets[*index].output().is_some()).collect(),
         flags: flags.flat_map(|usage| &usage.link_flags).cloned().collect(),
         libs: libs.into_iter().rev().collect(),
         lib_dirs: usages().flat_map(|usage| &usage.lib_dirs).unique().cloned().collect(),
         files: Vec::new(),
         foreign: usages().any(|usage| usage.foreign),
         rdc_archs: context.build.accel.archs.iter().filter(|arch| rdc.contains(arch)).cloned().collect(),
-        compress: statics().any(|it| it.settings[0].compress),
+        compress: statics.iter().any(|(_, settings)| settings[0].compress),
+        symlink: None,
     };
-    let named = link_flags::files(context, targets, target, &link.flags);
+    let named = link_flags::files(context, targets, target, &list.order_only, &link.flags);
     link.files =
         link.libs.iter().filter_map(|lib| file_of(context, lib, &link.lib_dirs)).chain(named).collect();
     for stub in usages().flat_map(|usage| &usage.stubs) {
@@ -85,9 +93,9 @@ pub fn resolve(context: &Context, targets: &[Target], target: &Target, before: &
     link
 }
 
-fn file_of(context: &Context, lib: &str, folders: &[String]) -> Option<String> {
-    let Some(name) = lib.strip_prefix("-l") else { return Some(lib.to_owned()) };
+fn file_of(context: &Context, lib: &str, folders: &[NinjaPath]) -> Option<NinjaPath> {
+    let Some(name) = lib.strip_prefix("-l") else { return Some(NinjaPath::new(lib)) };
     let names = paths::library_files(name);
-    let mut files = folders.iter().cartesian_product(&names).map(|(folder, name)| paths::join(folder, name));
-    files.find(|file| context.sources.is_file(&context.layout.absolute(file)))
+    let mut files = folders.iter().cartesian_product(&names).map(|(folder, name)| folder.join(name));
+    files.find(|file| context.is_file(file))
 }

@@ -1,7 +1,7 @@
 //! The files that link flags make the linker read.
 
 use super::{Context, Target};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 
 /// The options of ld and lld whose value is a file to read. Each takes one dash or two.
 const READERS: [&str; 8] = [
@@ -22,23 +22,28 @@ const NAMERS: [&str; 8] = ["soname", "h", "exclude-libs", "filter", "F", "auxili
 const INPUTS: [&str; 5] = ["o", "a", "so", "ld", "lds"];
 
 /// What `target`'s link must follow, as ninja names it. `targets` holds its dependencies.
-pub fn files(context: &Context, targets: &[Target], target: &Target, flags: &[String]) -> Vec<String> {
-    let layout = context.layout;
+pub fn files(
+    context: &Context,
+    targets: &[Target],
+    target: &Target,
+    order_only: &[NinjaPath],
+    flags: &[String],
+) -> Vec<NinjaPath> {
     let outputs = format!("{}/", context.out(0));
-    let is_followed = |file: &String| {
+    let is_followed = |file: &NinjaPath| {
         // What an earlier build left on disk must not decide.
         if file.starts_with(&outputs) {
             let products = target.deps.iter().flat_map(|dep| targets[dep.target].products());
-            return products.chain(&target.waits).any(|product| product == file);
+            return products.chain(order_only).any(|product| product == file);
         }
-        let exists = context.sources.is_file(&layout.absolute(file));
+        let exists = context.is_file(file);
         // The linker may find it along `-L`, or it may be written later.
         if !exists {
-            context.watched.add_nearest(paths::parent(file));
+            context.watched.add_nearest(&file.parent());
         }
         exists
     };
-    let named = inputs(flags).into_iter().map(|word| paths::join(".", word));
+    let named = inputs(flags).into_iter().map(|word| NinjaPath::new(".").join(word));
     named.filter(|file| paths::check(file).is_ok()).filter(is_followed).collect()
 }
 

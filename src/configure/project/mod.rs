@@ -1,5 +1,6 @@
 //! Turns the manifests into one build's targets: conditions decided, each source and dependency found.
 
+mod compile;
 mod declare;
 mod each;
 mod external;
@@ -17,12 +18,15 @@ mod source_list;
 mod target;
 mod test;
 
+pub use compile::*;
 pub use link::closure as link_closure;
 pub use model::*;
 
+pub use crate::catalog::languages::Language;
+
 use crate::base::error::{Error, Result};
 use crate::base::limits::Budget;
-use crate::base::paths;
+use crate::base::paths::{NinjaPath, RootPath};
 use crate::configure::git::GitDescribe;
 use crate::configure::layout::Layout;
 use crate::configure::scope::{Known, Scope};
@@ -94,21 +98,24 @@ impl<'a> Context<'a> {
     }
 
     /// The files that a path or glob names from the folder `base`.
-    fn glob(&self, base: &str, pattern: &str) -> Result<Vec<String>> {
+    fn glob(&self, base: &RootPath, pattern: &str) -> Result<Vec<RootPath>> {
         let files = self.sources.glob(base, pattern)?;
         // A file is kept as a source, an input and an object.
-        self.build.budget.spend(3 * Budget::cost(&files)).map(|()| files)
+        self.build.budget.spend(3 * Budget::cost(&files))?;
+        Ok(files)
+    }
+
+    fn is_file(&self, path: &NinjaPath) -> bool {
+        self.world.is_file(self.layout.absolute(path).as_path())
     }
 
     /// The folder of a package's outputs.
-    fn out(&self, package: usize) -> String {
+    fn out(&self, package: usize) -> NinjaPath {
         let build = self.layout.build_dir(&self.build.name);
-        match package {
-            0 => build,
-            _ => {
-                paths::join(&build, &format!("deps/{}", self.workspace.packages[package].manifest.about.name))
-            }
+        if package == 0 {
+            return build;
         }
+        build.join(&format!("deps/{}", self.workspace.packages[package].manifest.about.name))
     }
 
     fn is_cpu(&self) -> bool {
@@ -123,8 +130,11 @@ impl Project {
         for node in graph::sorted(context)? {
             builder.add(node)?;
         }
-        let (mut targets, wants_gpu) = builder.finish()?;
+
+        let (mut targets, wants_gpu) = builder.finish();
+        output::check_clashes(&targets)?;
         namesakes::mark(context, &mut targets);
+
         let (build, manifest) = (context.build, context.workspace.manifest());
         if wants_gpu && context.is_cpu() && build.accel_place.is_none() && !build.accel_is_named {
             let warning =

@@ -1,46 +1,20 @@
-//! The checked targets of one build. Paths are as ninja names them.
+//! The checked targets of one build.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::{Compile, Mode, Source};
 use crate::base::error::Place;
+use crate::base::paths::NinjaPath;
 use crate::configure::toolchain::Usage;
 
 pub struct Project {
     /// Each comes after all that it depends on.
     pub targets: Vec<Target>,
     pub mode: Mode,
-}
-
-/// What the profile asks of the compiler, apart from plain flags.
-#[derive(Clone, Debug, Default)]
-pub struct Mode {
-    pub opt: String,
-    pub debug: DebugInfo,
-    pub sanitizers: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum DebugInfo {
-    #[default]
-    None,
-    Host,
-    Full,
-}
-
-impl Mode {
-    pub fn has_debug_info(&self) -> bool {
-        self.debug != DebugInfo::None
-    }
-
-    /// Device code that is not being debugged stays optimised when host code is not.
-    pub fn device_opt(&self) -> &str {
-        if self.debug == DebugInfo::Host && self.opt == "0" { "3" } else { &self.opt }
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -71,31 +45,9 @@ pub struct Target {
     pub deps: Vec<Dep>,
     /// What it gives to its users, apart from its output and its dependencies.
     pub usage: Usage,
-    /// Why nothing is built, if so.
-    pub skipped: Option<String>,
-    pub sources: Vec<Source>,
-    /// The target's own, then one for each mix of `files` entries that a source has.
-    pub settings: Vec<Compile>,
-    /// The generated files that its sources may read.
-    pub waits: Vec<String>,
-    pub output: Option<String>,
-    /// The symbolic link to a shared library that has a `soversion`.
-    pub link_name: Option<String>,
-    pub link: Option<Link>,
-    pub generated: Vec<Generated>,
-    pub test: Option<Test>,
+    pub work: Work,
+    pub test: Option<Box<Test>>,
     pub install: Install,
-}
-
-impl Target {
-    /// Every file that asking for the target builds.
-    pub fn products(&self) -> impl Iterator<Item = &String> {
-        self.output.iter().chain(&self.link_name).chain(self.generated.iter().flat_map(|step| &step.outputs))
-    }
-
-    pub fn has_hip(&self) -> bool {
-        self.sources.iter().any(|source| source.language == Language::Hip)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,87 +57,88 @@ pub struct Dep {
     pub public: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Language {
-    C,
-    Cxx,
-    Hip,
-}
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub path: String,
-    /// Its path from the root or from its generator, which is the same in every checkout and build folder.
-    pub identity: String,
-    pub language: Language,
-    /// An index into `Target::settings`.
-    pub settings: usize,
-    pub pch: Option<Arc<Precompiled>>,
-}
-
-/// Headers that are compiled once for each pass of several sources.
-#[derive(Debug)]
-pub struct Precompiled {
-    /// Follows from the includes and the settings.
-    pub name: String,
-    pub includes: Vec<Include>,
-    /// It may hold more than the toolchain's headers, so it keeps its `-I` folders and is checked before use.
-    pub is_own: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Include {
-    /// As in `#include <name>`.
-    Angled(String),
-    Path(String),
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Compile {
-    pub include: Vec<String>,
-    /// The dependencies' folders, which come after the target's own.
-    pub inherited_include: Vec<String>,
-    pub system_include: Vec<String>,
-    /// How many of those are the target's own, which come first.
-    pub own_system_includes: usize,
-    pub after_include: Vec<String>,
-    pub defines: Vec<String>,
-    pub std: String,
-    pub c_std: String,
-    pub flags: Vec<String>,
-    pub c_flags: Vec<String>,
-    pub cxx_flags: Vec<String>,
-    pub hip_flags: Vec<String>,
-    pub host_flags: Vec<String>,
-    pub device_flags: Vec<String>,
-    pub archs: Vec<String>,
-    pub ptx: Option<String>,
-    pub rdc: bool,
-    pub compress: bool,
-    pub pch: Pch,
-    /// Some system headers can change in place, so depfiles must list them.
-    pub mutable: bool,
-}
-
-impl Compile {
-    /// Every folder, macro and flag.
-    pub fn words(&self) -> impl Iterator<Item = &String> {
-        let folders = [&self.include, &self.inherited_include, &self.system_include, &self.after_include];
-        let flags = [&self.flags, &self.c_flags, &self.cxx_flags, &self.hip_flags];
-        folders
-            .into_iter()
-            .chain(flags)
-            .chain([&self.defines, &self.host_flags, &self.device_flags])
-            .flatten()
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Pch {
+/// What building a target does.
+#[derive(Default)]
+pub enum Work {
+    /// Headers, a library from elsewhere, or a test that runs another target's program.
     #[default]
-    Automatic,
-    Off,
-    Header(String),
+    Nothing,
+    /// Why this build leaves the target out.
+    Skipped(String),
+    Generate {
+        folder: NinjaPath,
+        runs: Vec<GeneratorRun>,
+    },
+    Compile(Compiled),
+}
+
+/// Sources, and the one file that is made of them.
+pub struct Compiled {
+    /// There is at least one.
+    pub sources: Vec<Source>,
+    /// The target's own, then one for each mix of `files` entries that a source has.
+    pub settings: Vec<Compile>,
+    /// The generated files that the sources may read.
+    pub order_only: Vec<NinjaPath>,
+    pub output: NinjaPath,
+    pub artifact: Artifact,
+}
+
+pub enum Artifact {
+    Archive,
+    CodeObject,
+    /// A program, a shared library or a module.
+    Linked(Box<Link>),
+}
+
+impl Target {
+    pub fn compiled(&self) -> Option<&Compiled> {
+        if let Work::Compile(compiled) = &self.work { Some(compiled) } else { None }
+    }
+
+    pub fn compiled_mut(&mut self) -> Option<&mut Compiled> {
+        if let Work::Compile(compiled) = &mut self.work { Some(compiled) } else { None }
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        self.compiled().map_or(&[], |compiled| &compiled.sources)
+    }
+
+    pub fn settings(&self) -> &[Compile] {
+        self.compiled().map_or(&[], |compiled| &compiled.settings)
+    }
+
+    pub fn order_only(&self) -> &[NinjaPath] {
+        self.compiled().map_or(&[], |compiled| &compiled.order_only)
+    }
+
+    pub fn output(&self) -> Option<&NinjaPath> {
+        self.compiled().map(|compiled| &compiled.output)
+    }
+
+    pub fn link(&self) -> Option<&Link> {
+        if let Artifact::Linked(link) = &self.compiled()?.artifact { Some(link) } else { None }
+    }
+
+    pub fn skipped(&self) -> Option<&str> {
+        if let Work::Skipped(why) = &self.work { Some(why) } else { None }
+    }
+
+    pub fn generator_runs(&self) -> &[GeneratorRun] {
+        if let Work::Generate { runs, .. } = &self.work { runs } else { &[] }
+    }
+
+    /// Each file that a generator writes, and its name there.
+    pub fn generated_files(&self) -> impl Iterator<Item = (&NinjaPath, &str)> {
+        let start = if let Work::Generate { folder, .. } = &self.work { folder.len() + 1 } else { 0 };
+        self.generator_runs().iter().flat_map(|run| &run.outputs).map(move |file| (file, &file[start..]))
+    }
+
+    /// Every file that asking for the target builds.
+    pub fn products(&self) -> impl Iterator<Item = &NinjaPath> {
+        let symlink = self.link().and_then(|link| link.symlink.as_ref());
+        self.output().into_iter().chain(symlink).chain(self.generated_files().map(|(file, _)| file))
+    }
 }
 
 /// What a program or a shared library links beside its own objects.
@@ -196,20 +149,21 @@ pub struct Link {
     pub flags: Vec<String>,
     /// `-lNAME`, or a file's path.
     pub libs: Vec<String>,
-    pub lib_dirs: Vec<String>,
+    pub lib_dirs: Vec<NinjaPath>,
     /// The files behind `libs` and `flags`.
-    pub files: Vec<String>,
+    pub files: Vec<NinjaPath>,
     pub foreign: bool,
     /// The architectures of the relocatable device code that is linked here.
     pub rdc_archs: Vec<String>,
     pub compress: bool,
+    /// The symbolic link to a shared library that has a `soversion`.
+    pub symlink: Option<NinjaPath>,
 }
 
-/// One run of a generator.
 #[derive(Clone, Debug)]
-pub struct Generated {
-    pub inputs: Vec<String>,
-    pub outputs: Vec<String>,
+pub struct GeneratorRun {
+    pub inputs: Vec<NinjaPath>,
+    pub outputs: Vec<NinjaPath>,
     pub recipe: Recipe,
 }
 
@@ -222,11 +176,11 @@ pub enum Recipe {
 
 #[derive(Clone, Debug)]
 pub struct Test {
-    pub program: String,
+    pub program: NinjaPath,
     pub args: Vec<String>,
     pub launcher: Vec<String>,
     pub env: Vec<(String, String)>,
-    pub cwd: String,
+    pub cwd: NinjaPath,
     pub timeout: Duration,
     pub pass: Option<Regex>,
     pub fail: Option<Regex>,
@@ -237,7 +191,7 @@ pub struct Test {
 pub struct Install {
     pub output: bool,
     /// Where the build folder would have the libraries that an install brings along.
-    pub private_folder: Option<String>,
+    pub private_folder: Option<NinjaPath>,
     /// Each file, and its path under the prefix. A library's headers are among them.
-    pub files: Vec<(String, String)>,
+    pub files: Vec<(NinjaPath, String)>,
 }

@@ -1,15 +1,27 @@
 //! What kind of file a target makes, and its path.
 
+use std::collections::HashMap;
+
 use super::declare::Declared;
-use super::{Context, Kind, Language, Target};
+use super::{Context, Kind, Source, Target};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
+use crate::configure::layout::MARKER;
 use crate::configure::scope::Scope;
 use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{At, Table};
 
+/// What hipgen itself puts in a build's folder.
+const RESERVED: [&str; 6] = ["obj", "gen", "deps", "pch", "facts.json", MARKER];
+
+pub struct Output {
+    pub file: NinjaPath,
+    /// The name without its `soversion`.
+    pub symlink: Option<NinjaPath>,
+}
+
 pub fn kind(declared: &Declared, scope: &Scope, layers: &[&Table]) -> Result<Kind> {
-    let written = layers.iter().rev().find_map(|layer| layer.kind.as_ref());
+    let written = layers.iter().rev().find_map(|layer| layer.library.kind.as_ref());
     Ok(match (declared.section, written) {
         ("bin", _) => Kind::Bin,
         ("test", _) => Kind::Test,
@@ -28,70 +40,94 @@ pub fn kind(declared: &Declared, scope: &Scope, layers: &[&Table]) -> Result<Kin
     })
 }
 
-/// Sets the target's `output` and `link_name`.
+pub fn check_code_object(context: &Context, sources: &[Source]) -> Result<()> {
+    if let Platform::Custom(name) = context.build.platform() {
+        return Err(Error::new(format!("platform `{name}` has no code objects"))
+            .help(format!("leave the target out with `if = \"not({name})\"`")));
+    }
+    if !matches!(sources, [only] if only.language.has_device_code()) {
+        return Err(Error::new("a code object is made from one HIP source")
+            .help("`#include` the others from one file, or make a code object of each with `each`"));
+    }
+    Ok(())
+}
+
 pub fn name(
     context: &Context,
     declared: &Declared,
     scope: &Scope,
     layers: &[&Table],
-    target: &mut Target,
-) -> Result<()> {
-    let (folder, prefix, suffix) = match target.kind {
-        Kind::Static => ("lib", Some("lib"), ".a"),
-        Kind::Shared | Kind::Module => ("lib", Some("lib"), ".so"),
-        Kind::CodeObject => ("code", None, ".co"),
-        Kind::Test => ("test", None, ""),
-        _ => ("bin", None, ""),
-    };
-    if let (Kind::CodeObject, Platform::Custom(name)) = (target.kind, context.build.platform()) {
-        return Err(Error::new(format!("platform `{name}` has no code objects"))
-            .at(&target.place)
-            .help(format!("leave the target out with `if = \"not({name})\"`")));
-    }
-    if target.kind == Kind::CodeObject
-        && (target.sources.len() > 1 || target.sources[0].language != Language::Hip)
-    {
-        return Err(Error::new("a code object is made from one HIP source")
-            .help("`#include` the others from one file, or make a code object of each with `each`"));
-    }
+    kind: Kind,
+) -> Result<Output> {
     let last = |key: fn(&Table) -> &Option<At<String>>, default: &str| {
-        layers
-            .iter()
-            .rev()
-            .find_map(|layer| key(layer).as_ref())
-            .map_or(Ok(default.to_owned()), |it| scope.text(it))
+        let written = layers.iter().rev().find_map(|layer| key(layer).as_ref());
+        written.map_or(Ok(default.to_owned()), |written| scope.text(written))
     };
-    let (prefix, suffix) = match prefix {
-        Some(prefix) => (last(|layer| &layer.prefix, prefix)?, last(|layer| &layer.suffix, suffix)?),
-        None => (String::new(), suffix.to_owned()),
+    let library = |suffix: &str| -> Result<_> {
+        let prefix = last(|layer| &layer.library.prefix, "lib")?;
+        Ok(("lib", prefix, last(|layer| &layer.library.suffix, suffix)?))
     };
-    let mut name = last(|layer| &layer.output_name, &declared.name)?;
+    let (folder, prefix, suffix) = match kind {
+        Kind::Static => library(".a")?,
+        Kind::Shared | Kind::Module => library(".so")?,
+        Kind::CodeObject => ("code", String::new(), ".co".to_owned()),
+        Kind::Test => ("test", String::new(), String::new()),
+        _ => ("bin", String::new(), String::new()),
+    };
+
+    let mut name = last(|layer| &layer.output.output_name, &declared.name)?;
     if suffix.is_empty() || !name.ends_with(&suffix) {
         name = format!("{prefix}{name}{suffix}");
     }
-    let version = layers
-        .iter()
-        .rev()
-        .find_map(|layer| layer.soversion.as_ref())
-        .filter(|_| target.kind == Kind::Shared);
-    let versioned =
-        version.map(|it| scope.word(it).map(|version| format!("{name}.{version}"))).transpose()?;
-    let folder = last(|layer| &layer.output_dir, folder)?;
-    let place = |name: &str| {
-        if name.contains('/') || name.trim_matches('.').is_empty() {
-            return Err(
-                Error::new(format!("`{name}` is not a file's name")).help("put its folder in `output-dir`")
-            );
-        }
-        let path = paths::inside(".", &paths::join(&paths::inside(".", &folder)?, name))?;
-        let top = path.split('/').next().unwrap_or_default();
-        if ["obj", "gen", "deps", "pch", "facts.json", crate::configure::layout::MARKER].contains(&top) {
-            return Err(Error::new(format!("hipgen keeps its own files at `{top}`"))
-                .help("choose another `output-dir`"));
-        }
-        Ok(paths::join(&context.out(declared.package), &path))
+    let version = match layers.iter().rev().find_map(|layer| layer.library.soversion.as_ref()) {
+        Some(written) if kind == Kind::Shared => Some(scope.word(written)?),
+        _ => None,
     };
-    target.output = Some(place(versioned.as_ref().unwrap_or(&name))?);
-    target.link_name = versioned.map(|_| place(&name)).transpose()?;
+
+    let folder = last(|layer| &layer.output.output_dir, folder)?;
+    let place =
+        |name: &str| path_in_build(&folder, name).map(|path| context.out(declared.package).join(&path));
+    Ok(match version {
+        Some(version) => Output { file: place(&format!("{name}.{version}"))?, symlink: Some(place(&name)?) },
+        None => Output { file: place(&name)?, symlink: None },
+    })
+}
+
+fn path_in_build(folder: &str, name: &str) -> Result<String> {
+    if name.contains('/') || name.trim_matches('.').is_empty() {
+        let error = Error::new(format!("`{name}` is not a file's name"));
+        return Err(error.help("put its folder in `output-dir`"));
+    }
+
+    let path = paths::inside(".", &paths::join(&paths::inside(".", folder)?, name))?;
+    let top = path.split('/').next().unwrap_or_default();
+    if RESERVED.contains(&top) {
+        let error = Error::new(format!("hipgen keeps its own files at `{top}`"));
+        return Err(error.help("choose another `output-dir`"));
+    }
+    Ok(path)
+}
+
+/// No two targets may write one file, nor one a file where another needs a folder.
+pub fn check_clashes(targets: &[Target]) -> Result<()> {
+    let products = || targets.iter().flat_map(|target| target.products().map(move |file| (target, file)));
+
+    let mut makers = HashMap::new();
+    for (Target { label, place, .. }, file) in products() {
+        if let Some(other) = makers.insert(file.as_str(), label) {
+            return Err(Error::new(format!("`{file}` would be written by both `{other}` and `{label}`"))
+                .at(place.as_ref())
+                .help("give each output its own name"));
+        }
+    }
+
+    for (target, file) in products() {
+        let mut folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        if let Some(other) = folders.find_map(|folder| makers.get(folder)) {
+            return Err(Error::new(format!("`{other}` writes a file where `{file}` needs a folder"))
+                .at(target.place.as_ref())
+                .help("give one of them another name or `output-dir`"));
+        }
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::{Compile, Context, DebugInfo, Mode, settings};
 use crate::base::error::{Error, Result};
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::manifest::{Table, Value};
+use crate::manifest::{ProfileKeys, Value};
 
 pub struct Profile {
     pub mode: Mode,
@@ -27,9 +27,9 @@ pub fn resolve(context: &Context) -> Result<Profile> {
         profile.apply_built_in(name);
         let Some(table) = scope.manifest.profile.get(name.as_str()) else { continue };
         for layer in scope.layers(table)? {
-            apply_mode(&mut profile.mode, &scope, layer)?;
+            apply_mode(&mut profile.mode, &scope, &layer.profile)?;
             settings::apply(context, &scope, layer, &mut profile.compile)?;
-            settings::apply_link(context, &scope, layer, &mut profile.link)?;
+            settings::apply_link(context, &scope, &layer.link, &mut profile.link)?;
         }
     }
     Ok(profile)
@@ -54,15 +54,15 @@ impl Profile {
     }
 }
 
-fn apply_mode(mode: &mut Mode, scope: &Scope, layer: &Table) -> Result<()> {
-    if let Some(opt) = &layer.opt {
+fn apply_mode(mode: &mut Mode, scope: &Scope, keys: &ProfileKeys) -> Result<()> {
+    if let Some(opt) = &keys.opt {
         mode.opt = scope.word(opt)?;
         if !["0", "1", "2", "3", "s", "z", "g"].contains(&mode.opt.as_str()) {
             let error = Error::new(format!("`{}` is not an optimisation level", mode.opt));
             return Err(error.at(&scope.place(opt)).help(r#"write 0, 1, 2, 3, "s", "z" or "g""#));
         }
     }
-    if let Some(debug) = &layer.debug {
+    if let Some(debug) = &keys.debug {
         mode.debug = match scope.value(debug)? {
             Value::Bool(false) => DebugInfo::None,
             Value::Bool(true) => DebugInfo::Full,
@@ -73,6 +73,6 @@ fn apply_mode(mode: &mut Mode, scope: &Scope, layer: &Table) -> Result<()> {
             }
         };
     }
-    mode.sanitizers.extend(scope.words(&layer.sanitizers)?);
+    mode.sanitizers.extend(scope.words(&keys.sanitizers)?);
     Ok(())
 }

@@ -2,41 +2,48 @@
 
 use super::{Compile, Context, Pch};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath, RootPath};
+use crate::catalog::languages::LANGUAGES;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::manifest::{At, Table, Value};
+use crate::manifest::{At, LinkKeys, List, Table, Value};
 
 pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Compile) -> Result<()> {
-    compile.include.extend(folders(context, scope, &layer.include)?);
-    let mut system = Usage { mutable: !layer.system_include.is_empty(), ..Usage::default() };
-    folders(context, scope, &layer.system_include)?.into_iter().for_each(|it| system.add_system_include(it));
+    let keys = &layer.compile;
+    compile.include.extend(folders(context, scope, &keys.include)?);
+
+    let mut system = Usage { mutable: !keys.system_include.is_empty(), ..Usage::default() };
+    folders(context, scope, &keys.system_include)?.into_iter().for_each(|it| system.add_system_include(it));
     let at = compile.own_system_includes;
     compile.own_system_includes += system.system_include.len();
     compile.system_include.splice(at..at, system.system_include.drain(..));
     inherit(&system, compile);
-    compile.defines.extend(defines(scope, &layer.defines)?);
-    for (flags, written) in [
-        (&mut compile.flags, &layer.flags),
-        (&mut compile.c_flags, &layer.c_flags),
-        (&mut compile.cxx_flags, &layer.cxx_flags),
-        (&mut compile.hip_flags, &layer.hip_flags),
-        (&mut compile.host_flags, &layer.host_flags),
-        (&mut compile.device_flags, &layer.device_flags),
-    ] {
+
+    compile.defines.extend(defines(scope, &keys.defines)?);
+
+    let mut add_flags = |flags: &mut Vec<String>, written: &List| -> Result<()> {
         let words = scope.words(written)?;
         compile.mutable |= names_system_folder(&words);
         flags.extend(words);
-    }
-    for (standard, written, family) in
-        [(&mut compile.std, &layer.std, "c++"), (&mut compile.c_std, &layer.c_std, "c")]
-    {
-        if let Some(written) = written {
-            let word = scope.word(written)?;
-            *standard =
-                if word.starts_with(|c: char| c.is_ascii_digit()) { format!("{family}{word}") } else { word };
+        Ok(())
+    };
+    add_flags(&mut compile.flags, &keys.flags)?;
+    for language in LANGUAGES.iter().map(|row| row.language) {
+        let written = keys.flags_for(language);
+        if !written.is_empty() {
+            add_flags(compile.language_flags.entry(language).or_default(), written)?;
         }
     }
+    add_flags(&mut compile.host_flags, &keys.host_flags)?;
+    add_flags(&mut compile.device_flags, &keys.device_flags)?;
+
+    if let Some(written) = &keys.std {
+        compile.std = standard("c++", scope.word(written)?);
+    }
+    if let Some(written) = &keys.c_std {
+        compile.c_std = standard("c", scope.word(written)?);
+    }
+
     compile.rdc = layer.rdc.unwrap_or(compile.rdc);
     compile.compress = layer.compress.unwrap_or(compile.compress);
     if let Some(written) = &layer.pch {
@@ -47,6 +54,11 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
         };
     }
     Ok(())
+}
+
+/// A bare year is short for the ISO standard.
+fn standard(family: &str, word: String) -> String {
+    if word.starts_with(|c: char| c.is_ascii_digit()) { format!("{family}{word}") } else { word }
 }
 
 /// Applies what a dependency gives.
@@ -69,27 +81,25 @@ pub fn apply_public(
     usage: &mut Usage,
 ) -> Result<()> {
     let public = &layer.public;
-    let (include, defines, flags) = (
-        folders(context, scope, &public.include)?,
-        defines(scope, &public.defines)?,
-        scope.words(&public.flags)?,
-    );
+    let include = folders(context, scope, &public.include)?;
+    let defines = defines(scope, &public.defines)?;
+    let flags = scope.words(&public.flags)?;
+
     usage.mutable |= names_system_folder(&flags);
     compile.mutable |= usage.mutable;
-    for (own, given, added) in [
-        (&mut compile.include, &mut usage.include, include),
-        (&mut compile.defines, &mut usage.defines, defines),
-        (&mut compile.flags, &mut usage.flags, flags),
-    ] {
-        own.extend_from_slice(&added);
-        given.extend(added);
-    }
+
+    compile.include.extend_from_slice(&include);
+    compile.defines.extend_from_slice(&defines);
+    compile.flags.extend_from_slice(&flags);
+    usage.include.extend(include);
+    usage.defines.extend(defines);
+    usage.flags.extend(flags);
     Ok(())
 }
 
-pub fn apply_link(context: &Context, scope: &Scope, layer: &Table, link: &mut Usage) -> Result<()> {
-    link.link_flags.extend(scope.words(&layer.link_flags)?);
-    add_libs(context, scope, &layer.libs, &layer.lib_dirs, link)
+pub fn apply_link(context: &Context, scope: &Scope, keys: &LinkKeys, link: &mut Usage) -> Result<()> {
+    link.link_flags.extend(scope.words(&keys.link_flags)?);
+    add_libs(context, scope, &keys.libs, &keys.lib_dirs, link)
 }
 
 pub fn add_libs(
@@ -110,20 +120,20 @@ pub fn add_libs(
             link.libs.push(format!("-l{name}"));
             continue;
         }
-        let path = paths::join(scope.dir, &lib);
+        let path = scope.dir.join(&lib);
         if !context.sources.is_file(&path) {
             return Err(Error::new(format!("there is no library `{lib}`"))
                 .at(&place)
                 .help("give its path from the manifest's folder, or its bare name: `m` for `libm.so`"));
         }
-        link.libs.push(context.layout.for_ninja(&path));
+        link.libs.push(context.layout.for_ninja(&path).into());
         link.foreign = true;
     }
     Ok(())
 }
 
-pub fn folders(context: &Context, scope: &Scope, list: &[At<String>]) -> Result<Vec<String>> {
-    let check = |(folder, place): (String, _)| {
+pub fn folders(context: &Context, scope: &Scope, list: &[At<String>]) -> Result<Vec<NinjaPath>> {
+    let check = |(folder, place): (RootPath, _)| {
         if !context.sources.is_folder(&folder) {
             let warning = Error::new(format!("there is no folder `{folder}`")).at(&place);
             context.warnings.push(warning.help("paths start at the manifest's folder"));

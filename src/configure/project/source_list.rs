@@ -3,119 +3,118 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
-use super::{Compile, Context, Language, Pch, Source, Target, settings};
-use crate::base::error::{Error, Place, Result};
-use crate::base::paths;
+use super::{Compile, Context, Pch, Source, Target, settings};
+use crate::base::error::{Error, Place, Result, quoted};
+use crate::base::paths::{self, NinjaPath, RootPath};
+use crate::catalog::languages::{LANGUAGES, Language, is_header};
 use crate::configure::pattern::Pattern;
 use crate::configure::scope::{Scope, is_arch};
 use crate::manifest::{List, Table};
 
 const GENERATED: &str = "<generated>/";
 
-/// The language that a file's name implies.
-pub fn language(path: &str) -> Option<Language> {
-    match paths::extension(path) {
-        "hip" => Some(Language::Hip),
-        "c" => Some(Language::C),
-        "cpp" | "cc" | "cxx" => Some(Language::Cxx),
-        _ => None,
-    }
-}
-
-pub fn is_header(path: &str) -> bool {
-    let extensions =
-        ["h", "hh", "hpp", "hxx", "h++", "cuh", "hiph", "inc", "inl", "ipp", "tpp", "tcc", "def"];
-    extensions.contains(&paths::extension(path))
-}
-
-/// The language of a generator's output, where a `.cu` file can only be meant as HIP.
-pub fn generated_language(path: &str) -> Option<Language> {
-    language(path).or((paths::extension(path) == "cu").then_some(Language::Hip))
-}
-
 pub struct SourceList {
     pub sources: Vec<Source>,
     pub settings: Vec<Compile>,
-    /// Whether this build leaves out HIP sources that the target has.
-    pub hip_left_out: bool,
-    /// Generated sources that `exclude` names, which another source may include.
-    pub included: Vec<String>,
+    /// The generated files that the sources may read.
+    pub order_only: Vec<NinjaPath>,
+    /// Whether this build leaves out sources with device code that the target has.
+    pub device_code_left_out: bool,
 }
 
+/// A file with no language keeps the place of the pattern that found it, in case no later list claims it.
+type Found = IndexMap<RootPath, std::result::Result<Language, Place>>;
+
+/// `order_only` holds the generated headers that the target sees.
 pub fn resolve(
     context: &Context,
     scope: &Scope,
     layers: &[&Table],
     generators: &[&Target],
-    generated_headers: &[String],
+    mut order_only: Vec<NinjaPath>,
     base: Compile,
 ) -> Result<SourceList> {
-    let excluded = patterns(context, scope, layers.iter().map(|layer| &layer.exclude))?;
+    let excluded = patterns(context, scope, layers.iter().map(|layer| &layer.sources.exclude))?;
     let is_excluded = |path: &str| excluded.iter().any(|(pattern, _)| pattern.matches(path));
-    // A file with no language keeps the pattern that found it, in case `hip-sources` does not claim it.
-    let mut found: IndexMap<String, std::result::Result<Language, Place>> = IndexMap::new();
-    for as_hip in [false, true] {
-        for layer in layers {
-            for (pattern, place) in scope.items(if as_hip { &layer.hip_sources } else { &layer.sources })? {
-                let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
-                found.extend(files.into_iter().filter(|file| !is_header(file)).map(|file| {
-                    let language = if as_hip { Some(Language::Hip) } else { language(&file) };
-                    (file, language.ok_or_else(|| place.clone()))
-                }));
-            }
-        }
-    }
+    let source = |path, identity, language| Source { path, identity, language, settings: 0, pch: None };
+
+    let found = find(context, scope, layers)?;
     let mut sources = Vec::with_capacity(found.len());
     let mut left_out = Vec::new();
-    for (identity, language) in found {
-        if is_excluded(&identity) {
-            left_out.push(identity);
+    for (file, language) in found {
+        if is_excluded(&file) {
+            left_out.push(file.into());
             continue;
         }
-        let language = language.map_err(|place| unknown_language(&identity).at(&place))?;
-        sources.push(Source {
-            path: context.layout.for_ninja(&identity),
-            identity,
-            language,
-            settings: 0,
-            pch: None,
-        });
+        let language = language.map_err(|place| unknown_language(&file).at(&place))?;
+        sources.push(source(context.layout.for_ninja(&file), file.into(), language));
     }
+
+    // Another source may include a generated one that `exclude` names.
     let mut included = Vec::new();
     for generator in generators {
-        for path in generator.products() {
-            let name = path.strip_prefix(&generator.usage.include[0]).unwrap_or(path);
-            let identity = format!("{GENERATED}{}{name}", generator.name);
-            scope.spend([path, &identity])?;
-            let language = generated_language(path).filter(|_| !is_excluded(&match_name(scope, &identity)));
-            included.extend((language != generated_language(path)).then(|| path.clone()));
-            sources.extend(language.map(|language| Source {
-                path: path.clone(),
-                identity,
-                language,
-                settings: 0,
-                pch: None,
-            }));
+        for (path, name) in generator.generated_files() {
+            let identity = format!("{GENERATED}{}/{name}", generator.name);
+            scope.spend([path.as_str(), &identity])?;
+
+            let Some(language) = Language::of_generated_file(path) else { continue };
+            if is_excluded(&match_name(scope, &identity)) {
+                included.push(path.clone());
+            } else {
+                sources.push(source(path.clone(), identity, language));
+            }
         }
     }
 
     let mut settings = apply_files(context, scope, layers, &mut sources, &left_out, base)?;
+
     let count = sources.len();
-    let has_no_arch =
-        |source: &Source| settings[source.settings].archs.is_empty() && !context.build.accel.archs.is_empty();
-    sources.retain(|source| source.language != Language::Hip || !(context.is_cpu() || has_no_arch(source)));
-    for compile in settings.iter_mut().filter(|_| !sources.is_empty()) {
-        find_pch(context, scope, layers, &sources, generated_headers, compile)?;
+    let has_no_gpu = |source: &Source| {
+        let is_for_other_archs = settings[source.settings].archs.is_empty();
+        context.is_cpu() || (is_for_other_archs && !context.build.accel.archs.is_empty())
+    };
+    sources.retain(|source| !(source.language.has_device_code() && has_no_gpu(source)));
+
+    if !sources.is_empty() {
+        for compile in &mut settings {
+            find_pch(context, scope, layers, &sources, &order_only, compile)?;
+        }
     }
-    Ok(SourceList { hip_left_out: sources.len() < count, sources, settings, included })
+
+    order_only.extend(included);
+    Ok(SourceList { device_code_left_out: sources.len() < count, sources, settings, order_only })
+}
+
+fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
+    let lists = layers.iter().flat_map(|layer| layer.sources.lists().into_iter().enumerate());
+
+    let mut found = Found::new();
+    for (_, (forced, list)) in lists.sorted_by_key(|(rank, _)| *rank) {
+        for (pattern, place) in scope.items(list)? {
+            let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
+
+            for file in files.into_iter().filter(|file| !is_header(file)) {
+                let language = forced.or_else(|| Language::of_file(&file));
+                found.insert(file, language.ok_or_else(|| place.clone()));
+            }
+        }
+    }
+    Ok(found)
 }
 
 fn unknown_language(file: &str) -> Error {
-    Error::new(format!("hipgen cannot tell the language of `{file}`")).help(match paths::extension(file) {
-        "cu" => "list it under `hip-sources` to compile it as HIP",
-        _ => "`sources` takes `.hip`, `.c`, `.cpp`, `.cc` and `.cxx`: use `hip-sources` for HIP, or `exclude` it",
-    })
+    let error = Error::new(format!("hipgen cannot tell the language of `{file}`"));
+    if paths::extension(file) == "cu" {
+        return error.help("list it under `hip-sources` to compile it as HIP");
+    }
+
+    let device_first = LANGUAGES.iter().sorted_by_key(|row| !row.has_device_code);
+    let mut known = device_first.flat_map(|row| row.extensions).map(|it| format!(".{it}")).collect_vec();
+    let last = known.pop().unwrap_or_default();
+    let known = quoted(known);
+    error.help(format!("`sources` takes {known} and `{last}`: use `hip-sources` for HIP, or `exclude` it"))
 }
 
 /// What patterns see of a source. A generated one goes by its output's name.
@@ -135,8 +134,8 @@ fn patterns<'l>(
     for list in lists {
         // An option that expands to nothing must not name every file.
         for (text, place) in scope.nonempty_items(list)? {
-            patterns
-                .push((context.sources.pattern(scope.dir, &text).map_err(|error| error.at(&place))?, place));
+            let pattern = context.sources.pattern(scope.dir, &text).map_err(|error| error.at(&place))?;
+            patterns.push((pattern, place));
         }
     }
     Ok(patterns)
@@ -151,15 +150,19 @@ fn apply_files(
     base: Compile,
 ) -> Result<Vec<Compile>> {
     let mut entries = Vec::new();
-    for entry in layers.iter().flat_map(|layer| &layer.files) {
-        if entry.patterns.is_empty() {
-            let error = Error::new("this `files` entry has no `match`").at(&scope.place(entry));
+    for table in layers.iter().flat_map(|layer| &layer.files) {
+        if table.entry.patterns.is_empty() {
+            let error = Error::new("this `files` entry has no `match`").at(&scope.place(table));
             return Err(error.help(r#"name its sources, as in `match = ["src/fft.hip"]`"#));
         }
-        if scope.may_hold(entry.condition.as_ref())? {
-            entries.push((entry, patterns(context, scope, [&entry.patterns].into_iter())?));
+        if scope.may_hold(table.existence.condition.as_ref())? {
+            entries.push((table, patterns(context, scope, [&table.entry.patterns].into_iter())?));
         }
     }
+    if entries.is_empty() {
+        return Ok(vec![base]);
+    }
+
     for (pattern, place) in entries.iter().flat_map(|(_, patterns)| patterns) {
         let mut names = sources.iter().map(|source| &source.identity).chain(excluded);
         if !names.any(|name| pattern.matches(&match_name(scope, name))) {
@@ -168,18 +171,19 @@ fn apply_files(
                 .help("write the path from the manifest's folder, and list the file under `sources` too"));
         }
     }
+
     let mut all = vec![base];
     let mut mixes = HashMap::from([(Vec::new(), 0)]);
-    for source in sources.iter_mut().filter(|_| !entries.is_empty()) {
+    for source in sources {
         let name = match_name(scope, &source.identity);
         let applies = |index: &usize| entries[*index].1.iter().any(|(pattern, _)| pattern.matches(&name));
         let mix: Vec<usize> = (0..entries.len()).filter(applies).collect();
         if !mixes.contains_key(&mix) {
             scope.spend(all[0].words())?;
             let mut compile = all[0].clone();
-            for (entry, _) in mix.iter().map(|index| &entries[*index]) {
-                settings::apply(context, scope, entry, &mut compile)?;
-                limit_archs(scope, &entry.archs, &mut compile)?;
+            for (table, _) in mix.iter().map(|index| &entries[*index]) {
+                settings::apply(context, scope, table, &mut compile)?;
+                limit_archs(scope, &table.entry.archs, &mut compile)?;
             }
             mixes.insert(mix.clone(), all.len());
             all.push(compile);
@@ -209,26 +213,25 @@ fn find_pch(
     scope: &Scope,
     layers: &[&Table],
     sources: &[Source],
-    generated: &[String],
+    generated: &[NinjaPath],
     compile: &mut Compile,
 ) -> Result<()> {
     let Pch::Header(name) = &compile.pch else { return Ok(()) };
-    let package = context.layout.for_ninja(scope.dir);
-    let beside = sources.iter().map(|source| paths::parent(&source.path));
-    let searched = compile.include.iter().chain(&compile.inherited_include).chain(&compile.system_include);
-    let searched =
-        searched.chain(context.externals.toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include));
-    let folders = [package.as_str()].into_iter().chain(beside).chain(searched.map(String::as_str));
-    let path = folders
-        .map(|folder| paths::join(folder, name))
-        .find(|it| generated.contains(it) || context.sources.is_file(&context.layout.absolute(it)));
     let place = layers.iter().rev().find_map(|layer| layer.pch.as_ref()).map(|pch| scope.place(pch));
-    let path = path.ok_or_else(|| {
-        Error::new(format!("there is no header `{name}` to precompile"))
-            .help("give its path from the manifest's folder")
-    });
-    compile.pch = Pch::Header(
-        path.and_then(|path| paths::check(&path).map(|()| path)).map_err(|it| it.at(place.as_ref()))?,
-    );
+
+    let beside = sources.iter().map(|source| source.path.parent());
+    let hip = context.externals.toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
+    let searched = compile.include.iter().chain(&compile.inherited_include).chain(&compile.system_include);
+    let folders = [context.layout.for_ninja(scope.dir)].into_iter().chain(beside);
+    let mut candidates = folders.chain(searched.chain(hip).cloned()).map(|folder| folder.join(name));
+
+    let Some(path) = candidates.find(|path| generated.contains(path) || context.is_file(path)) else {
+        return Err(Error::new(format!("there is no header `{name}` to precompile"))
+            .at(place.as_ref())
+            .help("give its path from the manifest's folder"));
+    };
+    paths::check(&path).map_err(|error| error.at(place.as_ref()))?;
+
+    compile.pch = Pch::Header(path.into());
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! Makes each target from its table and from the targets that it depends on.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -8,11 +7,14 @@ use itertools::Itertools;
 use super::declare::{Body, Declared};
 use super::graph::{Arrow, Node, Role, What};
 use super::profile::Profile;
-use super::source_list::{self, generated_language};
+use super::source_list::{self, SourceList};
 use super::{
-    Compile, Context, Dep, Kind, Target, external, generator, install, link, output, settings, test,
+    Artifact, Compile, Compiled, Context, Dep, Kind, Target, Work, external, generator, install, link,
+    output, settings, test,
 };
 use crate::base::error::{Error, Result};
+use crate::base::paths::NinjaPath;
+use crate::catalog::languages::Language;
 use crate::catalog::libraries;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
@@ -88,32 +90,8 @@ impl<'a> Builder<'a> {
     }
 
     /// The targets, and whether any has a HIP source or a GPU dependency.
-    pub fn finish(self) -> Result<(Vec<Target>, bool)> {
-        let mut makers = HashMap::new();
-        for target in &self.targets {
-            for file in target.products() {
-                if let Some(other) = makers.insert(file.as_str(), &target.label) {
-                    return Err(Error::new(format!(
-                        "`{file}` would be written by both `{other}` and `{}`",
-                        target.label
-                    ))
-                    .at(target.place.as_ref())
-                    .help("give each output its own name"));
-                }
-            }
-        }
-        for target in &self.targets {
-            for (file, end) in
-                target.products().flat_map(|file| file.match_indices('/').map(move |it| (file, it.0)))
-            {
-                if let Some(other) = makers.get(&file[..end]) {
-                    return Err(Error::new(format!("`{other}` writes a file where `{file}` needs a folder"))
-                        .at(target.place.as_ref())
-                        .help("give one of them another name or `output-dir`"));
-                }
-            }
-        }
-        Ok((self.targets, self.wants_gpu))
+    pub fn finish(self) -> (Vec<Target>, bool) {
+        (self.targets, self.wants_gpu)
     }
 
     /// A chain of libraries that add nothing shares one list, so that it costs no more than its length.
@@ -138,72 +116,92 @@ impl<'a> Builder<'a> {
         let scope = context.scope(declared.package, &declared.locals);
         let (defaults, own) = (scope.layers(&scope.manifest.defaults)?, scope.layers(table)?);
         let layers = [&defaults[..], &own].concat();
+
         let run = arrows.iter().find(|arrow| arrow.role == Role::Tool).map(|arrow| arrow.target);
-        let lists_sources =
-            |layers: &[&Table]| layers.iter().any(|it| !it.sources.is_empty() || !it.hip_sources.is_empty());
         if run.is_some() && lists_sources(&own) {
-            return Err(
-                Error::new("a test has either its own sources or `run`").help("remove one of the two")
-            );
+            let error = Error::new("a test has either its own sources or `run`");
+            return Err(error.help("remove one of the two"));
         }
-        let mut target = Target { kind: output::kind(declared, &scope, &layers)?, ..Target::default() };
+
+        let kind = output::kind(declared, &scope, &layers)?;
         let usable = arrows.iter().filter(|arrow| self.reach[arrow.target].unavailable.is_none());
-        target.deps = usable
-            .map(|arrow| Dep { target: arrow.target, public: arrow.role == Role::Public })
-            .unique()
-            .collect();
+        let deps = usable.map(|arrow| Dep { target: arrow.target, public: arrow.role == Role::Public });
+        let mut target = Target { kind, deps: deps.unique().collect(), ..Target::default() };
         if let Some(program) = run {
-            match &self.targets[program] {
-                Target { output: Some(file), .. } => {
-                    let has_device_code = self.reach[program].device_code;
-                    target.test =
-                        Some(test::resolve(context, &scope, &layers, file.clone(), has_device_code)?);
-                }
-                other => target.skipped = Some(format!("`{}` makes no program in this build", other.label)),
-            }
-            return Ok(target);
+            return self.test_of(program, &scope, &layers, target);
         }
 
         let mut list = self.sources(&scope, &defaults, &own, &mut target)?;
-        if list.sources.iter().any(|source| source.language == super::Language::Hip)
-            && !target.deps.contains(&HIP)
-        {
+        let has_device_code = list.sources.iter().any(|source| source.language.has_device_code());
+        if has_device_code && !target.deps.contains(&HIP) {
             target.deps.push(HIP);
             list.settings.iter_mut().for_each(|compile| self.imply_hip(&target, compile));
         }
-        (target.sources, target.settings) = (list.sources, list.settings);
-        self.check_builtins(arrows, list.hip_left_out)?;
-        self.wants_gpu |= list.hip_left_out || target.has_hip();
+        self.check_builtins(arrows, list.device_code_left_out)?;
+        self.wants_gpu |= list.device_code_left_out || has_device_code;
+
         let is_library = declared.section == "lib";
-        if target.sources.is_empty() {
-            match (list.hip_left_out, is_library) {
-                (true, _) if context.is_cpu() => target.skipped = Some("it has only HIP sources".to_owned()),
-                (true, _) => target.skipped = Some("its sources are for other architectures".to_owned()),
-                (false, true) if target.kind == Kind::Static || !lists_sources(&layers) => {}
-                (false, _) => {
-                    return Err(Error::new(format!("`{}.{}` has no sources to compile", declared.section, declared.name))
-                        .help(r#"list them, as in `sources = ["src/*.hip"]`, or add an `if` for the builds that have some"#));
-                }
+        let rdc = list.settings[0].rdc;
+        if list.sources.is_empty() {
+            target.work = self.without_sources(declared, kind, &layers, list.device_code_left_out)?;
+            let (before, last) = self.link_settings(&scope, &defaults, &own)?;
+            if is_library {
+                target.kind = Kind::Headers;
+                self.pass_on(&scope, before, last, &mut target.usage);
             }
-            target.kind = if is_library { Kind::Headers } else { target.kind };
         } else {
-            output::name(context, declared, &scope, &layers, &mut target)?;
+            target.work =
+                Work::Compile(self.artifact(declared, &scope, &defaults, &own, list, &mut target)?);
         }
-        self.link(&scope, &defaults, &own, &mut target)?;
 
         // A shared library's own device code is linked in it, but its users link its public archives again.
-        reach.rdc = target.settings[0].rdc && matches!(target.kind, Kind::Static | Kind::Headers)
+        reach.rdc = rdc && matches!(target.kind, Kind::Static | Kind::Headers)
             || target.deps.iter().any(|dep| dep.public && self.reach[dep.target].rdc);
         reach.device_code =
-            target.has_hip() || target.deps.iter().any(|dep| self.reach[dep.target].device_code);
-        if let (Kind::Test, Some(file)) = (target.kind, &target.output) {
-            target.test = Some(test::resolve(context, &scope, &layers, file.clone(), reach.device_code)?);
+            has_device_code || target.deps.iter().any(|dep| self.reach[dep.target].device_code);
+
+        if let (Kind::Test, Some(file)) = (kind, target.output()) {
+            let test = test::resolve(context, &scope, &layers, file.clone(), reach.device_code)?;
+            target.test = Some(Box::new(test));
         }
-        if (declared.package == 0 || is_library) && target.kind != Kind::Test {
+        if (declared.package == 0 || is_library) && kind != Kind::Test {
             let public = self.generators(target.deps.iter().filter(|dep| dep.public).map(|dep| dep.target));
             target.install = install::resolve(context, &scope, &layers, is_library, &public)?;
         }
         Ok(target)
+    }
+
+    /// A test that runs another target's program.
+    fn test_of(&self, program: usize, scope: &Scope, layers: &[&Table], target: Target) -> Result<Target> {
+        let Some(file) = self.targets[program].output() else {
+            let why = format!("`{}` makes no program in this build", self.targets[program].label);
+            return Ok(Target { work: Work::Skipped(why), ..target });
+        };
+        let test = test::resolve(self.context, scope, layers, file.clone(), self.reach[program].device_code)?;
+        Ok(Target { test: Some(Box::new(test)), ..target })
+    }
+
+    fn without_sources(
+        &self,
+        declared: &Declared,
+        kind: Kind,
+        layers: &[&Table],
+        left_out: bool,
+    ) -> Result<Work> {
+        if left_out && self.context.is_cpu() {
+            return Ok(Work::Skipped("it has only HIP sources".to_owned()));
+        }
+        if left_out {
+            return Ok(Work::Skipped("its sources are for other architectures".to_owned()));
+        }
+
+        let Declared { section, name, .. } = declared;
+        if *section == "lib" && (kind == Kind::Static || !lists_sources(layers)) {
+            return Ok(Work::Nothing);
+        }
+        let help =
+            r#"list them, as in `sources = ["src/*.hip"]`, or add an `if` for the builds that have some"#;
+        Err(Error::new(format!("`{section}.{name}` has no sources to compile")).help(help))
     }
 
     fn generators(&self, among: impl Iterator<Item = usize>) -> Vec<&Target> {
@@ -217,7 +215,7 @@ impl<'a> Builder<'a> {
         defaults: &[&Table],
         own: &[&Table],
         target: &mut Target,
-    ) -> Result<source_list::SourceList> {
+    ) -> Result<SourceList> {
         let context = self.context;
         let mut compile = self.profile.compile.clone();
         let mut apply = |layer: &&Table, compile: &mut Compile| {
@@ -233,21 +231,15 @@ impl<'a> Builder<'a> {
         let generated = self.generators(exposed.iter().copied()).into_iter().flat_map(Target::products);
         let embedded =
             target.deps.iter().map(|dep| &self.targets[dep.target]).filter(|it| it.kind == Kind::CodeObject);
-        let headers = generated.filter(|file| generated_language(file).is_none());
-        target.waits = headers.chain(embedded.flat_map(Target::products)).cloned().collect();
+        let headers = generated.filter(|file| Language::of_generated_file(file).is_none());
+        let order_only = headers.chain(embedded.flat_map(Target::products)).cloned().collect_vec();
+
         let inherited = exposed.iter().flat_map(|index| self.targets[*index].usage.compile_words());
-        scope.spend(self.profile.compile.words().chain(inherited).chain(&target.waits))?;
+        let words = self.profile.compile.words().chain(inherited);
+        scope.spend(words.chain(order_only.iter().map(NinjaPath::as_str)))?;
+
         let generators = self.generators(target.deps.iter().map(|dep| dep.target));
-        let list = source_list::resolve(
-            context,
-            scope,
-            &[defaults, own].concat(),
-            &generators,
-            &target.waits,
-            compile,
-        )?;
-        target.waits.extend_from_slice(&list.included);
-        Ok(list)
+        source_list::resolve(context, scope, &[defaults, own].concat(), &generators, order_only, compile)
     }
 
     /// A HIP source implies `hip`, unless a dependency has already given it.
@@ -259,13 +251,13 @@ impl<'a> Builder<'a> {
     }
 
     /// On the `cpu` platform, GPU libraries go with the HIP sources that used them.
-    fn check_builtins(&mut self, arrows: &[Arrow], hip_left_out: bool) -> Result<()> {
+    fn check_builtins(&mut self, arrows: &[Arrow], device_code_left_out: bool) -> Result<()> {
         for arrow in arrows {
             let used = &self.targets[arrow.target];
             let is_for_gpu = used.label.starts_with("builtin.") && libraries::needs_gpu(&used.name);
             self.wants_gpu |= is_for_gpu;
             match &self.reach[arrow.target].unavailable {
-                Some(_) if is_for_gpu && hip_left_out && self.context.is_cpu() => {}
+                Some(_) if is_for_gpu && device_code_left_out && self.context.is_cpu() => {}
                 Some(error) => return Err(error.clone().at(&arrow.place)),
                 None => {}
             }
@@ -273,37 +265,69 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Links the target, or passes its libraries on to whatever does.
-    fn link(&self, scope: &Scope, defaults: &[&Table], own: &[&Table], target: &mut Target) -> Result<()> {
-        let (mut before, mut last) = (self.profile.link.clone(), Usage::default());
-        for (layers, usage) in [(defaults, &mut before), (own, &mut last)] {
-            for layer in layers {
-                settings::apply_link(self.context, scope, layer, usage)?;
-                usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
-            }
+    /// Names the output, and links it or passes its libraries on to whatever does.
+    fn artifact(
+        &self,
+        declared: &Declared,
+        scope: &Scope,
+        defaults: &[&Table],
+        own: &[&Table],
+        list: SourceList,
+        target: &mut Target,
+    ) -> Result<Compiled> {
+        if target.kind == Kind::CodeObject {
+            output::check_code_object(self.context, &list.sources)?;
         }
-        match target.kind {
-            Kind::Static | Kind::Headers => {
-                // Its user has the flags of the profile and of the root's `[defaults]` already.
-                let is_root = std::ptr::eq(scope.manifest, scope.root);
-                let known =
-                    if is_root { before.link_flags.len() } else { self.profile.link.link_flags.len() };
-                target.usage.link_flags = [&before.link_flags[known..], &last.link_flags].concat();
-                target.usage.libs = [last.libs, before.libs].concat();
-                target.usage.lib_dirs = [last.lib_dirs, before.lib_dirs].concat();
-                target.usage.foreign = last.foreign || before.foreign;
+        let output = output::name(self.context, declared, scope, &[defaults, own].concat(), target.kind)?;
+        let (before, last) = self.link_settings(scope, defaults, own)?;
+
+        let artifact = match target.kind {
+            Kind::CodeObject => Artifact::CodeObject,
+            Kind::Static => {
+                self.pass_on(scope, before, last, &mut target.usage);
+                Artifact::Archive
             }
-            Kind::Bin | Kind::Test | Kind::Shared | Kind::Module if target.output.is_some() => {
+            _ => {
                 for layer in own {
                     target.usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
                 }
-                let link = link::resolve(self.context, &self.targets, target, &before, &last);
-                let libraries = link.libraries.iter().flat_map(|index| &self.targets[*index].output);
-                scope.spend(libraries.chain(&link.flags).chain(&link.libs).chain(&link.lib_dirs))?;
-                target.link = Some(link);
+                let mut link = link::resolve(self.context, &self.targets, target, &list, &before, &last);
+                link.symlink = output.symlink;
+
+                let libraries = link.libraries.iter().flat_map(|index| self.targets[*index].output());
+                scope.spend(libraries.chain(&link.lib_dirs))?;
+                scope.spend(link.flags.iter().chain(&link.libs))?;
+                Artifact::Linked(Box::new(link))
             }
-            _ => {}
-        }
-        Ok(())
+        };
+
+        let SourceList { sources, settings, order_only, .. } = list;
+        Ok(Compiled { sources, settings, order_only, output: output.file, artifact })
     }
+
+    /// Those of the profile and `[defaults]`, and the target's own.
+    fn link_settings(&self, scope: &Scope, defaults: &[&Table], own: &[&Table]) -> Result<(Usage, Usage)> {
+        let (mut before, mut last) = (self.profile.link.clone(), Usage::default());
+        for (layers, usage) in [(defaults, &mut before), (own, &mut last)] {
+            for layer in layers {
+                settings::apply_link(self.context, scope, &layer.link, usage)?;
+                usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
+            }
+        }
+        Ok((before, last))
+    }
+
+    fn pass_on(&self, scope: &Scope, before: Usage, last: Usage, usage: &mut Usage) {
+        // Its user has the flags of the profile and of the root's `[defaults]` already.
+        let is_root = std::ptr::eq(scope.manifest, scope.root);
+        let known = if is_root { before.link_flags.len() } else { self.profile.link.link_flags.len() };
+        usage.link_flags = [&before.link_flags[known..], &last.link_flags].concat();
+        usage.libs = [last.libs, before.libs].concat();
+        usage.lib_dirs = [last.lib_dirs, before.lib_dirs].concat();
+        usage.foreign = last.foreign || before.foreign;
+    }
+}
+
+fn lists_sources(layers: &[&Table]) -> bool {
+    layers.iter().any(|layer| !layer.sources.is_empty())
 }

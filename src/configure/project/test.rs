@@ -6,9 +6,9 @@ use regex::bytes::RegexBuilder;
 
 use super::{Context, Test};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::NinjaPath;
 use crate::configure::scope::Scope;
-use crate::manifest::{At, List, Table};
+use crate::manifest::{At, List, Table, TestKeys};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -16,15 +16,17 @@ pub fn resolve(
     context: &Context,
     scope: &Scope,
     layers: &[&Table],
-    program: String,
+    program: NinjaPath,
     has_device_code: bool,
 ) -> Result<Test> {
+    let layers: Vec<&TestKeys> = layers.iter().map(|layer| &layer.test).collect();
     let last =
-        |key: fn(&Table) -> &Option<At<String>>| layers.iter().rev().find_map(|layer| key(layer).as_ref());
-    let all = |key: fn(&Table) -> &List| -> Result<Vec<String>> {
+        |key: fn(&TestKeys) -> &Option<At<String>>| layers.iter().rev().find_map(|layer| key(layer).as_ref());
+    let all = |key: fn(&TestKeys) -> &List| -> Result<Vec<String>> {
         let items = layers.iter().map(|layer| scope.items(key(layer))).collect::<Result<Vec<_>>>()?;
         Ok(items.into_iter().flatten().map(|(item, _)| item).collect())
     };
+
     let regex = |written: &At<String>| {
         RegexBuilder::new(&scope.text(written)?).multi_line(true).build().map_err(|cause| {
             let cause = cause.to_string();
@@ -44,6 +46,7 @@ pub fn resolve(
                     .help("write seconds, above 0")
             })
     };
+
     let mut env = Vec::new();
     for (name, value) in layers.iter().flat_map(|layer| &layer.env) {
         if name.is_empty() || name.contains(['=', '\0']) {
@@ -53,13 +56,14 @@ pub fn resolve(
         }
         env.push((name.to_string(), scope.value(value)?.to_string()));
     }
+
     let cwd = last(|layer| &layer.cwd).map(|cwd| scope.text(cwd)).transpose()?.unwrap_or_default();
     Ok(Test {
         program,
         args: all(|layer| &layer.args)?,
         launcher: all(|layer| &layer.launcher)?,
         env,
-        cwd: context.layout.for_ninja(&paths::join(scope.dir, &cwd)),
+        cwd: context.layout.for_ninja(&scope.dir.join(&cwd)),
         timeout: layers
             .iter()
             .rev()

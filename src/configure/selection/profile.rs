@@ -30,7 +30,7 @@ pub fn lineage(manifest: &Manifest, name: &str, place: Option<Place>) -> Result<
                 .help("inherit from a built-in profile, such as `release`"));
         }
         let built_in = BUILT_IN.iter().find(|(known, _)| *known == name);
-        let written = manifest.profile.get(name).map(|table| table.inherits.as_ref());
+        let written = manifest.profile.get(name).map(|table| table.profile.inherits.as_ref());
         next = match (built_in, written) {
             (Some(_), Some(Some(parent))) => {
                 return Err(manifest

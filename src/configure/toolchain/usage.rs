@@ -1,12 +1,13 @@
 //! What a dependency gives to those that use it.
 
-/// Paths are as ninja names them.
+use crate::base::paths::NinjaPath;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
-    pub include: Vec<String>,
-    pub system_include: Vec<String>,
+    pub include: Vec<NinjaPath>,
+    pub system_include: Vec<NinjaPath>,
     /// Searched last, so that the machine's C library does not shadow the sysroot's.
-    pub after_include: Vec<String>,
+    pub after_include: Vec<NinjaPath>,
     pub defines: Vec<String>,
     pub flags: Vec<String>,
     pub host_flags: Vec<String>,
@@ -18,7 +19,7 @@ pub struct Usage {
     /// Files that are linked only if a symbol of theirs is used, and that the machine has its own of at run time.
     pub stubs: Vec<String>,
     /// Searched at link time and at run time.
-    pub lib_dirs: Vec<String>,
+    pub lib_dirs: Vec<NinjaPath>,
     /// Its system headers can change in place, so depfiles must list them.
     pub mutable: bool,
     /// Its shared libraries may have been built against a newer C library than the sysroot's.
@@ -27,9 +28,10 @@ pub struct Usage {
 
 impl Usage {
     /// Every folder, macro and flag that it adds to a compile.
-    pub fn compile_words(&self) -> impl Iterator<Item = &String> {
-        let lists = [&self.include, &self.system_include, &self.after_include, &self.defines, &self.flags];
-        lists.into_iter().flatten().chain(&self.host_flags)
+    pub fn compile_words(&self) -> impl Iterator<Item = &str> {
+        let folders = [&self.include, &self.system_include, &self.after_include].into_iter().flatten();
+        let flags = [&self.defines, &self.flags, &self.host_flags].into_iter().flatten();
+        folders.map(NinjaPath::as_str).chain(flags.map(String::as_str))
     }
 
     pub fn affects_compiles(&self) -> bool {
@@ -40,12 +42,12 @@ impl Usage {
         if beside_shared && !self.shared_libs.is_empty() { &self.shared_libs } else { &self.libs }
     }
 
-    pub fn add_system_include(&mut self, folder: String) {
-        match folder == "/usr/include"
-            || folder.starts_with("/usr/include/") && folder.ends_with("-linux-gnu")
-        {
-            true => self.after_include.push(folder),
-            false => self.system_include.push(folder),
+    pub fn add_system_include(&mut self, folder: NinjaPath) {
+        let is_multiarch = folder.starts_with("/usr/include/") && folder.ends_with("-linux-gnu");
+        if folder.as_str() == "/usr/include" || is_multiarch {
+            self.after_include.push(folder);
+        } else {
+            self.system_include.push(folder);
         }
     }
 }

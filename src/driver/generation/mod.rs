@@ -8,6 +8,7 @@ mod write;
 use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
+use crate::base::paths::RootPath;
 use crate::configure::pch;
 use crate::configure::project::{self, Context, Project};
 use crate::configure::scope::{Known, Scope};
@@ -27,8 +28,8 @@ pub struct Generation {
     /// Sorted by name. There is at least one.
     pub builds: Vec<Resolved>,
     pub provider: Provider,
-    /// Files and folders that the builds were made from, by their path from the root.
-    watched: BTreeSet<String>,
+    /// Files and folders that the builds were made from.
+    watched: BTreeSet<RootPath>,
 }
 
 impl Generation {
@@ -58,7 +59,7 @@ impl Generation {
             project::check_requirements(&Scope {
                 root: manifest,
                 manifest,
-                dir: ".",
+                dir: &workspace.packages[0].dir,
                 build,
                 options,
                 known,

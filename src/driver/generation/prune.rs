@@ -12,7 +12,7 @@ use crate::plan::graph::Graph;
 impl Generation {
     pub(super) fn prune(&self, graph: &Graph) {
         let layout = &self.invocation.layout;
-        let Ok(log) = fs::read_to_string(layout.ninja_dir.join(layout.state_dir()).join(".ninja_log")) else {
+        let Ok(log) = fs::read_to_string(layout.on_disk(&layout.state_dir()).join(".ninja_log")) else {
             return;
         };
         // Every version of the log has the output in its fourth column.
@@ -24,7 +24,7 @@ impl Generation {
         }
         // The builds that are not selected keep theirs.
         let folders: Vec<String> =
-            self.builds.iter().map(|it| layout.build_dir(&it.build.name) + "/").collect();
+            self.builds.iter().map(|it| format!("{}/", layout.build_dir(&it.build.name))).collect();
         let is_selected = |path: &&str| folders.iter().any(|folder| path.starts_with(folder));
         for path in dead.into_iter().filter(is_selected).filter(|path| !path.contains("/../")) {
             let file = layout.ninja_dir.join(path);

@@ -10,7 +10,7 @@ impl Generation {
     pub(super) fn report(&self) {
         for Resolved { build, toolchain, project } in self.builds.iter().filter(|_| !self.invocation.quiet) {
             for target in project.targets.iter().filter(|target| target.is_own) {
-                if let Some(why) = &target.skipped {
+                if let Some(why) = target.skipped() {
                     eprintln!("note: {} skips `{}`: {why}", build.name, target.label);
                 }
             }

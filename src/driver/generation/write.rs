@@ -9,7 +9,7 @@ use std::{env, thread};
 use super::{Generation, dates};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::{stream_if_changed, write_if_changed};
-use crate::base::paths;
+use crate::base::paths::{self, RootPath};
 use crate::configure::layout::MARKER;
 use crate::driver::record::Record;
 use crate::emit::compdb;
@@ -26,7 +26,7 @@ impl Generation {
     pub(super) fn write(&mut self) -> Result<()> {
         let layout = &self.invocation.layout;
         for resolved in &self.builds {
-            claim(&layout.ninja_dir.join(layout.build_dir(&resolved.build.name)), &layout.out)?;
+            claim(&layout.on_disk(&layout.build_dir(&resolved.build.name)), &layout.out)?;
         }
         let commands: Vec<_> = plan::editor_commands(&self.builds[0]).collect();
         let directory = paths::text(&layout.ninja_dir)?;
@@ -42,7 +42,7 @@ impl Generation {
         self.provider.register(&layout.ninja_dir)?;
         // It is written last of all, since each file above changes a folder that may be watched.
         let file = layout.ninja_file();
-        dates::touch(&file, &layout.ninja_dir.join(layout.state_dir())).cannot("touch", &file)
+        dates::touch(&file, &layout.on_disk(&layout.state_dir())).cannot("touch", &file)
     }
 
     fn write_ninja(&self) -> Result<()> {
@@ -59,7 +59,7 @@ impl Generation {
                 fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).cannot("write", &path)?;
             }
         }
-        let state_dir = layout.ninja_dir.join(layout.state_dir());
+        let state_dir = layout.on_disk(&layout.state_dir());
         fs::create_dir_all(&state_dir).cannot("create", &state_dir)?;
 
         let (request, machine) = (self.invocation.request.clone(), self.invocation.environment.used());
@@ -68,7 +68,7 @@ impl Generation {
             header: Record::new(&layout.source, &layout.out, request, machine).header(),
             graph: &graph,
             default: aliases::DEFAULT,
-            state_dir: layout.state_dir(),
+            state_dir: layout.state_dir().into(),
             device_jobs: asked.unwrap_or_else(machine::device_jobs),
             regenerate: words![this_program()?, "step", "regenerate"],
             watched: self.watched(&graph)?,
@@ -87,8 +87,9 @@ impl Generation {
             self.invocation.workspace.packages.iter().map(|package| package.manifest.file.name.as_str());
         let lock = (self.provider.uses_lock() && layout.lock_file().exists()).then_some("hip.lock");
         let tools = self.builds.iter().flat_map(|resolved| &resolved.toolchain.watched);
-        let sources = manifests.chain(lock).chain(self.watched.iter().chain(tools).map(String::as_str));
-        let mut watched: BTreeSet<String> = sources.map(|path| layout.for_ninja(path)).collect();
+        let sources = manifests.chain(lock).chain(tools.map(String::as_str)).map(RootPath::new);
+        let sources = sources.chain(self.watched.iter().cloned());
+        let mut watched: BTreeSet<String> = sources.map(|path| layout.for_ninja(&path).into()).collect();
         watched.extend(graph.files.keys().cloned().chain([this_program()?]));
         // A folder `test` and the target `test` would be one node. This spelling also follows a moved checkout.
         let apart = |path: String| match path == "test" || graph.aliases.contains_key(&path) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Amd, Device, Hip, HostCompiler, Parts, Probes, Usage, clang};
 use crate::base::error::Result;
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::base::version::numbers;
 use crate::configure::selection::Build;
 
@@ -28,7 +28,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
     let mut usage = Usage {
         defines: words!["__HIP_PLATFORM_AMD__"],
         libs: words!["-lamdhip64"],
-        lib_dirs: vec![parts.lib_dir("hip-runtime-amd")?],
+        lib_dirs: vec![NinjaPath::new(parts.lib_dir("hip-runtime-amd")?)],
         ..Usage::default()
     };
     parts.add_headers("hip-amd", &mut usage)?;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::Parts;
 use crate::base::error::{Error, Result};
+use crate::base::paths::NinjaPath;
 use crate::catalog::libraries;
 use crate::configure::toolchain::{Hip, HostCompiler, Usage};
 use crate::manifest::grammar::accel::Platform;
@@ -35,7 +36,12 @@ pub fn usage(
         ("openmp", _) => Usage {
             host_flags: words!["-fopenmp"],
             link_flags: words!["-fopenmp"],
-            lib_dirs: parts.lib_dir("llvm").into_iter().filter(|_| host.is_clang).collect(),
+            lib_dirs: parts
+                .lib_dir("llvm")
+                .into_iter()
+                .filter(|_| host.is_clang)
+                .map(NinjaPath::new)
+                .collect(),
             ..Usage::default()
         },
         _ => Usage::default(),
@@ -43,8 +49,8 @@ pub fn usage(
     for payload in recipe.payloads {
         parts.add_headers(payload, &mut usage).or_else(|_| parts.get(payload).map(drop))?;
         if !recipe.libs.is_empty() {
-            let folder = parts.lib_dir(payload)?;
-            usage.lib_dirs.push(if *payload == "cuda-driver" { folder + "/stubs" } else { folder });
+            let folder = NinjaPath::new(parts.lib_dir(payload)?);
+            usage.lib_dirs.push(if *payload == "cuda-driver" { folder.join("stubs") } else { folder });
             usage.foreign = true;
         }
     }
@@ -58,7 +64,7 @@ pub fn stale_libraries(parts: &Parts, usage: &Usage) -> Vec<Error> {
     let is_missing =
         |name: &String| name.starts_with("libamdhip64.") && !Path::new(&runtime).join(name).exists();
     let names = usage.libs.iter().filter_map(|lib| lib.strip_prefix("-l"));
-    let stale = |(name, folder): (&str, &String)| {
+    let stale = |(name, folder): (&str, &NinjaPath)| {
         let needed = Elf::read(Path::new(&format!("{folder}/lib{name}.so")))
             .ok()?
             .needed

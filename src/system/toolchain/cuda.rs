@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Parts, Usage, clang};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::configure::selection::Build;
 use crate::store::Provider;
 
@@ -61,7 +61,9 @@ impl Cuda {
         // CUDA 13 keeps CCCL in a folder of its own.
         let folders = merged.iter().chain(&held).unique().cartesian_product(["include", "include/cccl"]);
         let folders = folders.map(|(prefix, folder)| format!("{prefix}/{folder}"));
-        folders.filter(|folder| Path::new(folder).is_dir()).for_each(|it| usage.add_system_include(it));
+        folders
+            .filter(|folder| Path::new(folder).is_dir())
+            .for_each(|it| usage.add_system_include(NinjaPath::new(it)));
 
         // conda keeps the headers apart from the tools, and Debian has a folder of links for clang.
         let roots = [runtime, format!("{tools}/lib/cuda")];

@@ -7,7 +7,7 @@ use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{At, CustomPlatform, List, Manifest};
 use crate::system::environment::Environment;
 
-use crate::base::paths;
+use crate::base::paths::RootPath;
 use crate::configure::selection::Build;
 use crate::system::toolkit;
 
@@ -48,7 +48,7 @@ impl<'a> Description<'a> {
         };
         let mut version = None;
         for written in self.table.include.iter() {
-            let folder = self.layout.for_ninja(&paths::join(".", written));
+            let folder = self.layout.for_ninja(&RootPath::new(".").join(written));
             let absolute = self.layout.root.join(written.as_str());
             if !absolute.is_dir() {
                 let error = self.manifest.error(written, format!("there is no folder `{written}`"));
@@ -60,7 +60,7 @@ impl<'a> Description<'a> {
         for flag in texts(&self.table.link_flags) {
             match flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
                 // A program then finds the platform's runtime when it starts, too.
-                Some(folder) => usage.lib_dirs.push(self.layout.for_ninja(&paths::join(".", folder))),
+                Some(folder) => usage.lib_dirs.push(self.layout.for_ninja(&RootPath::new(".").join(folder))),
                 None => usage.link_flags.push(flag),
             }
         }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{pkg_config, probe};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::NinjaPath;
 use crate::catalog::conda_payload;
 use crate::configure::toolchain::{Toolchain, Usage};
 use crate::system::environment::Environment;
@@ -36,8 +36,8 @@ impl Externals<'_> {
             }
             None => {}
         }
-        usage.system_include.push(format!("{prefix}/include"));
-        usage.lib_dirs.push(format!("{prefix}/lib"));
+        usage.system_include.push(NinjaPath::new(format!("{prefix}/include")));
+        usage.lib_dirs.push(NinjaPath::new(format!("{prefix}/lib")));
         Ok(usage)
     }
 
@@ -56,15 +56,15 @@ impl Externals<'_> {
         let python = self.environment.program("python3", Path::new("/"))?;
         let script = "import sysconfig; print(sysconfig.get_path('include')); print(sysconfig.get_path('platinclude'))";
         let answer = probe::run(&words![python, "-I", "-c", script], "")?;
-        let folders = answer.lines().unique().map(str::to_owned).collect_vec();
-        if !folders.iter().any(|folder| Path::new(folder).join("Python.h").is_file()) {
+        let folders = answer.lines().unique().map(NinjaPath::new).collect_vec();
+        if !folders.iter().any(|folder| Path::new(folder.as_str()).join("Python.h").is_file()) {
             return Err(Error::new(format!("`{python}` has no `Python.h`")).help(
                 "install its headers (`python3-dev` on Debian), or put another `python3` first on `PATH`",
             ));
         }
         // Debian's `pyconfig.h` includes the real one from the machine's folder.
         let after_include =
-            folders.iter().map(|it| paths::parent(it).to_owned()).filter(|it| it == "/usr/include").collect();
+            folders.iter().map(NinjaPath::parent).filter(|it| it.as_str() == "/usr/include").collect();
         Ok(Usage { system_include: folders, after_include, mutable: true, ..Usage::default() })
     }
 }

@@ -50,7 +50,7 @@ pub fn resolve(
     let parts = Parts::new(provider.install(needs)?, on_machine.toolkit.as_ref(), programs)?;
     // A build that fetches nothing leaves the store alone.
     let cache = match needs.names.is_empty() {
-        true => layout.ninja_dir.join(layout.state_dir()),
+        true => layout.on_disk(&layout.state_dir()),
         false => environment.settings.store.clone(),
     };
     let probes = Probes::new(cache.join("probes"), parts.identity.clone());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{PayloadFacts, Usage};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::store::Installed;
 use crate::system::toolkit::{self, Stamp, Toolkit};
 
@@ -104,7 +104,7 @@ impl Parts {
     /// Adds a part's headers to `usage`.
     pub fn add_headers(&self, name: &str, usage: &mut Usage) -> Result<()> {
         usage.mutable |= !self.get(name)?.in_store;
-        usage.add_system_include(self.find(name, "include")?);
+        usage.add_system_include(NinjaPath::new(self.find(name, "include")?));
         Ok(())
     }
 

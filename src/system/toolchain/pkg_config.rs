@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::Usage;
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::manifest::Value;
 use crate::manifest::grammar::substitution;
 use crate::system::environment::Environment;
@@ -88,8 +88,11 @@ pub fn from_machine(environment: &Environment, query: &str) -> Result<(Usage, Ve
 pub fn reach_past_sysroot(usage: &mut Usage) {
     let multiarch = crate::system::this_host().multiarch();
     usage.foreign = true;
-    usage.after_include.extend([format!("/usr/include/{multiarch}"), "/usr/include".to_owned()]);
-    let system = [format!("/usr/lib/{multiarch}"), "/usr/lib64".to_owned(), "/usr/lib".to_owned()];
+    usage
+        .after_include
+        .extend([format!("/usr/include/{multiarch}"), "/usr/include".to_owned()].map(NinjaPath::new));
+    let system =
+        [format!("/usr/lib/{multiarch}"), "/usr/lib64".to_owned(), "/usr/lib".to_owned()].map(NinjaPath::new);
     let runtime = ["m", "c", "dl", "rt", "pthread", "util", "resolv", "stdc++"].map(paths::library_files);
     let is_runtime = |file: &String| runtime.iter().flatten().any(|own| file.starts_with(own));
     for lib in &mut usage.libs {
@@ -115,9 +118,9 @@ pub fn add_flags(usage: &mut Usage, flags: Vec<String>) {
             joined => joined.to_owned(),
         };
         match known {
-            Some(option @ ("-I" | "-isystem")) => usage.add_system_include(value(option)),
+            Some(option @ ("-I" | "-isystem")) => usage.add_system_include(NinjaPath::new(value(option))),
             Some("-D") => usage.defines.push(value("-D")),
-            Some(option) => usage.lib_dirs.push(value(option)),
+            Some(option) => usage.lib_dirs.push(NinjaPath::new(value(option))),
             None if flag.starts_with("-l") || flag.starts_with('/') => usage.libs.push(flag),
             None if flag.starts_with("-Wl,") || flag == "-rdynamic" => usage.link_flags.push(flag),
             None if flag == "-pthread" || flag.starts_with("-fopenmp") => {

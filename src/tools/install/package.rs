@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use super::runtime::{file_name, real_path};
+use super::runtime::real_path;
 use super::{Library, Package, Placed};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::paths::{self, NinjaPath};
 use crate::catalog::conda_payload;
+use crate::catalog::languages::Family;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Dep, Kind, Language, Project, Target, link_closure};
+use crate::configure::project::{Dep, Kind, Project, Target, link_closure};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::driver::generation::{Generation, Resolved};
@@ -46,7 +47,7 @@ impl<'a> Contents<'a> {
         // An archive does not wait for the libraries that its users link, nor a header for its generator.
         let needed = installed
             .flat_map(|index| [self.used_with(index), self.exposed(index).into_iter().collect()].concat());
-        needed.unique().flat_map(|index| targets[index].products()).cloned().collect()
+        needed.unique().flat_map(|index| targets[index].products()).map(String::from).collect()
     }
 
     /// The targets that are installed, users before what they use.
@@ -77,11 +78,11 @@ impl<'a> Contents<'a> {
             let files =
                 target.install.files.iter().map(|(from, to)| Placed { from: self.path(from), to: to.into() });
             package.files.extend(files);
-            if let Some(output) = target.output.as_ref().filter(|_| target.install.output) {
-                let list = if target.link.is_some() { &mut package.binaries } else { &mut package.files };
+            if let Some(output) = target.output().filter(|_| target.install.output) {
+                let list = if target.link().is_some() { &mut package.binaries } else { &mut package.files };
                 list.push(Placed { from: self.path(output), to: self.place(target, output) });
-                let link = |name: &String| (self.place(target, name), file_name(Path::new(output)).into());
-                package.links.extend(target.link_name.iter().map(link));
+                let link = |name: &NinjaPath| (self.place(target, name), paths::file_name(output).into());
+                package.links.extend(target.link().and_then(|it| it.symlink.as_ref()).map(link));
             }
             if self.is_exported(index) {
                 package.libraries.push(self.library(index));
@@ -109,14 +110,17 @@ impl<'a> Contents<'a> {
 
     /// The folders of ready-made libraries that the manifest names from its own place.
     fn own_lib_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        let links = self.project.targets.iter().filter_map(|target| target.link.as_ref());
+        let links = self.project.targets.iter().filter_map(|target| target.link());
         let used = self.project.targets.iter().map(|target| (&target.usage.libs, &target.usage.lib_dirs));
         let folders =
             links.map(|link| (&link.libs, &link.lib_dirs)).chain(used).flat_map(|(libs, lib_dirs)| {
                 let files = libs.iter().filter(|lib| !lib.starts_with('-'));
-                files.map(|file| paths::parent(file)).chain(lib_dirs.iter().map(String::as_str))
+                files.map(|file| paths::parent(file)).chain(lib_dirs.iter().map(NinjaPath::as_str))
             });
-        folders.filter(|folder| !folder.starts_with('/')).unique().map(|folder| self.path(folder))
+        folders
+            .filter(|folder| !folder.starts_with('/'))
+            .unique()
+            .map(|folder| self.path(&NinjaPath::new(folder)))
     }
 
     fn is_exported(&self, index: usize) -> bool {
@@ -153,7 +157,7 @@ impl<'a> Contents<'a> {
         let usages = || exposed.iter().map(|used| &used.usage);
         Library {
             name: target.name.clone(),
-            file: target.output.as_ref().map(|output| self.place(target, output)),
+            file: target.output().map(|output| self.place(target, output)),
             include: usages()
                 .flat_map(|usage| &usage.system_include)
                 .unique()
@@ -167,24 +171,28 @@ impl<'a> Contents<'a> {
 
     /// A library and all that its users link with it.
     fn used_with(&self, index: usize) -> Vec<usize> {
-        let user = Target { deps: vec![Dep { target: index, public: false }], ..Target::default() };
-        link_closure(&self.project.targets, &user)
+        link_closure(&self.project.targets, &[Dep { target: index, public: false }])
     }
 
     /// What a program that uses the library links after it.
     fn link(&self, index: usize) -> Vec<String> {
         let used = self.used_with(index).into_iter().map(|it| &self.project.targets[it]).collect_vec();
-        let absolute =
-            |path: &String| if path.starts_with('-') { path.clone() } else { self.layout.absolute(path) };
-        let folders =
-            used.iter().flat_map(|used| &used.usage.lib_dirs).chain(&self.toolchain.host.runtime_dirs);
+        let absolute = |path: &str| {
+            if path.starts_with('-') {
+                path.to_owned()
+            } else {
+                self.layout.absolute(&NinjaPath::new(path)).into()
+            }
+        };
+        let folders = used.iter().flat_map(|used| &used.usage.lib_dirs).map(NinjaPath::as_str);
+        let folders = folders.chain(self.toolchain.host.runtime_dirs.iter().map(String::as_str));
         let mut link = folders.unique().map(|folder| format!("-L{}", absolute(folder))).collect_vec();
         link.extend(used.iter().flat_map(|used| &used.usage.link_flags).cloned());
-        link.extend(used[1..].iter().filter_map(|used| used.output.as_ref()).map(absolute));
+        link.extend(used[1..].iter().filter_map(|used| used.output()).map(|it| absolute(it)));
         let beside_shared = used.iter().any(|used| used.kind == Kind::Shared);
-        link.extend(used.iter().flat_map(|used| used.usage.libs_for(beside_shared)).map(absolute));
+        link.extend(used.iter().flat_map(|used| used.usage.libs_for(beside_shared)).map(|it| absolute(it)));
         // A process has one C++ library, and the user's may be older than the one that this code needs.
-        if used.iter().flat_map(|used| &used.sources).any(|source| source.language != Language::C) {
+        if used.iter().flat_map(|used| used.sources()).any(|source| source.language.family() == Family::Cxx) {
             link.extend(words!["-lstdc++", "-lm"]);
         }
         link
@@ -196,7 +204,7 @@ impl<'a> Contents<'a> {
         Path::new(&below).iter().skip(if target.is_own { 0 } else { 2 }).collect()
     }
 
-    fn path(&self, for_ninja: &str) -> PathBuf {
-        self.layout.absolute(for_ninja).into()
+    fn path(&self, path: &NinjaPath) -> PathBuf {
+        self.layout.absolute(path).as_path().to_owned()
     }
 }

@@ -52,7 +52,7 @@ impl Suite {
                     None => outcomes.push(Outcome::left_out(
                         build,
                         name,
-                        target.skipped.clone().unwrap_or_default(),
+                        target.skipped().unwrap_or_default().to_owned(),
                     )),
                 }
             }
@@ -78,9 +78,9 @@ impl Suite {
 }
 
 fn case(build: String, name: String, test: &Test, gpu: Gpu, ninja_dir: &Path) -> Case {
-    let cwd = ninja_dir.join(&test.cwd);
+    let cwd = ninja_dir.join(&*test.cwd);
     let mut argv: Vec<_> = test.launcher.iter().map(Into::into).collect();
-    argv.push(ninja_dir.join(&test.program).into_os_string());
+    argv.push(ninja_dir.join(&*test.program).into_os_string());
     argv.extend(test.args.iter().map(Into::into));
     if let Some(launcher) = test.launcher.first().filter(|launcher| launcher.contains('/')) {
         argv[0] = cwd.join(launcher).into_os_string();

@@ -1,0 +1,118 @@
+//! What a source is compiled with.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::base::paths::NinjaPath;
+use crate::catalog::languages::{Family, Language};
+
+/// What the profile asks of the compiler, apart from plain flags.
+#[derive(Clone, Debug, Default)]
+pub struct Mode {
+    pub opt: String,
+    pub debug: DebugInfo,
+    pub sanitizers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum DebugInfo {
+    #[default]
+    None,
+    Host,
+    Full,
+}
+
+impl Mode {
+    pub fn has_debug_info(&self) -> bool {
+        self.debug != DebugInfo::None
+    }
+
+    /// Device code that is not being debugged stays optimised when host code is not.
+    pub fn device_opt(&self) -> &str {
+        if self.debug == DebugInfo::Host && self.opt == "0" { "3" } else { &self.opt }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub path: NinjaPath,
+    /// Its path from the root or from its generator, which is the same in every checkout and build folder.
+    pub identity: String,
+    pub language: Language,
+    /// An index into `Compiled::settings`.
+    pub settings: usize,
+    pub pch: Option<Arc<Precompiled>>,
+}
+
+/// Headers that are compiled once for each pass of several sources.
+#[derive(Debug)]
+pub struct Precompiled {
+    /// Follows from the includes and the settings.
+    pub name: String,
+    pub includes: Vec<Include>,
+    /// It may hold more than the toolchain's headers, so it keeps its `-I` folders and is checked before use.
+    pub is_own: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Include {
+    /// As in `#include <name>`.
+    Angled(String),
+    Path(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Compile {
+    pub include: Vec<NinjaPath>,
+    /// The dependencies' folders, which come after the target's own.
+    pub inherited_include: Vec<NinjaPath>,
+    pub system_include: Vec<NinjaPath>,
+    /// How many of those are the target's own, which come first.
+    pub own_system_includes: usize,
+    pub after_include: Vec<NinjaPath>,
+    pub defines: Vec<String>,
+    pub std: String,
+    pub c_std: String,
+    pub flags: Vec<String>,
+    pub language_flags: BTreeMap<Language, Vec<String>>,
+    pub host_flags: Vec<String>,
+    pub device_flags: Vec<String>,
+    pub archs: Vec<String>,
+    pub ptx: Option<String>,
+    pub rdc: bool,
+    pub compress: bool,
+    pub pch: Pch,
+    /// Some system headers can change in place, so depfiles must list them.
+    pub mutable: bool,
+}
+
+impl Compile {
+    pub fn standard(&self, language: Language) -> &str {
+        match language.family() {
+            Family::C => &self.c_std,
+            Family::Cxx => &self.std,
+        }
+    }
+
+    /// The flags for this language alone, which come after `flags`.
+    pub fn flags_for(&self, language: Language) -> &[String] {
+        self.language_flags.get(&language).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every folder, macro and flag.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let folders = [&self.include, &self.inherited_include, &self.system_include, &self.after_include];
+        let flags = [&self.defines, &self.flags, &self.host_flags, &self.device_flags];
+        let flags = flags.into_iter().chain(self.language_flags.values());
+
+        folders.into_iter().flatten().map(NinjaPath::as_str).chain(flags.flatten().map(String::as_str))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Pch {
+    #[default]
+    Automatic,
+    Off,
+    Header(String),
+}
