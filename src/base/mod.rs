@@ -7,6 +7,7 @@ pub mod columns;
 pub mod env;
 pub mod error;
 pub mod files;
+pub mod lexer;
 pub mod limits;
 pub mod markup;
 pub mod paths;

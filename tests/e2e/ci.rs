@@ -108,7 +108,7 @@ fn the_github_workflow_lists_builds_and_tests_in_clean_copies() {
 
     let job = runner(&project);
     run_github_job(&job, "cell", cell(ODD_CELL), &install).ok().says("PASS");
-    assert!(job.read("junit.xml").contains("tests=\"1\" failures=\"0\" errors=\"0\" skipped=\"0\""));
+    assert!(job.read("junit.xml").contains("tests=\"1\" skipped=\"0\" failures=\"0\" errors=\"0\""));
     assert!(!job.exists("injected") && !job.exists("build/amd"));
 
     let job = runner(&project);
@@ -140,7 +140,7 @@ fn the_gitlab_pipeline_writes_a_child_whose_script_tests_a_cell() {
 
     let job = runner(&project);
     run_gitlab_script(&job, &child, &[("CELL", ODD_CELL)]).ok().says("PASS");
-    assert!(job.read("junit.xml").contains("tests=\"1\" failures=\"0\""));
+    assert!(job.read("junit.xml").contains("tests=\"1\" skipped=\"0\" failures=\"0\""));
 }
 
 #[test]

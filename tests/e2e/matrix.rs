@@ -179,7 +179,7 @@ fn tests_run_in_every_cell_that_builds() {
         cpu-good    ok       1 passed, 0 failed, 0 skipped\n\
         cpu-wrong   ok       0 passed, 1 failed, 0 skipped\n";
     assert_eq!(table(&run), expected);
-    assert!(project.read("junit.xml").contains("<testsuites tests=\"3\" failures=\"2\""));
+    assert!(project.read("junit.xml").contains("<testsuites tests=\"3\" skipped=\"0\" failures=\"2\""));
     project.hipgen("test --cell cpu-good --cell cpu-broken").exits(1);
     project.hipgen("test --cell cpu-good").ok();
 }

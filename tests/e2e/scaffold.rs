@@ -2,10 +2,9 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::FromRawFd;
-use std::ptr::{null, null_mut};
 
 use object::{Object, ObjectSection};
+use rustix::pty::{self, OpenptFlags};
 
 use crate::support::*;
 
@@ -133,12 +132,11 @@ fn a_wrong_command_line_writes_nothing() {
 
 /// Runs hipgen on a terminal where `typed` is waiting, and returns its status and the screen.
 fn on_a_terminal(project: &Project, args: &str, typed: &str) -> (Option<i32>, String) {
-    let (mut near, mut far) = (0, 0);
-    // SAFETY: on success both are new descriptors that nothing else owns.
-    let (mut near, far) = unsafe {
-        assert_eq!(libc::openpty(&mut near, &mut far, null_mut(), null(), null()), 0);
-        (File::from_raw_fd(near), File::from_raw_fd(far))
-    };
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let mut near = File::from(pty::openpt(flags).unwrap());
+    pty::unlockpt(&near).unwrap();
+    let name = pty::ptsname(&near, Vec::new()).unwrap();
+    let far = File::from(rustix::fs::open(name, flags.into(), rustix::fs::Mode::empty()).unwrap());
     near.write_all(typed.as_bytes()).unwrap();
     let status = project
         .command(HIPGEN, args)

@@ -53,8 +53,8 @@ fn each_way_to_end_has_its_verdict_in_the_report_and_in_junit() {
     assert!(run.stderr.ends_with("1 passed, 6 failed, 1 skipped\n") && !run.stderr.contains("quiet"));
     assert_eq!(run.stdout, "");
     let junit = project.read("out/junit.xml");
-    assert!(junit.contains(r#"<testsuite name="cpu-release" tests="8" failures="6" errors="0" skipped="1""#));
-    assert!(junit.contains("<failure message=\"exit status: 3\"/>\n      <system-out>&lt;loud&gt;"));
+    assert!(junit.contains(r#"<testsuite name="cpu-release" tests="8" skipped="1" errors="0" failures="6""#));
+    assert!(junit.contains("<failure message=\"exit status: 3\"/>\n            <system-out>&lt;loud&gt;"));
 
     assert_eq!(verdicts(&project.ninja("test").exits(1)), found);
     assert_eq!(verdicts(&project.hipgen("test good 'sk*'").ok()), found[6..]);

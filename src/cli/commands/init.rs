@@ -27,9 +27,9 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let accel = common.request.accel.as_deref().or((!found.needs_gpu).then_some("none"));
     let choices = Choices { name, accel: scaffold::choose_accel(accel)?, ci: args.project.ci };
     if !common.quiet {
-        anstream::eprint!("{}", found.report);
+        anstream::eprint!("{}", found.summary);
     }
-    found.report.warnings.iter().for_each(Error::warn);
+    found.summary.warnings.iter().for_each(Error::warn);
     if args.dry_run {
         return super::print(choices.adopted_manifest(&found.tables)).map(|()| ExitCode::SUCCESS);
     }

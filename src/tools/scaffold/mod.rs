@@ -21,7 +21,7 @@ use ci::Ci;
 pub use describe::describe;
 use draft::{Draft, exists};
 pub use names::project_name;
-use names::{identifier, toml_string};
+use names::{identifier, unsubstituted};
 use prompt::Accelerator;
 pub use prompt::choose_accel;
 pub use template::Template;
@@ -31,11 +31,11 @@ const SCHEMA: &str = "hip.schema.json";
 
 /// Fails if `root` is a project already, before the user is asked anything.
 pub fn refuse_project(root: &Path) -> Result<()> {
-    match exists(&root.join(MANIFEST)) {
-        true => Err(Error::new(format!("`{}` already has a `{MANIFEST}`", root.display()))
-            .help("edit it, or remove it to start again; `hipgen init --dry-run` prints a fresh one")),
-        false => Ok(()),
+    if exists(&root.join(MANIFEST)) {
+        return Err(Error::new(format!("`{}` already has a `{MANIFEST}`", root.display()))
+            .help("edit it, or remove it to start again; `hipgen init --dry-run` prints a fresh one"));
     }
+    Ok(())
 }
 
 /// What the user has chosen for a project.
@@ -51,11 +51,14 @@ impl Choices {
         // With a CPU cell, even a runner with no GPU checks an answer.
         let cpu = Accel::new(Platform::Cpu);
         let cells = self.accel.platforms.iter().chain([&cpu]).unique_by(|accel| &accel.platform);
-        let cells = cells
-            .map(|accel| format!("accel.{} = {}\n", accel.platform.name(), toml_string(&accel.to_string())));
+        let cells = cells.map(|accel| {
+            format!("accel.{} = {}\n", accel.platform.name(), unsubstituted(&accel.to_string()))
+        });
         let axes = cells.collect::<String>() + r#"profile = ["release", "strict"]"#;
         let mut readme = [template.readme(), text!("common/README.md")].concat();
-        readme.extend(self.ci.map(|_| text!("common/ci.md")));
+        if self.ci.is_some() {
+            readme += text!("common/ci.md");
+        }
 
         let mut draft = Draft::default();
         draft.add(MANIFEST, self.manifest(&self.fill(template.targets()), &axes));
@@ -110,7 +113,9 @@ impl Choices {
 
     fn manifest(&self, tables: &str, axes: &str) -> String {
         let mut manifest = self.fill(text!("common/head.toml")) + tables;
-        manifest.extend(self.ci.map(|_| self.fill(&text!("common/matrix.toml").replace("@axes@", axes))));
+        if self.ci.is_some() {
+            manifest += &self.fill(&text!("common/matrix.toml").replace("@axes@", axes));
+        }
         manifest
     }
 
@@ -120,7 +125,7 @@ impl Choices {
         let value = |found: &Captures| match &found[1] {
             "name" => self.name.clone(),
             "identifier" => identifier(&self.name),
-            "accel" => toml_string(&self.accel.text),
+            "accel" => unsubstituted(&self.accel.text).to_string(),
             "platform" => self.accel.platforms[0].platform.name().to_owned(),
             "pipeline" => self.ci.map_or("", |ci| ci.pipeline().0).to_owned(),
             other => unreachable!("no template has `@{other}@`"),

@@ -32,8 +32,8 @@ pub fn identifier(name: &str) -> String {
 }
 
 /// A string that a manifest reads back as `text`, with nothing substituted.
-pub fn toml_string(text: &str) -> String {
-    toml::Value::from(text.replace("${", "$${")).to_string()
+pub fn unsubstituted(text: &str) -> toml_edit::Value {
+    text.replace("${", "$${").into()
 }
 
 #[cfg(test)]

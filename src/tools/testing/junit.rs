@@ -1,40 +1,36 @@
 //! Test results as JUnit XML, with one suite for each build.
 
-use itertools::Itertools;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Outcome, Tally, Verdict};
-use crate::base::markup::escape;
+use super::{Outcome, TestStatus};
 
 pub fn junit(outcomes: &[Outcome]) -> String {
-    let suites = outcomes.chunk_by(|a, b| a.build == b.build).map(suite).join("");
-    let counts = counts(outcomes);
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n{suites}</testsuites>\n")
+    let mut report = Report::unnamed();
+    report.set_time(outcomes.iter().map(|outcome| outcome.duration).sum());
+    report.add_test_suites(outcomes.chunk_by(|a, b| a.build == b.build).map(suite));
+    report.to_string().expect("writing to memory does not fail")
 }
 
-fn suite(outcomes: &[Outcome]) -> String {
-    let (name, cases) = (escape(&outcomes[0].build), outcomes.iter().map(case).join(""));
-    format!("  <testsuite name=\"{name}\" {}>\n{cases}  </testsuite>\n", counts(outcomes))
+fn suite(outcomes: &[Outcome]) -> TestSuite {
+    let mut suite = TestSuite::new(&outcomes[0].build);
+    suite.set_time(outcomes.iter().map(|outcome| outcome.duration).sum());
+    suite.add_test_cases(outcomes.iter().map(case));
+    suite
 }
 
-fn counts(outcomes: &[Outcome]) -> String {
-    let Tally { failed, skipped, .. } = Tally::of(outcomes);
-    let seconds: f64 = outcomes.iter().fold(0.0, |sum, outcome| sum + outcome.duration.as_secs_f64());
-    let tests = outcomes.len();
-    format!(r#"tests="{tests}" failures="{failed}" errors="0" skipped="{skipped}" time="{seconds:.3}""#)
-}
-
-fn case(outcome: &Outcome) -> String {
-    let mut body = match &outcome.verdict {
-        Verdict::Passed => String::new(),
-        Verdict::Failed(why) => format!("      <failure message=\"{}\"/>\n", escape(why)),
-        Verdict::Skipped(why) => format!("      <skipped message=\"{}\"/>\n", escape(why)),
+fn case(outcome: &Outcome) -> TestCase {
+    let (mut status, message) = match &outcome.status {
+        TestStatus::Passed => (TestCaseStatus::success(), ""),
+        TestStatus::Failed(why) => (TestCaseStatus::non_success(NonSuccessKind::Failure), why.as_str()),
+        TestStatus::Skipped(why) => (TestCaseStatus::skipped(), why.as_str()),
     };
+    status.set_message(message);
+
+    let mut case = TestCase::new(&outcome.name, status);
+    case.set_classname(&outcome.build).set_time(outcome.duration);
     if !outcome.output.is_empty() {
-        body += &format!("      <system-out>{}</system-out>\n", escape(&outcome.output));
+        // XML cannot hold these two, and the library lets them through.
+        case.set_system_out(outcome.output.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"));
     }
-    let (build, name) = (escape(&outcome.build), escape(&outcome.name));
-    let seconds = outcome.duration.as_secs_f64();
-    format!(
-        "    <testcase classname=\"{build}\" name=\"{name}\" time=\"{seconds:.3}\">\n{body}    </testcase>\n"
-    )
+    case
 }

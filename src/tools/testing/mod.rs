@@ -3,6 +3,7 @@
 mod junit;
 mod process;
 mod report;
+mod signals;
 mod suite;
 
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ use regex::bytes::Regex;
 pub use junit::junit;
 use process::Ending;
 pub use report::Tally;
+use signals::DeferredSignals;
 pub use suite::Suite;
 
 /// The status by which a test says that it does not apply here, as in Automake and Meson.
@@ -31,12 +33,12 @@ pub struct Case {
     pub timeout: Duration,
     pub pass: Option<Regex>,
     pub fail: Option<Regex>,
-    pub gpu: Gpu,
+    pub gpu: GpuNeed,
 }
 
 /// What a test needs of a GPU, and whether this machine has it.
 #[derive(Clone)]
-pub enum Gpu {
+pub enum GpuNeed {
     Unneeded,
     Present,
     /// With the reason, as in "no usable AMD GPU".
@@ -44,7 +46,7 @@ pub enum Gpu {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum TestStatus {
     Passed,
     Failed(String),
     Skipped(String),
@@ -53,30 +55,31 @@ pub enum Verdict {
 pub struct Outcome {
     pub build: String,
     pub name: String,
-    pub verdict: Verdict,
+    pub status: TestStatus,
     pub duration: Duration,
     /// Standard output and standard error, as they were interleaved.
     pub output: String,
 }
 
 impl Outcome {
-    /// Of a test that this build does not make.
-    fn left_out(build: String, name: String, why: String) -> Self {
-        Self { build, name, verdict: Verdict::Skipped(why), duration: Duration::ZERO, output: String::new() }
+    /// Of a test that was not started.
+    fn unrun(build: String, name: String, status: TestStatus) -> Self {
+        Self { build, name, status, duration: Duration::ZERO, output: String::new() }
     }
 }
 
 /// Runs the cases, `jobs` at a time, and returns their outcomes in the cases' order.
 fn run(cases: &[Case], jobs: usize, require_gpu: bool, finished: impl Fn(&Outcome) + Sync) -> Vec<Outcome> {
-    let _signals = process::DeferredSignals::new();
+    let signals = DeferredSignals::start();
     let queue = Mutex::new(cases.iter().enumerate());
-    let next = || queue.lock().ok()?.next().filter(|_| !process::interrupted());
+    let next = || if signals.is_interrupted() { None } else { queue.lock().ok()?.next() };
     let work = || {
         std::iter::from_fn(next)
-            .map(|(index, case)| (index, run_one(case, require_gpu)))
+            .map(|(index, case)| (index, run_one(case, require_gpu, &signals)))
             .inspect(|(_, outcome)| finished(outcome))
             .collect::<Vec<_>>()
     };
+
     let mut outcomes: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..jobs.min(cases.len())).map(|_| scope.spawn(work)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a worker does not panic")).collect()
@@ -85,35 +88,35 @@ fn run(cases: &[Case], jobs: usize, require_gpu: bool, finished: impl Fn(&Outcom
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
 }
 
-fn run_one(case: &Case, require_gpu: bool) -> Outcome {
+fn run_one(case: &Case, require_gpu: bool, signals: &DeferredSignals) -> Outcome {
     let start = Instant::now();
-    let (verdict, output) = match &case.gpu {
-        Gpu::Missing(why) if require_gpu => {
-            (Verdict::Failed(format!("{why}, and one is required")), Vec::new())
+    let (status, output) = match &case.gpu {
+        GpuNeed::Missing(why) if require_gpu => {
+            (TestStatus::Failed(format!("{why}, and one is required")), Vec::new())
         }
-        Gpu::Missing(why) => (Verdict::Skipped(why.clone()), Vec::new()),
-        Gpu::Unneeded | Gpu::Present => match process::run(case) {
+        GpuNeed::Missing(why) => (TestStatus::Skipped(why.clone()), Vec::new()),
+        GpuNeed::Unneeded | GpuNeed::Present => match process::run(case, signals) {
             Ok((ending, output)) => (judge(case, ending, &output, require_gpu), output),
-            Err(error) => (Verdict::Failed(error.message().to_owned()), Vec::new()),
+            Err(error) => (TestStatus::Failed(error.message().to_owned()), Vec::new()),
         },
     };
     Outcome {
         build: case.build.clone(),
         name: case.name.clone(),
-        verdict,
+        status,
         duration: start.elapsed(),
         output: report::abridge(&output),
     }
 }
 
-fn judge(case: &Case, ending: Ending, output: &[u8], require_gpu: bool) -> Verdict {
+fn judge(case: &Case, ending: Ending, output: &[u8], require_gpu: bool) -> TestStatus {
     let failure = match ending {
         Ending::TimedOut => format!("timed out after {} s", case.timeout.as_secs_f64()),
         Ending::Interrupted => "interrupted".to_owned(),
         Ending::Exited(status) if status.code() == Some(SKIP_STATUS) => {
             // A GPU that the driver lists can still be hidden from the test, as by `CUDA_VISIBLE_DEVICES`.
-            if !(require_gpu && matches!(case.gpu, Gpu::Present)) {
-                return Verdict::Skipped(status.to_string());
+            if !(require_gpu && matches!(case.gpu, GpuNeed::Present)) {
+                return TestStatus::Skipped(status.to_string());
             }
             "it skipped itself, and GPU tests are required".to_owned()
         }
@@ -121,8 +124,8 @@ fn judge(case: &Case, ending: Ending, output: &[u8], require_gpu: bool) -> Verdi
         Ending::Exited(_) => match (&case.fail, &case.pass) {
             (Some(fail), _) if fail.is_match(output) => format!("the output matches `{fail}`"),
             (_, Some(pass)) if !pass.is_match(output) => format!("the output does not match `{pass}`"),
-            _ => return Verdict::Passed,
+            _ => return TestStatus::Passed,
         },
     };
-    Verdict::Failed(failure)
+    TestStatus::Failed(failure)
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use clap::builder::styling::AnsiColor;
 
-use super::{Outcome, Verdict};
+use super::{Outcome, TestStatus};
 
 /// How much of each end of a test's output is kept for reports.
 const KEPT_BYTES: usize = 256 * 1024;
@@ -21,10 +21,10 @@ impl Tally {
     pub fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Self {
         let mut tally = Self::default();
         for outcome in outcomes {
-            match outcome.verdict {
-                Verdict::Passed => tally.passed += 1,
-                Verdict::Failed(_) => tally.failed += 1,
-                Verdict::Skipped(_) => tally.skipped += 1,
+            match outcome.status {
+                TestStatus::Passed => tally.passed += 1,
+                TestStatus::Failed(_) => tally.failed += 1,
+                TestStatus::Skipped(_) => tally.skipped += 1,
             }
         }
         tally
@@ -39,16 +39,16 @@ impl Display for Tally {
 
 /// Prints one test's line, and its output if it failed or `verbose` is set.
 pub fn print_outcome(outcome: &Outcome, verbose: bool) {
-    let Outcome { build, name, verdict, duration, output } = outcome;
+    let Outcome { build, name, status, duration, output } = outcome;
     let seconds = duration.as_secs_f64();
-    let (word, colour, detail) = match verdict {
-        Verdict::Passed => ("PASS", AnsiColor::Green, format!("{seconds:.2} s")),
-        Verdict::Failed(why) => ("FAIL", AnsiColor::Red, format!("{why}; {seconds:.2} s")),
-        Verdict::Skipped(why) => ("SKIP", AnsiColor::Yellow, why.clone()),
+    let (word, colour, detail) = match status {
+        TestStatus::Passed => ("PASS", AnsiColor::Green, format!("{seconds:.2} s")),
+        TestStatus::Failed(why) => ("FAIL", AnsiColor::Red, format!("{why}; {seconds:.2} s")),
+        TestStatus::Skipped(why) => ("SKIP", AnsiColor::Yellow, why.clone()),
     };
     let style = colour.on_default().bold();
     let mut text = format!("{style}{word}{style:#} {build}/{name} ({detail})\n");
-    if verbose || matches!(verdict, Verdict::Failed(_)) {
+    if verbose || matches!(status, TestStatus::Failed(_)) {
         text.extend(output.lines().flat_map(|line| ["    ", line, "\n"]));
     }
     anstream::eprint!("{text}");

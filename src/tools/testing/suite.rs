@@ -6,10 +6,11 @@ use std::path::Path;
 use std::thread;
 
 use super::report::{Tally, print_outcome};
-use super::{Case, Gpu, Outcome, Verdict};
+use super::{Case, GpuNeed, Outcome, TestStatus};
 use crate::base::env;
 use crate::configure::project::{Kind, Target, Test};
 use crate::driver::generation::{Generation, Resolved};
+use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::Platform;
 use crate::system::machine::{self, Survey};
 
@@ -31,53 +32,66 @@ impl Suite {
 
     /// Runs the tests, which must have been built, and reports each as it ends. Outcomes are sorted.
     pub fn run(&self, generation: &Generation) -> Vec<Outcome> {
-        let invocation = &generation.invocation;
-        let survey = LazyCell::new(machine::survey);
-        let (mut cases, mut outcomes) = (Vec::new(), Vec::new());
-        for resolved in &generation.builds {
-            for target in self.targets(resolved) {
-                let (build, name) = (resolved.build.name.clone(), target.name.clone());
-                match &target.test {
-                    Some(_) if self.unbuilt.contains(&build) => outcomes.push(Outcome {
-                        verdict: Verdict::Failed("the build failed".to_owned()),
-                        ..Outcome::left_out(build, name, String::new())
-                    }),
-                    Some(test) => {
-                        let gpu =
-                            if test.gpu { gpu(resolved.build.platform(), &survey) } else { Gpu::Unneeded };
-                        let mut case = case(build, name, test, gpu, &invocation.layout.ninja_dir);
-                        case.env.splice(0..0, mpi_path(resolved));
-                        cases.push(case);
-                    }
-                    None => outcomes.push(Outcome::left_out(
-                        build,
-                        name,
-                        target.skipped().unwrap_or_default().to_owned(),
-                    )),
-                }
-            }
-        }
-        cases.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
-        let (quiet, verbose) = (invocation.quiet, invocation.verbose);
+        let Invocation { quiet, verbose, .. } = generation.invocation;
         let report = |outcome: &Outcome| {
-            if !quiet || matches!(outcome.verdict, Verdict::Failed(_)) {
+            if !quiet || matches!(outcome.status, TestStatus::Failed(_)) {
                 print_outcome(outcome, verbose);
             }
         };
+
+        let (cases, mut outcomes) = self.cases(generation);
         outcomes.iter().for_each(report);
-        let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        // As for ninja, zero is no limit.
-        let jobs = self.jobs.map_or_else(cores, |jobs| if jobs == 0 { usize::MAX } else { jobs });
-        outcomes.extend(super::run(&cases, jobs, self.require_gpu, report));
+        outcomes.extend(super::run(&cases, self.jobs(), self.require_gpu, report));
         outcomes.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
+
         if !quiet {
             anstream::eprintln!("{}", Tally::of(&outcomes));
         }
         outcomes
     }
+
+    /// The tests that can be run, in order, and the outcomes of the others.
+    fn cases(&self, generation: &Generation) -> (Vec<Case>, Vec<Outcome>) {
+        let survey = LazyCell::new(machine::survey);
+        let (mut cases, mut unrun) = (Vec::new(), Vec::new());
+        for resolved in &generation.builds {
+            for target in self.targets(resolved) {
+                let (build, name) = (resolved.build.name.clone(), target.name.clone());
+                let Some(test) = &target.test else {
+                    let why = target.skipped().unwrap_or_default().to_owned();
+                    unrun.push(Outcome::unrun(build, name, TestStatus::Skipped(why)));
+                    continue;
+                };
+                if self.unbuilt.contains(&build) {
+                    unrun.push(Outcome::unrun(
+                        build,
+                        name,
+                        TestStatus::Failed("the build failed".to_owned()),
+                    ));
+                    continue;
+                }
+
+                let gpu = if test.gpu { gpu(resolved.build.platform(), &survey) } else { GpuNeed::Unneeded };
+                let mut case = case(build, name, test, gpu, &generation.invocation.layout.ninja_dir);
+                case.env.splice(0..0, mpi_path(resolved));
+                cases.push(case);
+            }
+        }
+        cases.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
+        (cases, unrun)
+    }
+
+    fn jobs(&self) -> usize {
+        match self.jobs {
+            // As for ninja.
+            Some(0) => usize::MAX,
+            Some(jobs) => jobs,
+            None => thread::available_parallelism().map_or(1, NonZeroUsize::get),
+        }
+    }
 }
 
-fn case(build: String, name: String, test: &Test, gpu: Gpu, ninja_dir: &Path) -> Case {
+fn case(build: String, name: String, test: &Test, gpu: GpuNeed, ninja_dir: &Path) -> Case {
     let cwd = ninja_dir.join(&*test.cwd);
     let mut argv: Vec<_> = test.launcher.iter().map(Into::into).collect();
     argv.push(ninja_dir.join(&*test.program).into_os_string());
@@ -98,17 +112,17 @@ fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
     ))
 }
 
-fn gpu(platform: &Platform, survey: &Survey) -> Gpu {
+fn gpu(platform: &Platform, survey: &Survey) -> GpuNeed {
     if *platform == Platform::Cpu {
-        return Gpu::Missing("a `cpu` build uses no GPU".to_owned());
+        return GpuNeed::Missing("a `cpu` build uses no GPU".to_owned());
     }
     // Only the test itself can look for a further platform's device.
-    let Some(vendor) = platform.vendor() else { return Gpu::Present };
+    let Some(vendor) = platform.vendor() else { return GpuNeed::Present };
     let name = vendor.name();
     if survey.gpus.iter().any(|gpu| gpu.vendor == vendor && gpu.usable) {
-        return Gpu::Present;
+        return GpuNeed::Present;
     }
-    Gpu::Missing(match survey.obstacles.iter().find(|obstacle| obstacle.vendor == vendor) {
+    GpuNeed::Missing(match survey.obstacles.iter().find(|obstacle| obstacle.vendor == vendor) {
         Some(obstacle) => format!("no usable {name} GPU: {}", obstacle.problem),
         None => format!("no usable {name} GPU"),
     })

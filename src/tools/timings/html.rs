@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::table::{Table, tables};
-use super::{Step, seconds, slowest, span, summary};
+use super::table::{Listing, tables};
+use super::{TimedStep, seconds, slowest, span, summary};
 use crate::base::markup::escape;
 use crate::base::paths;
 
@@ -13,7 +13,7 @@ use crate::base::paths;
 const GOLDEN_ANGLE: usize = 137;
 const MOST_TICKS: u64 = 12;
 
-pub fn html(steps: &[Step], project: &str, top: usize) -> String {
+pub fn html(steps: &[TimedStep], project: &str, top: usize) -> String {
     let passes = slowest(steps, |step| &step.pass).into_iter().map(|(pass, ..)| pass).collect_vec();
     let hues: HashMap<&str, usize> =
         passes.iter().enumerate().map(|(rank, pass)| (*pass, (210 + rank * GOLDEN_ANGLE) % 360)).collect();
@@ -38,7 +38,7 @@ fn percent(time: u64, span: u64) -> String {
     format!("{:.4}%", time as f64 * 100.0 / span as f64)
 }
 
-fn bar(step: &Step, span: u64, hue: usize) -> String {
+fn bar(step: &TimedStep, span: u64, hue: usize) -> String {
     let (start, duration) = (u64::from(step.start), step.duration());
     let about = format!("{} {}: {}, from {}", step.pass, step.file(), seconds(duration), seconds(start));
     format!(
@@ -61,7 +61,7 @@ fn ticks(span: u64) -> String {
     (0..span).step_by(gap as usize).map(tick).join("\n")
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &Listing) -> String {
     let row = |(index, cells): (usize, &Vec<String>)| {
         let tag = if index == 0 { "th" } else { "td" };
         let cell = |(column, text): (usize, &String)| {

@@ -9,7 +9,7 @@ const TICK: i64 = 10;
 
 /// Times are in milliseconds.
 #[derive(Debug, PartialEq)]
-pub struct Entry<'a> {
+pub struct LogEntry<'a> {
     pub output: &'a str,
     /// From the start of its run.
     pub start: u32,
@@ -21,15 +21,16 @@ pub struct Entry<'a> {
 /// The entries of the newest run, in the order in which they ended. `None` if the text is not a ninja log.
 ///
 /// Ninja reorders the log when it compacts it, so runs are told apart by the time at which each began.
-pub fn last_run<'a>(text: &'a str, is_restat: impl Fn(&str) -> bool) -> Option<Vec<Entry<'a>>> {
+pub fn last_run<'a>(text: &'a str, is_restat: impl Fn(&str) -> bool) -> Option<Vec<LogEntry<'a>>> {
     let mut lines = text.lines();
     let version: u32 = lines.next()?.strip_prefix("# ninja log v")?.parse().ok()?;
-    let newest: HashMap<&str, Entry> = lines.filter_map(parse).map(|entry| (entry.output, entry)).collect();
-    let began = |entry: &Entry| {
+    let newest: HashMap<&str, LogEntry> =
+        lines.filter_map(parse).map(|entry| (entry.output, entry)).collect();
+    let began = |entry: &LogEntry| {
         let stamps_start = version >= 6 && !is_restat(entry.output);
         entry.stamp - i64::from(if stamps_start { entry.start } else { entry.end })
     };
-    let ended_after = |time: i64| move |entry: &Entry| began(entry) + i64::from(entry.end) + TICK >= time;
+    let ended_after = |time: i64| move |entry: &LogEntry| began(entry) + i64::from(entry.end) + TICK >= time;
     // A busy machine delays some stamps, so the median has the last word.
     let latest = newest.values().map(began).max().unwrap_or_default();
     let guesses = newest.values().filter(|it| ended_after(latest)(it)).map(began).sorted().collect_vec();
@@ -39,10 +40,10 @@ pub fn last_run<'a>(text: &'a str, is_restat: impl Fn(&str) -> bool) -> Option<V
 }
 
 /// A line that a killed ninja left unfinished gives nothing.
-fn parse(line: &str) -> Option<Entry<'_>> {
+fn parse(line: &str) -> Option<LogEntry<'_>> {
     let (start, end, nanoseconds, output, _command) = line.split('\t').collect_tuple()?;
     let (start, end, stamp) = (start.parse().ok()?, end.parse().ok()?, nanoseconds.parse::<i64>().ok()?);
-    (start <= end).then_some(Entry { output, start, end, stamp: stamp / 1_000_000 })
+    (start <= end).then_some(LogEntry { output, start, end, stamp: stamp / 1_000_000 })
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ pub use trace::trace;
 use crate::plan::graph::{Edge, Graph, Headers, Pool};
 
 /// One command that ran. Times are milliseconds from the build's start.
-pub struct Step {
+pub struct TimedStep {
     /// What it did, as in `hip gfx90a` or `link`.
     pub pass: String,
     /// The file that it compiled, if it is a compile.
@@ -30,7 +30,7 @@ pub struct Step {
     pub is_critical: bool,
 }
 
-impl Step {
+impl TimedStep {
     pub fn duration(&self) -> u64 {
         u64::from(self.end - self.start)
     }
@@ -41,7 +41,7 @@ impl Step {
 }
 
 /// The steps of the log's last run, in the order in which they ended. `None` if the text is not a ninja log.
-pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<Step>> {
+pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
     let makers: HashMap<&str, &Edge> = graph
         .edges
         .iter()
@@ -57,11 +57,11 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<Step>> {
     let log = log.lines().filter(is_step).join("\n");
     let entries = log::last_run(&log, |output| makers.get(output).is_some_and(|edge| rule(edge).restat))?;
     let origin = entries.iter().map(|entry| entry.start).min().unwrap_or_default();
-    let step = |entry: &log::Entry| {
+    let step = |entry: &log::LogEntry| {
         // The manifest may have lost this edge since the build.
         let edge = makers.get(entry.output).copied();
         let compile = edge.filter(|edge| rule(edge).headers != Headers::None);
-        Step {
+        TimedStep {
             pass: edge.map_or("other", |edge| &rule(edge).label).to_owned(),
             source: compile.and_then(|edge| edge.inputs.first().cloned()),
             output: entry.output.to_owned(),
@@ -81,7 +81,7 @@ fn outputs(edge: &Edge) -> impl Iterator<Item = &String> {
     [&edge.output].into_iter().chain(edge.more.iter().flat_map(|more| &more.outputs))
 }
 
-fn assign_lanes(steps: &mut [Step]) {
+fn assign_lanes(steps: &mut [TimedStep]) {
     let mut busy_until: Vec<u32> = Vec::new();
     for step in steps.iter_mut().sorted_by_key(|step| (step.start, step.end)) {
         step.lane = busy_until.iter().position(|end| *end <= step.start).unwrap_or(busy_until.len());
@@ -91,7 +91,7 @@ fn assign_lanes(steps: &mut [Step]) {
 }
 
 /// A step ends after all that it needs, so one pass in that order finds the longest chain.
-fn mark_critical_path(steps: &mut [Step], makers: &HashMap<&str, &Edge>) {
+fn mark_critical_path(steps: &mut [TimedStep], makers: &HashMap<&str, &Edge>) {
     let mut positions = HashMap::<&str, usize>::new();
     let mut chains: Vec<(u64, Option<usize>)> = Vec::new();
     for (position, step) in steps.iter().enumerate() {
@@ -108,11 +108,11 @@ fn mark_critical_path(steps: &mut [Step], makers: &HashMap<&str, &Edge>) {
     std::iter::successors(last, |step| chains[*step].1).for_each(|step| steps[step].is_critical = true);
 }
 
-fn total<'a>(steps: impl IntoIterator<Item = &'a Step>) -> u64 {
-    steps.into_iter().map(Step::duration).sum()
+fn total<'a>(steps: impl IntoIterator<Item = &'a TimedStep>) -> u64 {
+    steps.into_iter().map(TimedStep::duration).sum()
 }
 
-fn span(steps: &[Step]) -> u64 {
+fn span(steps: &[TimedStep]) -> u64 {
     steps.iter().map(|step| u64::from(step.end)).max().unwrap_or_default().max(1)
 }
 
@@ -120,7 +120,7 @@ fn seconds(milliseconds: u64) -> String {
     format!("{:.2} s", milliseconds as f64 / 1000.0)
 }
 
-fn summary(steps: &[Step]) -> String {
+fn summary(steps: &[TimedStep]) -> String {
     let (count, work, span) = (steps.len(), total(steps), span(steps));
     format!(
         "{count} step{} in {}: {} of work, {:.1} at once on average",
@@ -133,9 +133,9 @@ fn summary(steps: &[Step]) -> String {
 
 /// The steps that share a key, with the group that took longest first.
 fn slowest<'a>(
-    steps: impl IntoIterator<Item = &'a Step>,
-    key: impl Fn(&'a Step) -> &'a str,
-) -> Vec<(&'a str, u64, Vec<&'a Step>)> {
+    steps: impl IntoIterator<Item = &'a TimedStep>,
+    key: impl Fn(&'a TimedStep) -> &'a str,
+) -> Vec<(&'a str, u64, Vec<&'a TimedStep>)> {
     let groups = steps.into_iter().into_group_map_by(|step| key(step));
     let groups = groups.into_iter().map(|(name, steps)| (name, total(steps.iter().copied()), steps));
     groups.sorted_by_key(|(name, time, _)| (std::cmp::Reverse(*time), *name)).collect()

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Step;
+use super::TimedStep;
 
-pub fn trace(steps: &[Step], project: &str) -> String {
+pub fn trace(steps: &[TimedStep], project: &str) -> String {
     let process = json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": project}});
     let events = steps.iter().sorted_by_key(|step| step.start).map(|step| {
         json!({

@@ -6,15 +6,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::Report;
+use super::Summary;
+use super::codebase::closeness;
 use super::guard::Guard;
-use super::outline::Kind;
-use super::tree::closeness;
+use super::outline::Space;
 use super::unit::Unit;
 
 /// The sources of one target.
 pub struct Group<'a> {
-    pub role: Role,
+    pub kind: GroupKind,
     /// A program's first unit holds its `main`.
     pub units: Vec<&'a Unit>,
     /// The groups that it needs, by index.
@@ -24,14 +24,14 @@ pub struct Group<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum GroupKind {
     Program,
     Library,
     CodeObject,
 }
 
 /// Each group comes after those that it needs.
-pub fn group<'a>(units: &'a [Unit], report: &mut Report) -> Vec<Group<'a>> {
+pub fn group<'a>(units: &'a [Unit], summary: &mut Summary) -> Vec<Group<'a>> {
     let (mains, others): (Vec<&Unit>, Vec<&Unit>) = units.iter().partition(|unit| is_program(unit));
     let definers = Definers::of(&others);
     let reached = mains.iter().map(|main| definers.reach(main)).collect_vec();
@@ -40,7 +40,7 @@ pub fn group<'a>(units: &'a [Unit], report: &mut Report) -> Vec<Group<'a>> {
     let loads_modules = |&program: &usize| code_of(program).any(|unit| unit.mentions("hipModuleGetFunction"));
     let loaders = (0..mains.len()).filter(loads_modules).collect_vec();
 
-    let mut programs = mains.iter().map(|main| Group::new(Role::Program, vec![main])).collect_vec();
+    let mut programs = mains.iter().map(|main| Group::new(GroupKind::Program, vec![main])).collect_vec();
     let mut groups = Vec::new();
     let mut by_users: BTreeMap<BTreeSet<usize>, Vec<&Unit>> = BTreeMap::new();
     for (index, &unit) in others.iter().enumerate() {
@@ -51,19 +51,19 @@ pub fn group<'a>(units: &'a [Unit], report: &mut Report) -> Vec<Group<'a>> {
             by_users.entry(users(unit, callers, &mains)).or_default().push(unit);
         } else {
             loaders.iter().for_each(|&program| programs[program].needs.push(groups.len()));
-            groups.push(Group::new(Role::CodeObject, vec![unit]));
+            groups.push(Group::new(GroupKind::CodeObject, vec![unit]));
         }
     }
 
     let mut libraries: Vec<(usize, BTreeSet<usize>)> = Vec::new();
     for (users, mut units) in by_users.into_iter().sorted_by_key(|(users, _)| Reverse(users.len())) {
-        drop_rivals(&mut units, report);
+        drop_rivals(&mut units, summary);
         if let Ok(&only) = users.iter().exactly_one() {
             programs[only].units.extend(units);
             continue;
         }
         // All that use a library also use what it uses, so it can need only those with more users.
-        let mut library = Group::new(Role::Library, units);
+        let mut library = Group::new(GroupKind::Library, units);
         library.needs =
             libraries.iter().filter(|(_, wider)| wider.is_superset(&users)).map(|(at, _)| *at).collect();
         users.iter().for_each(|&program| programs[program].needs.push(groups.len()));
@@ -91,8 +91,8 @@ fn users(unit: &Unit, mut callers: BTreeSet<usize>, mains: &[&Unit]) -> BTreeSet
 }
 
 impl<'a> Group<'a> {
-    fn new(role: Role, units: Vec<&'a Unit>) -> Self {
-        Self { role, units, needs: Vec::new(), rdc: false }
+    fn new(kind: GroupKind, units: Vec<&'a Unit>) -> Self {
+        Self { kind, units, needs: Vec::new(), rdc: false }
     }
 }
 
@@ -107,21 +107,21 @@ fn is_program(unit: &Unit) -> bool {
 fn asks_for_kernels(code: &Unit, module: &Unit) -> bool {
     let definitions = &module.outline.definitions;
     let is_asked_for = |name: &str| code.strings().any(|string| string == name);
-    definitions.iter().all(|definition| definition.kind != Kind::Host)
+    definitions.iter().all(|definition| definition.space != Space::Host)
         && definitions
             .iter()
-            .any(|definition| definition.kind == Kind::Kernel && is_asked_for(&definition.name))
+            .any(|definition| definition.space == Space::Kernel && is_asked_for(&definition.name))
 }
 
 /// Of two sources that define the same things, such as a GPU and a CPU version, only one can be linked.
-fn drop_rivals(units: &mut Vec<&Unit>, report: &mut Report) {
+fn drop_rivals(units: &mut Vec<&Unit>, summary: &mut Summary) {
     let mut defined: HashMap<&str, &Path> = HashMap::new();
     for unit in units.clone().into_iter().sorted_by_key(|unit| !unit.is_hip()) {
         let certain = unit.outline.definitions.iter().filter(|definition| definition.guard == Guard::Always);
         let signatures = certain.map(|definition| definition.signature.as_str()).collect_vec();
         match signatures.first().and_then(|first| defined.get(first)) {
             Some(rival) if signatures.iter().all(|signature| defined.contains_key(signature)) => {
-                report.leave_out(&unit.path, format!("`{}` defines the same things", rival.display()));
+                summary.leave_out(&unit.path, format!("`{}` defines the same things", rival.display()));
                 units.retain(|kept| kept.path != unit.path);
             }
             _ => defined.extend(signatures.into_iter().map(|signature| (signature, unit.path.as_path()))),
@@ -184,7 +184,7 @@ impl<'a, 'b> Definers<'a, 'b> {
         {
             let definers = self.of_word(word, user).into_iter().map(|definer| self.units[definer]);
             let on_device = definers.filter(|definer| {
-                definer.outline.definitions.iter().any(|it| it.name == *word && it.kind == Kind::Device)
+                definer.outline.definitions.iter().any(|it| it.name == *word && it.space == Space::Device)
             });
             linked.extend(on_device.flat_map(|definer| [definer.path.as_path(), user.path.as_path()]));
         }

@@ -1,6 +1,8 @@
 //! Follows `#if` and its kin far enough to tell when a line is compiled.
 
-use super::lexer::{Token, tokens};
+use itertools::Itertools;
+
+use crate::base::lexer::{Token, tokens};
 
 /// When a line is compiled. Of two nested guards, the later one here decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,7 +61,7 @@ impl Guard {
                 _ => return Self::Unknown,
             }
         }
-        itertools::Itertools::all_equal_value(&mut terms.into_iter()).unwrap_or(Self::Unknown)
+        terms.into_iter().all_equal_value().unwrap_or(Self::Unknown)
     }
 }
 
@@ -88,7 +90,7 @@ impl Conditionals {
     pub fn read(&mut self, directive: &[Token], following: Option<&Token>) {
         let [Token::Word(keyword), condition @ ..] = directive else { return };
         let defines_it = || match following {
-            Some(Token::Directive(next)) => match tokens(next)[..] {
+            Some(Token::Directive(next)) => match tokens(next).take(2).collect_vec()[..] {
                 [Token::Word("define"), name, ..] => condition.contains(&name),
                 _ => false,
             },

@@ -1,7 +1,7 @@
 //! Headers that come from outside a project, and what each asks of its manifest.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Known {
+pub enum HeaderOrigin {
     /// Part of C, C++ or POSIX.
     System,
     /// Comes with this built-in dependency.
@@ -20,8 +20,8 @@ const SYSTEM_HEADERS: &str = "aio alloca arm_neon arm_sve assert byteswap comple
     search setjmp signal spawn stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string \
     strings syscall sysexits syslog termios tgmath time uchar ucontext unistd utime wchar wctype wordexp";
 
-pub fn known(header: &str) -> Option<Known> {
-    use Known::{Builtin, DeviceLibrary};
+pub fn origin(header: &str) -> Option<HeaderOrigin> {
+    use HeaderOrigin::{Builtin, DeviceLibrary};
     let among = |list: &str, name: &str| list.split_whitespace().any(|item| item == name);
     let first = header.split('/').next().unwrap_or_default();
     let library = first.trim_end_matches(".h").trim_end_matches(".hpp");
@@ -32,8 +32,8 @@ pub fn known(header: &str) -> Option<Known> {
         ("omp.h", _) => Builtin("openmp"),
         ("mpi.h", _) => Builtin("mpi"),
         ("Python.h", _) => Builtin("python"),
-        (_, "cuda" | "cub" | "cooperative_groups") => Known::Cuda,
-        _ if header.starts_with("cuda_") => Known::Cuda,
+        (_, "cuda" | "cub" | "cooperative_groups") => HeaderOrigin::Cuda,
+        _ if header.starts_with("cuda_") => HeaderOrigin::Cuda,
         ("cublas_v2.h", _) => Builtin("cublas"),
         (_, "hipcub") => DeviceLibrary("hipcub"),
         (_, "rocprim") => DeviceLibrary("rocprim"),
@@ -43,10 +43,10 @@ pub fn known(header: &str) -> Option<Known> {
             .find(|name| library.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "_kernel"))
         {
             Some(name) => Builtin(name),
-            None if !header.contains(['.', '/']) || header.ends_with("intrin.h") => Known::System,
-            None if first != header && among(SYSTEM_FOLDERS, first) => Known::System,
+            None if !header.contains(['.', '/']) || header.ends_with("intrin.h") => HeaderOrigin::System,
+            None if first != header && among(SYSTEM_FOLDERS, first) => HeaderOrigin::System,
             None if header.strip_suffix(".h").is_some_and(|stem| among(SYSTEM_HEADERS, stem)) => {
-                Known::System
+                HeaderOrigin::System
             }
             None => return None,
         },

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::grouping::{Group, Role};
+use super::grouping::{Group, GroupKind};
 use crate::tools::scaffold::names::target_name;
 
 /// Each group's full name. Where the plain names of two are equal, both take in their folders.
@@ -13,7 +13,7 @@ pub fn names(groups: &[Group], project: &str) -> Vec<String> {
     let paths = groups.iter().map(|group| name_parts(group, project)).collect_vec();
     let name = |index: usize, length: usize| {
         let parts = &paths[index];
-        (groups[index].role, target_name(&parts[parts.len().saturating_sub(length)..].join("-")))
+        (groups[index].kind, target_name(&parts[parts.len().saturating_sub(length)..].join("-")))
     };
     let longest = paths.iter().map(Vec::len).max().unwrap_or(0);
     let counts =
@@ -21,7 +21,7 @@ pub fn names(groups: &[Group], project: &str) -> Vec<String> {
     let mut taken = HashSet::new();
     let choose = |index: usize| {
         let length = (1..=longest).find(|&length| counts[length - 1][&name(index, length)] == 1).unwrap_or(1);
-        let plain = format!("{}.{}", kind(&groups[index]), name(index, length).1);
+        let plain = format!("{}.{}", table_name(&groups[index]), name(index, length).1);
         let numbered = (2..).map(|number| format!("{plain}-{number}"));
         let mut candidates = std::iter::once(plain.clone()).chain(numbered);
         candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or(plain.clone())
@@ -32,8 +32,8 @@ pub fn names(groups: &[Group], project: &str) -> Vec<String> {
 /// The project's name and the folders and stem that tell a group from others.
 fn name_parts(group: &Group, project: &str) -> Vec<String> {
     let first = &group.units[0].path;
-    let path = match group.role {
-        Role::Library => {
+    let path = match group.kind {
+        GroupKind::Library => {
             let holds_all = |folder: &&Path| group.units.iter().all(|unit| unit.path.starts_with(folder));
             first.ancestors().skip(1).find(holds_all).unwrap_or(Path::new("")).to_owned()
         }
@@ -44,16 +44,16 @@ fn name_parts(group: &Group, project: &str) -> Vec<String> {
     std::iter::once(project.to_owned()).chain(telling).collect()
 }
 
-fn kind(group: &Group) -> &'static str {
+fn table_name(group: &Group) -> &'static str {
     let says_test = |part: &std::ffi::OsStr| {
         part.to_string_lossy()
             .split(['_', '-', '.'])
             .any(|word| matches!(word, "test" | "tests" | "unittest"))
     };
-    match group.role {
-        Role::Library => "lib",
-        Role::CodeObject => "code-object",
-        Role::Program if group.units[0].path.iter().any(says_test) => "test",
-        Role::Program => "bin",
+    match group.kind {
+        GroupKind::Library => "lib",
+        GroupKind::CodeObject => "code-object",
+        GroupKind::Program if group.units[0].path.iter().any(says_test) => "test",
+        GroupKind::Program => "bin",
     }
 }

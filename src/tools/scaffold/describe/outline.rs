@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::guard::{Conditionals, Guard};
-use super::lexer::{Token, tokens};
+use crate::base::lexer::{HeaderName, Token, tokens};
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -20,8 +20,7 @@ pub struct Outline {
 
 #[derive(Debug)]
 pub struct Include {
-    pub name: String,
-    pub quoted: bool,
+    pub header: HeaderName,
     pub guard: Guard,
 }
 
@@ -32,12 +31,13 @@ pub struct Definition {
     pub name: String,
     /// Its qualified name and parameters, equal for two that cannot be linked together.
     pub signature: String,
-    pub kind: Kind,
+    pub space: Space,
     pub guard: Guard,
 }
 
+/// Where a definition runs or lives.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum Space {
     Host,
     Kernel,
     Device,
@@ -48,11 +48,11 @@ impl Outline {
         let mut outline = Self::default();
         let mut conditionals = Conditionals::default();
         let mut code = Vec::new();
-        let all = tokens(text);
+        let all = tokens(text).collect_vec();
         for (index, token) in all.iter().enumerate() {
             let guard = conditionals.guard();
             if let Token::Directive(line) = token {
-                let directive = tokens(line);
+                let directive = tokens(line).collect_vec();
                 conditionals.read(&directive, all.get(index + 1));
                 if guard != Guard::Never {
                     outline.read_directive(line, &directive, guard);
@@ -81,12 +81,8 @@ impl Outline {
 
     fn read_directive(&mut self, line: &str, directive: &[Token], guard: Guard) {
         match directive {
-            [Token::Word("include"), Token::Text(name), ..] => {
-                self.includes.push(Include { name: name.to_string(), quoted: true, guard });
-            }
-            [Token::Word("include"), Token::Mark("<"), ..] => {
-                let name = line.split(['<', '>']).nth(1).unwrap_or_default();
-                self.includes.push(Include { name: name.to_owned(), quoted: false, guard });
+            [Token::Word("include"), ..] => {
+                self.includes.extend(HeaderName::of(line).map(|(header, _)| Include { header, guard }));
             }
             [Token::Word("pragma"), Token::Word("omp"), ..] => self.uses_openmp = true,
             // These words are not code here, but may lead to some.
@@ -161,22 +157,13 @@ fn definitions(code: &[(Token, Guard)]) -> Vec<Definition> {
 
 /// What the tokens before a `{` or `;` define, if other files can link to it.
 fn definition(scope: &str, head: &[Token], has_body: bool, guard: Guard) -> Option<Definition> {
-    let name_end =
-        (0..head.len()).find(|&at| match (head[at], at.checked_sub(1).map(|before| head[before])) {
-            (Token::Mark("("), Some(Token::Word(word))) => !is_attribute(word),
-            (Token::Mark("("), Some(Token::Mark("("))) => false,
-            (Token::Mark("["), Some(Token::Word(_))) => head.get(at + 1) != Some(&Token::Mark("[")),
-            (Token::Mark("(" | "="), _) => {
-                !head.starts_with(&[Token::Word("template")]) || head[..at].contains(&Token::Mark(">"))
-            }
-            _ => false,
-        });
-    let (before, after) = head.split_at(name_end.unwrap_or(head.len()));
+    let (before, after) = head.split_at(name_end(head).unwrap_or(head.len()));
     let has = |words: &[&str]| words.iter().any(|word| before.contains(&Token::Word(word)));
     let is_function = after.starts_with(&[Token::Mark("(")]);
-    let is_declaration = match is_function {
-        true => !has_body,
-        false => before.len() < 2 || has(&["extern", "const", "class", "struct", "union", "enum"]),
+    let is_declaration = if is_function {
+        !has_body
+    } else {
+        before.len() < 2 || has(&["extern", "const", "class", "struct", "union", "enum"])
     };
     if is_declaration || has(&["static", "inline", "__forceinline__", "constexpr", "typedef", "using"]) {
         return None;
@@ -192,17 +179,36 @@ fn definition(scope: &str, head: &[Token], has_body: bool, guard: Guard) -> Opti
         [Token::Word(own), _, ..] => (*own, None),
         _ => return None,
     };
-    let kind = match () {
-        () if has(&["__global__"]) => Kind::Kernel,
-        () if has(&["__device__", "__constant__"]) => Kind::Device,
-        () => Kind::Host,
+    if own == "main" && !(scope.is_empty() && is_function) {
+        return None;
+    }
+
+    let space = if has(&["__global__"]) {
+        Space::Kernel
+    } else if has(&["__device__", "__constant__"]) {
+        Space::Device
+    } else {
+        Space::Host
     };
+    let qualifier = class.map_or(String::new(), |class| format!("{class}::"));
     let parameters = if is_function { spell(after) } else { String::new() };
-    let signature =
-        format!("{scope}{}{own}{parameters}", class.map_or(String::new(), |class| format!("{class}::")));
-    let name =
-        if own == "main" && !(scope.is_empty() && is_function) { return None } else { class.unwrap_or(own) };
-    Some(Definition { name: name.to_owned(), signature, kind, guard })
+    let signature = format!("{scope}{qualifier}{own}{parameters}");
+    Some(Definition { name: class.unwrap_or(own).to_owned(), signature, space, guard })
+}
+
+/// Where the declared name ends: at its parameters, its bounds or its value.
+fn name_end(head: &[Token]) -> Option<usize> {
+    let is_template = head.starts_with(&[Token::Word("template")]);
+    (0..head.len()).find(|&at| {
+        let previous = at.checked_sub(1).map(|before| head[before]);
+        match (head[at], previous) {
+            (Token::Mark("("), Some(Token::Word(word))) => !is_attribute(word),
+            (Token::Mark("("), Some(Token::Mark("("))) => false,
+            (Token::Mark("["), Some(Token::Word(_))) => head.get(at + 1) != Some(&Token::Mark("[")),
+            (Token::Mark("(" | "="), _) => !is_template || head[..at].contains(&Token::Mark(">")),
+            _ => false,
+        }
+    })
 }
 
 fn is_attribute(word: &str) -> bool {
@@ -223,11 +229,11 @@ fn spell(tokens: &[Token]) -> String {
 mod tests {
     use super::*;
 
-    fn defined(text: &str) -> Vec<(String, Kind)> {
+    fn defined(text: &str) -> Vec<(String, Space)> {
         Outline::of(text)
             .definitions
             .into_iter()
-            .map(|definition| (definition.name, definition.kind))
+            .map(|definition| (definition.name, definition.space))
             .collect()
     }
 
@@ -247,11 +253,11 @@ mod tests {
             int main() try {} catch (...) {}
         "#;
         let expected = [
-            ("Grid", Kind::Host),
-            ("fill", Kind::Kernel),
-            ("table", Kind::Device),
-            ("twice", Kind::Device),
-            ("main", Kind::Host),
+            ("Grid", Space::Host),
+            ("fill", Space::Kernel),
+            ("table", Space::Device),
+            ("twice", Space::Device),
+            ("main", Space::Host),
         ];
         assert_eq!(defined(text), expected.map(|(name, kind)| (name.to_owned(), kind)));
     }
@@ -273,8 +279,11 @@ mod tests {
             #if defined(__HIP_PLATFORM_AMD__)\n#include \"amd\"\n#else\n#include <nvidia>\n#endif\n\
             #ifdef _WIN32\n#include <windows.h>\n#elif USE_MPI > 1\n#include <mpi.h>\n#endif\n#endif";
         let outline = Outline::of(text);
-        let found =
-            outline.includes.iter().map(|include| (include.name.as_str(), include.guard)).collect_vec();
+        let found = outline
+            .includes
+            .iter()
+            .map(|include| (include.header.name.as_str(), include.guard))
+            .collect_vec();
         let expected = [
             ("always", Guard::Always),
             ("amd", Guard::Amd),

@@ -4,29 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::Report;
-use super::grouping::{Group, Role};
+use super::Summary;
+use super::codebase::{Codebase, extension};
+use super::grouping::{Group, GroupKind};
 use super::guard::Guard;
-use super::known::{self, Known};
+use super::known::{self, HeaderOrigin};
 use super::naming;
-use super::tree::{Tree, extension};
 use super::unit::Unit;
 use crate::base::error::quoted;
-use crate::tools::scaffold::names::toml_string;
+use crate::tools::scaffold::names::unsubstituted;
 
-pub fn tables(groups: &[Group], project: &str, tree: &Tree, report: &mut Report) -> String {
+const LONGEST_LIST: usize = 82;
+
+pub fn tables(groups: &[Group], project: &str, codebase: &Codebase, summary: &mut Summary) -> String {
     let names = naming::names(groups, project);
     let mut text = String::new();
     for ((group, name), is_held_back) in groups.iter().zip(&names).zip(held_back(groups)) {
-        let table = format!("[{name}]\n{}", table(group, name, &names, tree, report).0);
+        let mut document = DocumentMut::new();
+        insert(&mut document, name, table(group, name, &names, codebase, summary).into());
+        let table = document.to_string();
+
         if is_held_back {
             text += "\n# Needs a header that was not found.\n";
             text.extend(table.lines().flat_map(|line| ["# ", line, "\n"]));
-            report.leave_out(Path::new(name), "a header is missing, so the table is a comment");
+            summary.leave_out(Path::new(name), "a header is missing, so the table is a comment");
         } else {
             text += &format!("\n{table}");
-            report.targets.push((name.clone(), group.units.iter().map(|unit| unit.path.clone()).collect()));
+            summary.targets.push((name.clone(), group.units.iter().map(|unit| unit.path.clone()).collect()));
         }
     }
     text
@@ -44,56 +50,62 @@ fn held_back(groups: &[Group]) -> Vec<bool> {
     if broken.contains(&false) { broken } else { vec![false; groups.len()] }
 }
 
-fn table(group: &Group, name: &str, names: &[String], tree: &Tree, report: &mut Report) -> Table {
+fn table(group: &Group, name: &str, names: &[String], codebase: &Codebase, summary: &mut Summary) -> Table {
     let mut table = Table::default();
     let defined = group.units.iter().flat_map(|unit| &unit.outline.definitions);
     let python_module = defined.filter_map(|definition| definition.name.strip_prefix("PyInit_")).next();
-    match (group.role, python_module) {
-        (Role::Library, Some(module)) => {
-            table.text("kind", "module");
-            table.text("prefix", "");
-            table.text("output-name", module);
+    match (group.kind, python_module) {
+        (GroupKind::Library, Some(module)) => {
+            table["kind"] = value("module");
+            table["prefix"] = value("");
+            table["output-name"] = value(module);
         }
-        (Role::CodeObject, _) => {
-            table.text("output-dir", "bin");
-            report.guess(format!("`{name}` is loaded at run time: a program asks for its kernel by name"));
+        (GroupKind::CodeObject, _) => {
+            table["output-dir"] = value("bin");
+            summary.guess(format!("`{name}` is loaded at run time: a program asks for its kernel by name"));
         }
         _ => {}
     }
 
     let (hip, rest): (Vec<&Unit>, Vec<&Unit>) =
         group.units.iter().partition(|unit| unit.is_hip() && extension(&unit.path) != "hip");
-    table.list("sources", patterns(&rest, tree));
-    table.list("hip-sources", patterns(&hip, tree));
+    add_list(&mut table, "sources", patterns(&rest, codebase));
+    add_list(&mut table, "hip-sources", patterns(&hip, codebase));
     let folders: BTreeSet<&PathBuf> = group.units.iter().flat_map(|unit| &unit.include_folders).collect();
     let folders = folders.into_iter().sorted_by_key(|folder| folder.starts_with(".."));
-    table.list(
+    add_list(
+        &mut table,
         "include",
         folders.map(|folder| folder.to_str().filter(|text| !text.is_empty()).unwrap_or(".")),
     );
     if group.rdc {
-        table.value("rdc", "true");
-        report.guess(format!("`{name}` needs `rdc`: its device code spans several files"));
+        table["rdc"] = value(true);
+        summary.guess(format!("`{name}` needs `rdc`: its device code spans several files"));
     }
     let is_c = group.units.iter().all(|unit| extension(&unit.path) == "c");
     let libraries = foreign(group).filter_map(|(header, _)| known::c_library(header));
-    table.list("libs", libraries.filter(|library| is_c || *library != "m").unique());
+    add_list(&mut table, "libs", libraries.filter(|library| is_c || *library != "m").unique());
 
     let mut builtins = builtins(group);
     let everywhere = builtins.remove(&Guard::Always).unwrap_or_default();
     let is_taken = |bare: &str| names.iter().any(|name| name.ends_with(&format!(".{bare}")));
     let spell = |name: &&str| if is_taken(name) { format!("builtin.{name}") } else { name.to_string() };
-    table.list(
+    add_list(
+        &mut table,
         "deps",
         group.needs.iter().map(|&need| names[need].clone()).chain(everywhere.iter().map(spell)),
     );
     for (guard, key) in [(Guard::Amd, "when.amd.deps"), (Guard::Nvidia, "when.nvidia.deps")] {
-        table.list(key, builtins.remove(&guard).unwrap_or_default().difference(&everywhere).map(spell));
+        add_list(
+            &mut table,
+            key,
+            builtins.remove(&guard).unwrap_or_default().difference(&everywhere).map(spell),
+        );
     }
     let doubtful =
         builtins.into_values().flatten().filter(|builtin| !everywhere.contains(builtin)).collect_vec();
     if !doubtful.is_empty() {
-        report.guess(format!("`{name}` does without {}: the includes are under `#if`", quoted(doubtful)));
+        summary.guess(format!("`{name}` does without {}: the includes are under `#if`", quoted(doubtful)));
     }
     table
 }
@@ -110,9 +122,9 @@ fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
     let has_hip_source = group.units.iter().any(|unit| unit.is_hip());
     let mut builtins: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for (header, guard) in foreign(group).filter(|(_, guard)| *guard != Guard::Hip) {
-        match known::known(header) {
-            Some(Known::Builtin("hip")) if has_hip_source => {}
-            Some(Known::Builtin(name) | Known::DeviceLibrary(name)) => {
+        match known::origin(header) {
+            Some(HeaderOrigin::Builtin("hip")) if has_hip_source => {}
+            Some(HeaderOrigin::Builtin(name) | HeaderOrigin::DeviceLibrary(name)) => {
                 builtins.entry(guard).or_default().insert(name);
             }
             _ => {}
@@ -125,13 +137,14 @@ fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
 }
 
 /// The units' paths, or `folder/*.ext` for several that are all the files of their kind in a folder.
-fn patterns(units: &[&Unit], tree: &Tree) -> Vec<String> {
+fn patterns(units: &[&Unit], codebase: &Codebase) -> Vec<String> {
     let glob = |path: &Path| path.with_file_name(format!("*.{}", extension(path)));
     let literal = |path: &Path| globset::escape(&path.to_string_lossy());
     let mut patterns = Vec::new();
     for (shape, members) in units.iter().into_group_map_by(|unit| glob(&unit.path)) {
         let alike = || {
-            tree.sources
+            codebase
+                .sources
                 .iter()
                 .filter(|path| path.parent() == shape.parent() && extension(path) == extension(&shape))
         };
@@ -146,24 +159,31 @@ fn patterns(units: &[&Unit], tree: &Tree) -> Vec<String> {
     patterns
 }
 
-#[derive(Default)]
-struct Table(String);
-
-impl Table {
-    fn value(&mut self, key: &str, value: &str) {
-        self.0 += &format!("{key} = {value}\n");
+/// Adds a list unless it is empty. A long one gets a line for each item.
+fn add_list(table: &mut Table, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+    let mut list: Array = items.into_iter().map(|item| unsubstituted(item.as_ref())).collect();
+    if list.is_empty() {
+        return;
     }
 
-    fn text(&mut self, key: &str, text: &str) {
-        self.value(key, &toml_string(text));
+    if list.to_string().len() > LONGEST_LIST {
+        list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n    "));
+        list.set_trailing_comma(true);
+        list.set_trailing("\n");
     }
+    insert(table, key, value(list));
+}
 
-    fn list(&mut self, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
-        let items = items.into_iter().map(|item| toml_string(item.as_ref())).collect_vec();
-        match items.join(", ") {
-            line if line.is_empty() => {}
-            line if line.len() <= 80 => self.value(key, &format!("[{line}]")),
-            _ => self.value(key, &format!("[\n    {},\n]", items.join(",\n    "))),
-        }
-    }
+/// The parts of a dotted key get no header of their own.
+fn insert(table: &mut Table, key: &str, item: Item) {
+    let Some((first, rest)) = key.split_once('.') else {
+        table[key] = item;
+        return;
+    };
+
+    let mut parent = Table::new();
+    parent.set_implicit(true);
+    parent.set_dotted(item.is_value());
+    let parent = table.entry(first).or_insert(parent.into());
+    insert(parent.as_table_mut().expect("only tables have dotted keys"), rest, item);
 }

@@ -7,11 +7,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::codebase::{self, Codebase, closeness, normalize};
 use super::guard::Guard;
-use super::known::{Known, known};
-use super::outline::{Include, Kind, Outline};
-use super::tree::{self, Tree, closeness, normalize};
+use super::known::{HeaderOrigin, origin};
+use super::outline::{Outline, Space};
 use crate::base::error::Result;
+use crate::base::lexer::HeaderName;
 
 /// Words that only a HIP compiler understands.
 const DEVICE_WORDS: [&str; 8] = [
@@ -54,7 +55,7 @@ impl Unit {
 
     /// The headers that it needs on some platform and that are nowhere to be found.
     pub fn missing_headers(&self) -> impl Iterator<Item = &(String, Guard)> {
-        self.foreign.iter().filter(|(name, guard)| *guard < Guard::Hip && known(name).is_none())
+        self.foreign.iter().filter(|(name, guard)| *guard < Guard::Hip && origin(name).is_none())
     }
 
     pub fn is_hip(&self) -> bool {
@@ -66,14 +67,14 @@ impl Unit {
             *guard <= Guard::Nvidia && holds(outline, Guard::Nvidia)
         };
         let in_library = |(name, guard): &(String, Guard)| {
-            *guard <= Guard::Nvidia && matches!(known(name), Some(Known::DeviceLibrary(_)))
+            *guard <= Guard::Nvidia && matches!(origin(name), Some(HeaderOrigin::DeviceLibrary(_)))
         };
-        match tree::extension(&self.path) {
+        match codebase::extension(&self.path) {
             "hip" | "cu" => true,
             "c" => false,
             _ => {
                 holds(&self.outline, Guard::Unknown)
-                    || self.outline.definitions.iter().any(|definition| definition.kind != Kind::Host)
+                    || self.outline.definitions.iter().any(|definition| definition.space != Space::Host)
                     || self.headers.values().any(in_header)
                     || self.foreign.iter().any(in_library)
             }
@@ -83,7 +84,7 @@ impl Unit {
     /// Whether it is written against CUDA and has not been ported.
     pub fn is_cuda(&self) -> bool {
         let includes = |wanted, widest| {
-            self.foreign.iter().any(|(name, guard)| *guard <= widest && known(name) == Some(wanted))
+            self.foreign.iter().any(|(name, guard)| *guard <= widest && origin(name) == Some(wanted))
         };
         let calls = |prefix| {
             let is_call = |word: &str| {
@@ -91,9 +92,9 @@ impl Unit {
             };
             self.words().any(is_call)
         };
-        let is_cu = tree::extension(&self.path) == "cu";
-        (includes(Known::Cuda, Guard::Always) || (is_cu && calls("cuda")))
-            && !includes(Known::Builtin("hip"), Guard::Unknown)
+        let is_cu = codebase::extension(&self.path) == "cu";
+        (includes(HeaderOrigin::Cuda, Guard::Always) || (is_cu && calls("cuda")))
+            && !includes(HeaderOrigin::Builtin("hip"), Guard::Unknown)
             && !calls("hip")
     }
 }
@@ -101,15 +102,15 @@ impl Unit {
 /// Finds what includes name, and reads each file once.
 pub struct Reader<'a> {
     root: &'a Path,
-    tree: &'a Tree,
+    codebase: &'a Codebase,
     by_name: HashMap<&'a OsStr, Vec<&'a PathBuf>>,
     outlines: HashMap<PathBuf, Rc<Outline>>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(root: &'a Path, tree: &'a Tree) -> Self {
-        let by_name = tree.files.iter().into_group_map_by(|path| path.file_name().unwrap_or_default());
-        Self { root, tree, by_name, outlines: HashMap::new() }
+    pub fn new(root: &'a Path, codebase: &'a Codebase) -> Self {
+        let by_name = codebase.files.iter().into_group_map_by(|path| path.file_name().unwrap_or_default());
+        Self { root, codebase, by_name, outlines: HashMap::new() }
     }
 
     pub fn unit(&mut self, path: &Path) -> Result<Unit> {
@@ -128,8 +129,8 @@ impl<'a> Reader<'a> {
                 if guard == Guard::Never {
                     continue;
                 }
-                let Some((header, folder)) = self.find(include, &file, path) else {
-                    unit.foreign.insert((include.name.clone(), guard));
+                let Some((header, folder)) = self.find(&include.header, &file, path) else {
+                    unit.foreign.insert((include.header.name.clone(), guard));
                     continue;
                 };
                 unit.include_folders.extend(folder);
@@ -145,21 +146,21 @@ impl<'a> Reader<'a> {
 
     fn outline(&mut self, path: &Path) -> Result<Rc<Outline>> {
         if !self.outlines.contains_key(path) {
-            let outline = Outline::of(&tree::read(&self.root.join(path))?);
+            let outline = Outline::of(&codebase::read(&self.root.join(path))?);
             self.outlines.insert(path.to_owned(), Rc::new(outline));
         }
         Ok(Rc::clone(&self.outlines[path]))
     }
 
     /// The file that `include` means, and the folder to search for it if it needs one.
-    fn find(&self, include: &Include, from: &Path, source: &Path) -> Option<(PathBuf, Option<PathBuf>)> {
+    fn find(&self, include: &HeaderName, from: &Path, source: &Path) -> Option<(PathBuf, Option<PathBuf>)> {
         let name = Path::new(&include.name);
         let beside = normalize(&from.with_file_name(name));
-        if include.quoted && self.root.join(&beside).is_file() {
+        if include.is_quoted && self.root.join(&beside).is_file() {
             return Some((beside, None));
         }
         // A project's own `util/string.h` is not what `<string.h>` means.
-        if !include.quoted && known(&include.name) == Some(Known::System) {
+        if !include.is_quoted && origin(&include.name) == Some(HeaderOrigin::System) {
             return None;
         }
         let candidates =
@@ -168,9 +169,11 @@ impl<'a> Reader<'a> {
             candidates.min_by_key(|path| (std::cmp::Reverse(closeness(path, source)), path.iter().count()));
         let folder = match nearest {
             Some(path) => path.ancestors().nth(name.iter().count())?,
-            None => {
-                self.tree.outer_folders.iter().find(|folder| self.root.join(folder).join(name).is_file())?
-            }
+            None => self
+                .codebase
+                .outer_folders
+                .iter()
+                .find(|folder| self.root.join(folder).join(name).is_file())?,
         };
         Some((normalize(&folder.join(name)), Some(folder.to_owned())))
     }

@@ -1,5 +1,7 @@
 //! Splits C and C++ text into tokens, without a preprocessor and without ever failing.
 
+use std::fmt::{self, Display};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
     Word(&'a str),
@@ -10,23 +12,77 @@ pub enum Token<'a> {
     Directive(&'a str),
 }
 
-pub fn tokens(text: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
-    let mut rest = text.trim_start_matches('\u{feff}');
-    let mut starts_line = true;
-    while let Some(first) = rest.chars().next() {
-        let (length, token) = match first {
-            '#' if starts_line => {
+/// The header that an `#include` names outright.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HeaderName {
+    pub name: String,
+    pub is_quoted: bool,
+}
+
+impl HeaderName {
+    /// Reads the text of a `Token::Directive`. Also returns what follows the name.
+    pub fn of(directive: &str) -> Option<(Self, &str)> {
+        let mut rest = tokens(directive);
+        if rest.next()? != Token::Word("include") {
+            return None;
+        }
+
+        let operand = directive[rest.offset()..].trim_start();
+        let is_quoted = operand.starts_with('"');
+        let (name, after) = if is_quoted {
+            operand[1..].split_once('"')?
+        } else {
+            operand.strip_prefix('<')?.split_once('>')?
+        };
+        Some((Self { name: name.to_owned(), is_quoted }, after))
+    }
+}
+
+impl Display for HeaderName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_quoted { write!(f, "\"{}\"", self.name) } else { write!(f, "<{}>", self.name) }
+    }
+}
+
+pub fn tokens(text: &str) -> Tokens<'_> {
+    let offset = text.len() - text.trim_start_matches('\u{feff}').len();
+    Tokens { text, offset, starts_line: true }
+}
+
+pub struct Tokens<'a> {
+    text: &'a str,
+    offset: usize,
+    starts_line: bool,
+}
+
+impl Tokens<'_> {
+    /// Where the last token ended, in bytes.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+}
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        loop {
+            let rest = &self.text[self.offset..];
+            let first = rest.chars().next()?;
+            let (length, token) = if first == '#' && self.starts_line {
                 let length = directive_length(rest);
                 (length, Some(Token::Directive(&rest[1..length])))
+            } else {
+                next(rest, first)
+            };
+
+            self.offset += length;
+            self.starts_line = is_newline(first) || (self.starts_line && token.is_none());
+            if token.is_some() {
+                return token;
             }
-            _ => next(rest, first),
-        };
-        starts_line = first == '\n' || (starts_line && token.is_none());
-        tokens.extend(token);
-        rest = &rest[length..];
+        }
     }
-    tokens
 }
 
 /// The length of what `text` starts with, and its token unless it is space or a comment.
@@ -42,7 +98,7 @@ fn next(text: &str, first: char) -> (usize, Option<Token<'_>>) {
         }
         '<' if text.starts_with("<<<") => (3, Some(Token::Mark("<<<"))),
         ':' if text.starts_with("::") => (2, Some(Token::Mark("::"))),
-        '\\' => (1, None),
+        '\\' if text[1..].starts_with(is_newline) => (1, None),
         _ if first.is_whitespace() => (first.len_utf8(), None),
         _ if is_word(first) => {
             // An apostrophe inside a number separates digits.
@@ -63,19 +119,25 @@ fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
+fn is_newline(character: char) -> bool {
+    matches!(character, '\n' | '\r')
+}
+
+/// Whether no backslash continues the line that this newline would end.
 fn ends_line(text: &str, newline: usize) -> bool {
     !text[..newline].trim_end_matches('\r').ends_with('\\')
 }
 
 fn line_length(text: &str) -> usize {
-    text.match_indices('\n').map(|(at, _)| at).find(|&at| ends_line(text, at)).unwrap_or(text.len())
+    let mut newlines = text.match_indices(is_newline).map(|(at, _)| at);
+    newlines.find(|&at| ends_line(text, at)).unwrap_or(text.len())
 }
 
 /// A directive ends with its line, unless a comment carries it further.
 fn directive_length(text: &str) -> usize {
     let mut length = 1;
     while let Some(first) = text[length..].chars().next() {
-        if first == '\n' && ends_line(text, length) {
+        if is_newline(first) && ends_line(text, length) {
             break;
         }
         length += next(&text[length..], first).0;
@@ -89,7 +151,7 @@ fn quoted_length(text: &str, quote: char) -> usize {
     while let Some((at, character)) = characters.next() {
         match character {
             '\\' => drop(characters.next()),
-            '\n' if ends_line(text, at) => return at,
+            '\n' | '\r' if ends_line(text, at) => return at,
             _ if character == quote => return at + 1,
             _ => {}
         }
@@ -106,20 +168,28 @@ mod tests {
     fn comments_and_strings_hold_no_words() {
         let text = "a // b \\\n c\n/* d */ \"e\\\"//\" '\"' R\"x(f )\" g)x\" 1'000 h";
         let expected = [Word("a"), Text("e\\\"//"), Text("\""), Text(""), Word("1'000"), Word("h")];
-        assert_eq!(tokens(text), expected);
+        assert_eq!(tokens(text).collect::<Vec<_>>(), expected);
     }
 
     #[test]
     fn a_directive_takes_its_continuations() {
         let text = "\u{feff} # define A \\\r\n  1 /* x\n y */\nb # c";
         let expected = [Directive(" define A \\\r\n  1 /* x\n y */"), Word("b"), Mark("#"), Word("c")];
-        assert_eq!(tokens(text), expected);
+        assert_eq!(tokens(text).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_header_name_holds_no_escape_or_comment() {
+        let read = |text| HeaderName::of(text).map(|(header, after)| (header.to_string(), after));
+        assert_eq!(read(" include<a//b.h> // c"), Some(("<a//b.h>".to_owned(), " // c")));
+        assert_eq!(read(r#"include "a\b""#), Some((r#""a\b""#.to_owned(), "")));
+        assert_eq!([read("include NAME"), read("include_next <a>"), read("include <a")], [None, None, None]);
     }
 
     proptest::proptest! {
         #[test]
         fn any_text_ends_without_a_panic(text in r#"([#/*"'\\\n()R<:é1a ]|/\*|R"){0,40}"#) {
-            proptest::prop_assert!(tokens(&text).len() <= text.len());
+            proptest::prop_assert!(tokens(&text).count() <= text.len());
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::{Error, quoted};
 
 #[derive(Default)]
-pub struct Report {
+pub struct Summary {
     /// Each target's full name and sources.
     pub targets: Vec<(String, Vec<PathBuf>)>,
     guesses: Vec<String>,
@@ -17,7 +17,7 @@ pub struct Report {
     pub warnings: Vec<Error>,
 }
 
-impl Report {
+impl Summary {
     pub fn guess(&mut self, guess: String) {
         self.guesses.push(guess);
     }
@@ -31,7 +31,7 @@ impl Report {
     }
 }
 
-impl Display for Report {
+impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (name, sources) in &self.targets {
             writeln!(f, "found     {name}: {}", some(sources))?;

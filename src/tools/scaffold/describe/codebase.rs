@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::Report;
+use super::Summary;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths;
 use crate::configure::layout::{MANIFEST, MARKER};
@@ -16,9 +16,9 @@ use crate::configure::layout::{MANIFEST, MARKER};
 const SOURCES: [&str; 6] = ["hip", "cu", "c", "cpp", "cc", "cxx"];
 const UNBUILDABLE: [&str; 9] = ["s", "asm", "ll", "cl", "f", "f90", "f03", "m", "mm"];
 
-/// Paths are relative to the root.
+/// The files of a folder that has no manifest yet. Paths are relative to the root.
 #[derive(Default)]
-pub struct Tree {
+pub struct Codebase {
     pub sources: Vec<PathBuf>,
     /// Every file, since any of them may be included.
     pub files: Vec<PathBuf>,
@@ -30,36 +30,36 @@ pub struct Tree {
     pub macros: BTreeSet<String>,
 }
 
-impl Tree {
-    pub fn walk(root: &Path, report: &mut Report) -> Result<Self> {
-        let mut tree = Self::default();
+impl Codebase {
+    pub fn walk(root: &Path, summary: &mut Summary) -> Result<Self> {
+        let mut codebase = Self::default();
         let mut entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
             let entry = entry.map_err(|cause| Error::io("read", root, cause))?;
             let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            let objection = objection(&entry, path).filter(|_| !is_hidden);
+            let objection = if is_hidden { None } else { objection(&entry, path) };
             if let Some(why) = objection {
-                report.leave_out(path, why);
+                summary.leave_out(path, why);
             }
             if is_hidden || objection.is_some() {
                 if entry.file_type().is_dir() {
                     entries.skip_current_dir();
                 }
             } else if entry.path().is_file() {
-                tree.add(root, path, report)?;
+                codebase.add(root, path, summary)?;
             }
         }
-        tree.outer_folders.extend(conventional_outer_folders(root));
-        Ok(tree)
+        codebase.outer_folders.extend(conventional_outer_folders(root));
+        Ok(codebase)
     }
 
-    fn add(&mut self, root: &Path, path: &Path, report: &mut Report) -> Result<()> {
+    fn add(&mut self, root: &Path, path: &Path, summary: &mut Summary) -> Result<()> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if SOURCES.contains(&extension(path)) {
             self.sources.push(path.to_owned());
         } else if UNBUILDABLE.contains(&extension(path).to_lowercase().as_str()) {
-            report.leave_out(path, "not C, C++ or HIP");
+            summary.leave_out(path, "not C, C++ or HIP");
         } else if matches!(&*name, "CMakeLists.txt" | "Makefile" | "makefile" | "GNUmakefile" | "meson.build")
         {
             self.read_build_file(root, path)?;
