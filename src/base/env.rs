@@ -16,6 +16,7 @@ pub const MACHINE_ROOT: Variable = Variable("HIPGEN_MACHINE_ROOT");
 // Single commands and steps.
 pub const DESTDIR: Variable = Variable("DESTDIR");
 pub const PATH: Variable = Variable("PATH");
+pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");
 pub const TOOLCHAIN: Variable = Variable("HIPGEN_TOOLCHAIN");
 pub const SCCACHE_BUSTER: Variable = Variable("SCCACHE_C_CUSTOM_CACHE_BUSTER");
 

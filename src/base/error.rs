@@ -129,12 +129,12 @@ impl Error {
 
     /// Prints to standard error as an error.
     pub fn print(&self) {
-        anstream::eprintln!("{}", self.render(Level::ERROR, Renderer::styled()));
+        say!("{}", self.render(Level::ERROR, Renderer::styled()));
     }
 
     /// Prints to standard error as a warning.
     pub fn warn(&self) {
-        anstream::eprintln!("{}", self.render(Level::WARNING, Renderer::styled()));
+        say!("{}", self.render(Level::WARNING, Renderer::styled()));
     }
 
     fn render(&self, level: Level<'static>, renderer: Renderer) -> String {

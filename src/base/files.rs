@@ -5,13 +5,38 @@ use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::base::error::{IoContext, Result};
+use crate::base::error::{Error, IoContext, Result};
 
 const BUFFER: usize = 256 * 1024;
 
 /// Replaces the file atomically unless it already holds `bytes`. Returns whether it changed.
 pub fn write_if_changed(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
     stream_if_changed(path, |out| out.write_all(bytes.as_ref()))
+}
+
+/// `write_if_changed` for a file that is the user's. A link is followed, even to a file that is not there yet;
+/// the mode is kept; and a device or a pipe is written to, not replaced.
+pub fn save(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let old = match fs::metadata(path) {
+        Ok(old) if !old.is_file() => return fs::write(path, bytes).cannot("write", path),
+        Ok(old) => Some(old),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        Err(cause) => return Err(Error::io("write", path, cause)),
+    };
+
+    // The links do not loop, or the system would have said so above.
+    let mut file = path.to_owned();
+    while let Ok(target) = fs::read_link(&file) {
+        file.pop();
+        file.push(target);
+    }
+
+    if write_if_changed(&file, bytes)?
+        && let Some(old) = old
+    {
+        fs::set_permissions(&file, old.permissions()).cannot("write", &file)?;
+    }
+    Ok(())
 }
 
 /// `write_if_changed` for text too large to hold in memory. `write` may be called twice.

@@ -2,6 +2,8 @@
 
 #[macro_use]
 pub mod words;
+#[macro_use]
+pub mod terminal;
 
 pub mod columns;
 pub mod env;

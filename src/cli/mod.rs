@@ -9,10 +9,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::env;
 use crate::base::error::Result;
-use crate::driver::generation::Generation;
-use crate::driver::invocation::{Common, Invocation};
+use crate::driver::invocation::Common;
+use crate::driver::{self, Start};
 use crate::manifest;
-use crate::steps::Step;
 
 /// The build tool for HIP. With no command, it reads hip.toml, fetches the toolchain, and writes build.ninja
 #[derive(Debug, Parser)]
@@ -67,7 +66,7 @@ enum Command {
     /// Print the manual page, for `man -l -`
     Man,
     #[command(subcommand, hide = true)]
-    Step(Step),
+    Step(commands::step::Action),
 }
 
 /// Runs the `hipgen` program with this process's arguments, and returns its exit status.
@@ -98,7 +97,7 @@ impl Cli {
         let done = |()| ExitCode::SUCCESS;
         match self.command {
             // Freeing a large project's targets one by one takes longer than leaving.
-            None => Generation::run(Invocation::fresh(common)?).map(std::mem::forget).map(done),
+            None => driver::generate(common, Start::Fresh).map(std::mem::forget).map(done),
             Some(Command::Build(args)) => commands::build::run(common, args),
             Some(Command::Run(args)) => commands::run::run(common, args),
             Some(Command::Test(args)) => commands::test::run(common, args),
@@ -121,7 +120,7 @@ impl Cli {
                 commands::print(script).map(done)
             }
             Some(Command::Man) => commands::man::run(Self::command()).map(done),
-            Some(Command::Step(step)) => step.run().map(done),
+            Some(Command::Step(action)) => commands::step::run(action).map(done),
         }
     }
 }

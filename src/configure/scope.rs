@@ -10,6 +10,7 @@ use crate::base::words::one_line;
 use crate::configure::git::GitDescribe;
 use crate::configure::selection::{BUILT_IN_PROFILES, Build, Compiler, Options};
 use crate::configure::toolchain::Facts;
+use crate::configure::workspace::{Package, Workspace};
 use crate::manifest::grammar::accel::{self, Platform};
 use crate::manifest::grammar::{condition, substitution};
 use crate::manifest::{At, Manifest, Table, Value};
@@ -38,6 +39,11 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
+    pub fn of_root(workspace: &'a Workspace, build: &'a Build, known: Known<'a>) -> Self {
+        let Package { manifest, dir, .. } = &workspace.packages[0];
+        Self { root: manifest, manifest, dir, build, options: &build.options, known, locals: &[] }
+    }
+
     pub fn place<T>(&self, at: &At<T>) -> Place {
         self.manifest.place(at)
     }

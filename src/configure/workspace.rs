@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::limits;
 use crate::base::paths::{self, RootPath};
 use crate::configure::layout::MANIFEST;
-use crate::manifest::{Manifest, Shape};
+use crate::configure::world::World;
+use crate::manifest::{At, Manifest, Shape};
 
 pub struct Package {
     pub manifest: Manifest,
@@ -23,32 +25,16 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn load(root: &Path) -> Result<Self> {
+    pub fn load(root: &Path, world: &dyn World) -> Result<Self> {
         let mut workspace = Self { packages: Vec::new(), root: root.to_owned() };
-        workspace.add(".".to_owned())?;
+        workspace.add(".".to_owned(), world)?;
+
         let mut next = 0;
-        while let Some(package) = workspace.packages.get(next) {
-            let manifest = &package.manifest;
-            let mut wanted = Vec::new();
-            for (name, dependency) in &manifest.dependencies {
-                if let Shape::Table(dependency) = &dependency.value
-                    && let Some(path) = &dependency.path
-                {
-                    let folder = root.join(&*package.dir).join(&path.value).canonicalize().ok();
-                    let folder = folder.filter(|folder| folder.join(MANIFEST).is_file()).ok_or_else(|| {
-                        manifest
-                            .error(path, format!("there is no `{MANIFEST}` in `{path}`"))
-                            .help("give the folder of another hipgen project, from this manifest's folder")
-                    });
-                    wanted.push((name.value.clone(), folder));
-                }
-            }
-            for (name, folder) in wanted {
-                let index = match folder {
-                    Ok(folder) => {
-                        Ok(workspace.add(paths::relative(&paths::text(root)?, &paths::text(&folder)?))?)
-                    }
-                    Err(error) => Err(error),
+        while next < workspace.packages.len() {
+            for (name, dir) in workspace.path_dependencies(next, world) {
+                let index = match dir {
+                    Ok(dir) => Ok(workspace.add(dir, world)?),
+                    Err(missing) => Err(missing),
                 };
                 workspace.packages[next].paths.insert(name, index);
             }
@@ -67,19 +53,49 @@ impl Workspace {
         files.any(|file| fs::read_to_string(self.root.join(&file.name)).is_ok_and(|text| text != file.text))
     }
 
-    fn add(&mut self, dir: String) -> Result<usize> {
+    /// The name of each, and its folder from the root's.
+    fn path_dependencies(&self, package: usize, world: &dyn World) -> Vec<(String, Result<String>)> {
+        let Package { manifest, dir, .. } = &self.packages[package];
+
+        let find = |path: &At<String>| {
+            let folder = world.real_path(&self.root.join(dir.as_str()).join(&path.value));
+            let Some(folder) = folder.filter(|folder| world.is_file(&folder.join(MANIFEST))) else {
+                return Err(manifest
+                    .error(path, format!("there is no `{MANIFEST}` in `{path}`"))
+                    .help("give the folder of another hipgen project, from this manifest's folder"));
+            };
+            Ok(paths::relative(&paths::text(&self.root)?, &paths::text(&folder)?))
+        };
+
+        let mut found = Vec::new();
+        for (name, dependency) in &manifest.dependencies {
+            if let Shape::Table(dependency) = &dependency.value
+                && let Some(path) = &dependency.path
+            {
+                found.push((name.value.clone(), find(path)));
+            }
+        }
+        found
+    }
+
+    fn add(&mut self, dir: String, world: &dyn World) -> Result<usize> {
         if let Some(known) = self.packages.iter().position(|package| *package.dir == dir) {
             return Ok(known);
         }
+
         let name = paths::join(&dir, MANIFEST);
         paths::check(&name)?;
-        let manifest = Manifest::read(&self.root.join(&name), &name)?;
+        let path = self.root.join(&name);
+        let bytes = world.read_at_most(&path, limits::MANIFEST_BYTES + 1).cannot("read", &path)?;
+        let manifest = Manifest::from_bytes(&name, bytes)?;
+
         let project = &manifest.about.name;
         if let Some(twin) = self.packages.iter().find(|package| package.manifest.about.name == *project) {
             return Err(Error::new(format!("`{}` is also called `{project}`", twin.manifest.file.name))
                 .at(&manifest.place(project))
                 .help("give each project its own name"));
         }
+
         self.packages.push(Package { manifest, dir: RootPath::new(dir), paths: HashMap::new() });
         Ok(self.packages.len() - 1)
     }

@@ -33,7 +33,8 @@ pub struct GitVersion {
 pub trait World {
     fn stat(&self, path: &Path) -> Option<FileKind>;
 
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+    /// The start of a file.
+    fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>>;
 
     /// The names in a folder, in any order. One that cannot be listed has none.
     fn list(&self, folder: &Path) -> Vec<String>;
@@ -51,6 +52,10 @@ pub trait World {
     fn program(&self, name: &str, folder: &Path) -> Result<String>;
 
     fn git_version(&self, checkout: &Path) -> GitVersion;
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.read_at_most(path, u64::MAX)
+    }
 
     fn exists(&self, path: &Path) -> bool {
         self.stat(path).is_some()

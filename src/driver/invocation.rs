@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::base::env;
 use crate::base::error::{Error, IoContext, Result};
 use crate::configure::layout::Layout;
@@ -11,8 +13,10 @@ use crate::configure::selection::{self, Build, Request};
 use crate::configure::workspace::Workspace;
 use crate::driver::record::Record;
 use crate::store::{Needs, Policy, Provider};
-use crate::system::environment::{Environment, RecordedEnvironment};
+use crate::system::environment::Environment;
+use crate::system::machine;
 use crate::system::toolchain::{self, OnMachine};
+use crate::system::world::RealWorld;
 
 /// The options that every command takes.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -63,39 +67,65 @@ pub struct Invocation {
     pub verbose: bool,
 }
 
-impl Invocation {
-    /// Starts from the manifest and the command line alone.
-    pub fn fresh(common: &Common) -> Result<Self> {
-        Self::new(common, common.layout()?, common.request.clone(), RecordedEnvironment::default())
-    }
-
-    /// Reuses the recorded selection, unless the command line gives one.
-    pub fn recorded(common: &Common) -> Result<Self> {
-        let layout = common.layout()?;
-        let record = match common.request.selects() {
-            false if Record::check_owner(&layout.ninja_file()).is_ok() => Record::read(&layout.ninja_file())?,
-            _ => None,
-        };
-        let Record { request, mut machine, .. } = record.unwrap_or_default();
-        machine.store = None;
-        machine.pkg_config_path.take_if(|_| env::PKG_CONFIG_PATH.raw().is_some());
-        Self::new(common, layout, common.request.clone().or(request), machine)
-    }
-
+/// Where a run's selection comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// The manifest and the command line alone.
+    Fresh,
+    /// The recorded selection, unless the command line gives one.
+    Recorded,
     /// For a step that ninja runs: everything is as recorded, whatever the environment.
-    pub fn under_ninja() -> Result<Self> {
-        let common = Common::default();
+    UnderNinja,
+}
+
+impl Start {
+    pub fn layout(self, common: &Common) -> Result<Layout> {
+        if self != Self::UnderNinja {
+            return common.layout();
+        }
         let folder = common.current_dir()?;
-        let missing = || Error::new("there is no `build.ninja` here").help("run `hipgen`");
-        let record = Record::read(&folder.join("build.ninja"))?.ok_or_else(missing)?;
-        Self::new(&common, recorded_layout(&folder, &record)?, record.request, record.machine)
+        recorded_layout(&folder, &required_record(&folder)?)
     }
 
-    fn new(common: &Common, layout: Layout, request: Request, machine: RecordedEnvironment) -> Result<Self> {
-        let workspace = Workspace::load(&layout.root)?;
+    fn record(self, common: &Common, layout: &Layout) -> Result<Record> {
+        let file = layout.ninja_file();
+        match self {
+            Self::UnderNinja => required_record(&layout.ninja_dir),
+            Self::Recorded if !common.request.selects() && Record::check_owner(&file).is_ok() => {
+                let mut record = Record::read(&file)?.unwrap_or_default();
+                record.machine.store = None;
+                if env::PKG_CONFIG_PATH.raw().is_some() {
+                    record.machine.pkg_config_path = None;
+                }
+                Ok(record)
+            }
+            _ => Ok(Record::default()),
+        }
+    }
+}
+
+impl Invocation {
+    pub fn fresh(common: &Common) -> Result<Self> {
+        Self::new(common, common.layout()?, Start::Fresh)
+    }
+
+    pub fn recorded(common: &Common) -> Result<Self> {
+        Self::new(common, common.layout()?, Start::Recorded)
+    }
+
+    /// Loads the packages, and settles the selection.
+    pub fn new(common: &Common, layout: Layout, start: Start) -> Result<Self> {
+        let record = start.record(common, &layout)?;
+        let environment = Environment::new(record.machine)?;
+        let workspace = Workspace::load(&layout.root, &RealWorld::new(&environment))?;
+
+        let mut request = common.request.clone().or(record.request);
+        if request.asks_for_native() {
+            request.accel = Some(native()?);
+        }
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
-        let (quiet, verbose) = (common.quiet, common.verbose);
-        Ok(Self { layout, workspace, request, environment: Environment::new(machine)?, quiet, verbose })
+
+        Ok(Self { layout, workspace, request, environment, quiet: common.quiet, verbose: common.verbose })
     }
 
     /// The selected builds. Prints the selection's warnings.
@@ -140,6 +170,21 @@ impl Invocation {
             false => provider.lock(&self.needs_to_lock(selected)?),
         }
     }
+}
+
+/// The architectures of this machine's GPUs.
+pub fn native() -> Result<String> {
+    let archs = machine::gpus().into_iter().map(|gpu| gpu.arch).join(" ");
+    if archs.is_empty() {
+        return Err(Error::new("`--accel native` found no GPU on this machine")
+            .help("run `hipgen doctor` to see why, or name the architecture, as in `--accel gfx90a`"));
+    }
+    Ok(archs)
+}
+
+fn required_record(ninja_dir: &Path) -> Result<Record> {
+    let record = Record::read(&ninja_dir.join("build.ninja"))?;
+    record.ok_or_else(|| Error::new("there is no `build.ninja` here").help("run `hipgen`"))
 }
 
 fn recorded_layout(ninja_dir: &Path, record: &Record) -> Result<Layout> {

@@ -1,5 +1,14 @@
 //! The only code that orders the stages.
 
+pub mod build_lock;
+mod dates;
 pub mod generation;
 pub mod invocation;
+pub mod marker;
+mod prune;
 pub mod record;
+mod report;
+mod write;
+
+pub use generation::{generate, resolve};
+pub use invocation::Start;

@@ -2,3 +2,4 @@
 
 pub mod compdb;
 pub mod ninja;
+pub mod regeneration;

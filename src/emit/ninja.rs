@@ -4,38 +4,40 @@ use std::io::{Error, Result, Write};
 
 use itertools::Itertools;
 
+use super::regeneration::Regeneration;
 use crate::base::words::quote;
 use crate::configure::toolchain::UNSET;
+use crate::plan::aliases;
 use crate::plan::graph::{Arg, Edge, Graph, Headers, Pool, Rule};
 
 pub struct NinjaFile<'a> {
     /// Comment lines.
     pub header: String,
     pub graph: &'a Graph,
-    pub default: &'a str,
     pub state_dir: String,
     pub device_jobs: usize,
-    /// The command that writes this file again, and what makes that necessary.
-    pub regenerate: Vec<String>,
-    pub watched: Vec<String>,
-    pub required_version: &'a str,
+    pub regeneration: &'a Regeneration,
 }
 
 impl NinjaFile<'_> {
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         self.check()?;
-        writeln!(out, "{}\nninja_required_version = {}", self.header, self.required_version)?;
+        writeln!(out, "{}\nninja_required_version = {}", self.header, required_version(self.graph))?;
         writeln!(out, "builddir = {}", value(&self.state_dir))?;
         writeln!(out, "isolate = unset {};\n", UNSET.join(" "))?;
         writeln!(out, "pool device\n  depth = {}\n", self.device_jobs)?;
 
-        writeln!(out, "rule regenerate\n  command = {}", command(&self.regenerate))?;
+        writeln!(
+            out,
+            "rule regenerate\n  command = {}",
+            command(&words![self.regeneration.program, "step", "regenerate"])
+        )?;
         writeln!(out, "  description = hipgen\n  generator = 1\n  restat = 1\n  pool = console")?;
         out.write_all(b"build build.ninja: regenerate")?;
-        paths(out, " |", &self.watched)?;
+        paths(out, " |", &self.regeneration.inputs)?;
         // With an edge of its own, a deleted input regenerates and does not fail.
         out.write_all(b"\nbuild")?;
-        paths(out, "", &self.watched)?;
+        paths(out, "", &self.regeneration.inputs)?;
         out.write_all(b": phony\n\n")?;
 
         self.graph.rules.iter().enumerate().try_for_each(|(index, rule)| write_rule(out, index, rule))?;
@@ -48,7 +50,7 @@ impl NinjaFile<'_> {
             paths(out, "", files)?;
             out.write_all(b"\n")?;
         }
-        writeln!(out, "default {}", self.default)
+        writeln!(out, "default {}", aliases::DEFAULT)
     }
 
     /// Earlier stages refuse line breaks with a place. This catches those of pkg-config and the command line.
@@ -61,6 +63,18 @@ impl NinjaFile<'_> {
         let extra = self.graph.edges.iter().flat_map(|edge| &edge.more).flat_map(|more| &more.extra);
         ruled.chain(extra).find(|word| word.contains(['\n', '\r'])).map_or(Ok(()), |word| Err(refusal(word)))
     }
+}
+
+/// Before 1.13, ninja cuts a depfile's paths at these characters.
+fn required_version(graph: &Graph) -> &'static str {
+    let is_cut = |text: &String| text.bytes().any(|byte| matches!(byte, b'\'' | b'"' | b'&' | b'?'));
+
+    let inputs = graph.edges.iter().flat_map(|edge| &edge.inputs);
+    let folders = graph.rules.iter().flat_map(|rule| &rule.args).filter_map(|arg| match arg {
+        Arg::Text(text) if text.starts_with("-I") => Some(text),
+        _ => None,
+    });
+    if inputs.chain(folders).any(is_cut) { "1.13" } else { "1.10" }
 }
 
 fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {

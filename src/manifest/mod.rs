@@ -8,10 +8,7 @@ mod sections;
 mod table;
 mod value;
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Deref;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -21,7 +18,7 @@ pub use sections::*;
 pub use table::{Each, LinkKeys, ProfileKeys, Table, TestKeys};
 pub use value::{At, List, Map, Shape, Value};
 
-use crate::base::error::{Error, IoContext, Place, Result, SourceText};
+use crate::base::error::{Error, Place, Result, SourceText};
 use crate::base::limits;
 
 #[derive(Debug)]
@@ -40,12 +37,9 @@ impl Deref for Manifest {
 }
 
 impl Manifest {
-    /// Reads `path`, which messages call `name`.
-    pub fn read(path: &Path, name: &str) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read =
-            File::open(path).and_then(|file| file.take(limits::MANIFEST_BYTES + 1).read_to_end(&mut bytes));
-        if read.cannot("read", path)? as u64 > limits::MANIFEST_BYTES {
+    /// `name` is what messages call the file.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() as u64 > limits::MANIFEST_BYTES {
             return Err(Error::new(format!("`{name}` is larger than {} MiB", limits::MANIFEST_BYTES >> 20))
                 .help("name sources with globs, and repeat targets with `each`"));
         }

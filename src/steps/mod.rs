@@ -12,15 +12,10 @@ use std::path::PathBuf;
 use clap::Subcommand;
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::driver::generation::Generation;
-use crate::driver::invocation::Invocation;
-use crate::tools::testing::{Suite, Tally};
 
 #[derive(Debug, Subcommand)]
 pub enum Step {
-    Regenerate,
     Cached(cached::Cached),
-    Test,
     Generate { recipe: String, outputs: Vec<PathBuf> },
     WrapBundle { unit_id: String, host: PathBuf, bundle: PathBuf, output: PathBuf },
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
@@ -32,15 +27,6 @@ pub enum Step {
 impl Step {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Regenerate => {
-                Generation::run(Invocation { quiet: true, ..Invocation::under_ninja()? }).map(drop)
-            }
-            Self::Test => {
-                let outcomes = Suite::default().run(&Generation::resolve(Invocation::under_ninja()?)?);
-                (Tally::of(&outcomes).failed == 0)
-                    .then_some(())
-                    .ok_or_else(|| Error::new("not every test passed"))
-            }
             Self::Cached(compile) => compile.run(),
             Self::Generate { recipe, outputs } => generate::run(&recipe, &outputs),
             Self::WrapBundle { unit_id, host, bundle, output } => {

@@ -150,7 +150,7 @@ impl Lock {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        files::write_if_changed(path, self.to_string()).map(drop)
+        files::save(path, self.to_string())
     }
 
     /// This host's entries.

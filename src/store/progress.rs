@@ -14,7 +14,7 @@ pub struct Progress {
 impl Progress {
     pub fn line(self, text: impl Display) {
         if !self.quiet {
-            anstream::eprintln!("{text}");
+            say!("{text}");
         }
     }
 

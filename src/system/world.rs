@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -37,8 +38,10 @@ impl World for RealWorld<'_> {
         })
     }
 
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        fs::read(path)
+    fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
+        let mut content = Vec::with_capacity(8 << 10);
+        fs::File::open(path)?.take(bytes).read_to_end(&mut content)?;
+        Ok(content)
     }
 
     fn list(&self, folder: &Path) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Tests of the whole program, with the real compiler, ninja and packages.
 
-// The ban on reading the environment is for the program.
-#![allow(clippy::disallowed_methods)]
+// The bans of `clippy.toml` are for the program.
+#![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
 
 mod support;
 

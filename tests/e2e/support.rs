@@ -153,6 +153,7 @@ impl Project {
         command.args(shlex::split(args).unwrap()).current_dir(&self.root).stdin(Stdio::null());
         command
             .env_remove("HIP_PLATFORM")
+            .env("HIPGEN_AMD_MIRROR", "none")
             .env("NO_COLOR", "1")
             .env("NINJA_STATUS", "ran: ")
             .envs(self.env.clone());

@@ -9,7 +9,8 @@ use super::{cells, named};
 use crate::base::error::Result;
 use crate::configure::project::{Kind, Target};
 use crate::driver::generation::{Generation, Resolved};
-use crate::driver::invocation::{Common, Invocation};
+use crate::driver::invocation::Common;
+use crate::driver::{self, Start};
 use crate::plan::aliases;
 
 #[derive(clap::Args, Debug)]
@@ -22,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
-    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let mut generation = driver::generate(common, Start::Recorded)?;
     let goals = args.targets.iter().map(|name| goal(&generation, name)).collect::<Result<Vec<_>>>()?;
     let succeeded = cells::build(&mut generation, &args.ninja, &goals)?;
     if generation.builds.len() > 1 {

@@ -56,9 +56,9 @@ pub fn print(generation: &Generation, built: &[Built], outcomes: Option<&[Outcom
         let style = colour.map(AnsiColor::on_default).unwrap_or_default();
         let padding = "skipped".len() - result.len();
         let row = format!("{name:width$}  {style}{result}{style:#}{:padding$}  {tests}", "");
-        anstream::eprintln!("{}", row.trim_end());
+        say!("{}", row.trim_end());
     };
-    anstream::eprintln!();
+    say!();
     row("cell", None, "build", outcomes.map_or("", |_| "tests"));
     for (name, built) in names.iter().zip(built) {
         let (colour, result) = match built {

@@ -41,7 +41,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         }
     };
     if !common.quiet {
-        anstream::eprintln!("{summary}");
+        say!("{summary}");
     }
     Ok(ExitCode::SUCCESS)
 }

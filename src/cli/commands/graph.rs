@@ -8,7 +8,8 @@ use itertools::Itertools;
 use super::named;
 use crate::base::error::Result;
 use crate::configure::project::{Kind, Target};
-use crate::driver::generation::{Generation, Resolved};
+use crate::driver;
+use crate::driver::generation::Resolved;
 use crate::driver::invocation::{Common, Invocation};
 
 #[derive(clap::Args, Debug)]
@@ -31,7 +32,7 @@ enum Format {
 }
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
-    let generation = Generation::resolve(Invocation::recorded(common)?)?;
+    let generation = driver::resolve(Invocation::recorded(common)?)?;
     let Resolved { build, project, .. } = &generation.builds[0];
     let targets = &project.targets;
     let named = args.targets.iter().map(|name| Ok(&named::find(targets.iter(), name, "target")?.label));

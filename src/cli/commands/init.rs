@@ -27,7 +27,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let accel = common.request.accel.as_deref().or((!found.needs_gpu).then_some("none"));
     let choices = Choices { name, accel: scaffold::choose_accel(accel)?, ci: args.project.ci };
     if !common.quiet {
-        anstream::eprint!("{}", found.summary);
+        crate::base::terminal::write(&found.summary);
     }
     found.summary.warnings.iter().for_each(Error::warn);
     if args.dry_run {
@@ -37,7 +37,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let draft = choices.adopt(&root, &found.tables);
     draft.write(&root).map_err(|error| error.help("`hipgen init --dry-run` prints the manifest instead"))?;
     if !common.quiet {
-        anstream::eprintln!("wrote {}", quoted(draft.paths()));
+        say!("wrote {}", quoted(draft.paths()));
     }
     choices.explain_pipeline(&root, common.quiet);
     Ok(ExitCode::SUCCESS)

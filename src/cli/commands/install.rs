@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use super::ninja::{self, NinjaOptions};
 use crate::base::error::{Error, Result};
 use crate::base::{env, paths};
-use crate::driver::generation::Generation;
-use crate::driver::invocation::{Common, Invocation};
+use crate::driver::invocation::Common;
+use crate::driver::{self, Start};
 use crate::tools::install::Contents;
 
 #[derive(clap::Args, Debug)]
@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let root = destination(&common.current_dir()?, &args.prefix)?;
-    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let mut generation = driver::generate(common, Start::Recorded)?;
     let goals = Contents::new(&generation).goals();
     if Contents::new(&generation).targets().is_empty() {
         return Err(Error::new("the project installs nothing").help("give a target `install = true`"));
@@ -36,12 +36,12 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     tree.write(&root)?;
 
     if common.verbose {
-        tree.paths().for_each(|path| anstream::eprintln!("{}", root.join(path).display()));
+        tree.paths().for_each(|path| say!("{}", root.join(path).display()));
     }
     let (count, build) = (tree.paths().len(), &generation.builds[0].build.name);
     if !common.quiet {
         let files = if count == 1 { "file" } else { "files" };
-        anstream::eprintln!("installed {count} {files} of {build} in {}", root.display());
+        say!("installed {count} {files} of {build} in {}", root.display());
     }
     if let Some(other) = generation.builds.get(1) {
         Error::new(format!("a prefix holds one build, so `{}` is not installed", other.build.name))

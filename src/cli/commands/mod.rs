@@ -15,6 +15,7 @@ mod named;
 pub mod new;
 mod ninja;
 pub mod run;
+pub mod step;
 pub mod store;
 pub mod test;
 pub mod timings;

@@ -44,7 +44,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if !common.quiet {
         let folder = common.directory.clone().unwrap_or_default().join(&args.dir);
         let folder = crate::base::words::quote(&folder.to_string_lossy()).into_owned();
-        anstream::eprintln!("created the project `{}`; next: cd {folder} && hipgen test", choices.name);
+        say!("created the project `{}`; next: cd {folder} && hipgen test", choices.name);
     }
     choices.explain_pipeline(&root, common.quiet);
     Ok(ExitCode::SUCCESS)

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use crate::base::env;
 use crate::base::error::{IoContext, Result};
+use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::Generation;
 use crate::store::{Pins, Provider};
 
@@ -29,7 +30,8 @@ pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
 /// Ninja, set to run in the build's folder.
 pub fn command(generation: &mut Generation) -> Result<Command> {
     let mut command = Command::new(program(&mut generation.provider, &generation.builds[0].build.pins)?);
-    command.current_dir(&generation.invocation.layout.ninja_dir);
+    let layout = &generation.invocation.layout;
+    command.current_dir(&layout.ninja_dir).envs([BuildLock::variable(layout)]);
     Ok(command)
 }
 

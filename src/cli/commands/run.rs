@@ -10,8 +10,8 @@ use super::named;
 use super::ninja::{self, NinjaOptions};
 use crate::base::error::{Error, Result, quoted};
 use crate::configure::project::Kind;
-use crate::driver::generation::Generation;
-use crate::driver::invocation::{Common, Invocation};
+use crate::driver::invocation::Common;
+use crate::driver::{self, Start};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
-    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let mut generation = driver::generate(common, Start::Recorded)?;
     let programs = generation.builds[0].project.targets.iter().filter(|it| it.kind == Kind::Bin && it.is_own);
     let built = programs.clone().filter(|program| program.skipped().is_none()).collect_vec();
     let name = match (&args.bin, &built[..], programs.clone().next()) {

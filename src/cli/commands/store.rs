@@ -40,7 +40,7 @@ pub fn run(common: &Common, action: Action) -> Result<ExitCode> {
         Action::Gc { dry_run } => collect(&store, dry_run)?,
     };
     if !common.quiet {
-        anstream::eprintln!("{}: {summary}", settings.store.display());
+        say!("{}: {summary}", settings.store.display());
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,8 @@ use super::ninja::NinjaOptions;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::write_if_changed;
 use crate::driver::generation::{Generation, Resolved};
-use crate::driver::invocation::{Common, Invocation};
+use crate::driver::invocation::Common;
+use crate::driver::{self, Start};
 use crate::plan::aliases;
 use crate::tools::testing::{self, Suite, Tally};
 
@@ -36,7 +37,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if let Some(file) = junit.as_ref().filter(|file| file.is_file()) {
         std::fs::remove_file(file).cannot("remove", file)?;
     }
-    let mut generation = Generation::run(Invocation::recorded(common)?)?;
+    let mut generation = driver::generate(common, Start::Recorded)?;
     let labels = args.names.iter().map(|name| labels(&generation, name)).flatten_ok().try_collect()?;
     let mut suite =
         Suite { labels, jobs: args.ninja.jobs, require_gpu: args.require_gpu, unbuilt: Vec::new() };

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::driver::generation::Generation;
+use crate::driver;
 use crate::driver::invocation::{Common, Invocation};
 use crate::tools::timings;
 
@@ -38,7 +38,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(unbuilt()),
         read => read.cannot("read", &path)?,
     };
-    let generation = Generation::resolve(invocation)?;
+    let generation = driver::resolve(invocation)?;
     let steps =
         timings::last_build(&String::from_utf8_lossy(&log), &generation.graph()?).ok_or_else(|| {
             Error::new(format!("`{}` is not a ninja log", path.display())).help("remove it, and build again")

@@ -14,7 +14,7 @@ use itertools::Itertools;
 pub use matrix::cells;
 pub use options::{Options, defaults as default_options};
 pub use profile::{BUILT_IN as BUILT_IN_PROFILES, lineage};
-pub use request::{Request, native};
+pub use request::Request;
 
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::limits::Budget;

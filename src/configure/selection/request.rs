@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::manifest::Manifest;
-use crate::system::machine;
 
 #[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[command(next_help_heading = "Selection")]
@@ -71,12 +70,13 @@ impl Request {
         }
     }
 
-    /// Removes all that depends on spelling, the current folder or this machine's GPUs.
+    pub fn asks_for_native(&self) -> bool {
+        self.accel.as_ref().is_some_and(|accel| accel.trim().eq_ignore_ascii_case("native"))
+    }
+
+    /// Removes all that depends on spelling or on the current folder.
     pub fn canonical(mut self, manifest: &Manifest, current_dir: &Path) -> Result<Self> {
         if let Some(accel) = &mut self.accel {
-            if accel.trim().eq_ignore_ascii_case("native") {
-                *accel = native()?;
-            }
             *accel = super::parse_accel(manifest, accel, None).map_err(Error::usage)?.iter().join(", ");
         }
         if let Some(toolkit) = self.toolkit.as_mut().filter(|toolkit| *toolkit != "system") {
@@ -90,14 +90,4 @@ impl Request {
         self.cell = self.cell.into_iter().sorted().dedup().collect();
         Ok(self)
     }
-}
-
-/// The architectures of this machine's GPUs.
-pub fn native() -> Result<String> {
-    let archs = machine::gpus().into_iter().map(|gpu| gpu.arch).join(" ");
-    if archs.is_empty() {
-        return Err(Error::new("`--accel native` found no GPU on this machine")
-            .help("run `hipgen doctor` to see why, or name the architecture, as in `--accel gfx90a`"));
-    }
-    Ok(archs)
 }

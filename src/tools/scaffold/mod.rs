@@ -94,9 +94,7 @@ impl Choices {
     pub fn explain_pipeline(&self, root: &Path, quiet: bool) {
         let Some((path, _)) = self.ci.map(Ci::pipeline) else { return };
         if !quiet {
-            eprintln!(
-                "CI needs a committed `hip.lock`, and the variable HIPGEN_INSTALL that `{path}` describes"
-            );
+            say!("CI needs a committed `hip.lock`, and the variable HIPGEN_INSTALL that `{path}` describes");
         }
         if describe::repository_depth(root).is_some_and(|depth| depth > 0) {
             Error::new(format!("`{path}` is not at the top of its repository, so it will not run"))

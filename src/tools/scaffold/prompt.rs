@@ -5,7 +5,7 @@ use std::io::{self, BufRead, IsTerminal};
 use itertools::Itertools;
 
 use crate::base::error::{Error, Result};
-use crate::configure::selection;
+use crate::driver::invocation;
 use crate::manifest::grammar::accel::{self, Accel};
 use crate::system::machine;
 
@@ -22,7 +22,7 @@ pub fn choose_accel(flag: Option<&str>) -> Result<Accelerator> {
 
 fn parse(text: &str) -> Result<Accelerator> {
     let text = text.trim();
-    let text = if text.eq_ignore_ascii_case("native") { selection::native()? } else { text.to_owned() };
+    let text = if text.eq_ignore_ascii_case("native") { invocation::native()? } else { text.to_owned() };
     Ok(Accelerator { platforms: accel::parse(&text, &[], None)?, text })
 }
 
@@ -40,15 +40,18 @@ fn ask() -> Result<Accelerator> {
         return Err(unanswered());
     }
 
-    eprintln!("Name the GPUs to build for, such as `gfx90a`, `gfx1100, sm_90` or `none`.");
+    say!("Name the GPUs to build for, such as `gfx90a`, `gfx1100, sm_90` or `none`.");
     for gpu in gpus.iter().unique_by(|gpu| (&gpu.name, &gpu.arch)) {
-        eprintln!("This machine has: {} ({})", gpu.name, gpu.arch);
+        say!("This machine has: {} ({})", gpu.name, gpu.arch);
     }
     let mut lines = io::stdin().lock().lines();
     loop {
-        eprint!("accel{}: ", if here.is_empty() { String::new() } else { format!(" [{here}]") });
+        crate::base::terminal::write(format_args!(
+            "accel{}: ",
+            if here.is_empty() { String::new() } else { format!(" [{here}]") }
+        ));
         let Some(Ok(line)) = lines.next() else {
-            eprintln!();
+            say!();
             return Err(unanswered());
         };
         match [line.trim(), &here].into_iter().find(|answer| !answer.is_empty()).map(parse) {

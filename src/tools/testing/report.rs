@@ -51,7 +51,7 @@ pub fn print_outcome(outcome: &Outcome, verbose: bool) {
     if verbose || matches!(status, TestStatus::Failed(_)) {
         text.extend(output.lines().flat_map(|line| ["    ", line, "\n"]));
     }
-    anstream::eprint!("{text}");
+    crate::base::terminal::write(text);
 }
 
 /// The output as text, without its middle if it is very long.

@@ -9,6 +9,7 @@ use super::report::{Tally, print_outcome};
 use super::{Case, GpuNeed, Outcome, TestStatus};
 use crate::base::env;
 use crate::configure::project::{Kind, Target, Test};
+use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::Platform;
@@ -45,7 +46,7 @@ impl Suite {
         outcomes.sort_by(|a, b| (&a.build, &a.name).cmp(&(&b.build, &b.name)));
 
         if !quiet {
-            anstream::eprintln!("{}", Tally::of(&outcomes));
+            say!("{}", Tally::of(&outcomes));
         }
         outcomes
     }
@@ -74,6 +75,7 @@ impl Suite {
                 let gpu = if test.gpu { gpu(resolved.build.platform(), &survey) } else { GpuNeed::Unneeded };
                 let mut case = case(build, name, test, gpu, &generation.invocation.layout.ninja_dir);
                 case.env.splice(0..0, mpi_path(resolved));
+                case.env.push(BuildLock::variable(&generation.invocation.layout));
                 cases.push(case);
             }
         }

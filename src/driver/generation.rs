@@ -1,0 +1,130 @@
+//! Runs the stages in order, from a manifest to `build.ninja`.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::Path;
+
+use super::build_lock::BuildLock;
+use super::invocation::{Common, Invocation, Start};
+use super::record::Record;
+use super::{report, write};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::paths::{self, RootPath};
+use crate::catalog::Needs;
+use crate::configure::pch;
+use crate::configure::project::{self, Context, Project};
+use crate::configure::scope::{Known, Scope};
+use crate::configure::selection::Build;
+use crate::configure::sources::Sources;
+use crate::configure::toolchain::Toolchain;
+use crate::configure::warnings::Warnings;
+use crate::configure::watched::Watched;
+use crate::plan;
+pub use crate::plan::Resolved;
+use crate::plan::graph::Graph;
+use crate::store::Provider;
+use crate::system::toolchain::{self, Externals};
+use crate::system::world::RealWorld;
+
+/// The selected builds, with all that they use on disk.
+pub struct Generation {
+    pub invocation: Invocation,
+    /// Sorted by name. There is at least one.
+    pub builds: Vec<Resolved>,
+    pub provider: Provider,
+    /// Files and folders that the builds were made from.
+    pub(super) watched: BTreeSet<RootPath>,
+    /// Held by a command that writes, for as long as it uses the builds.
+    _lock: Option<BuildLock>,
+}
+
+/// The selected builds once `hip.lock` covers them.
+struct Locked {
+    builds: Vec<(Build, Needs)>,
+    provider: Provider,
+}
+
+/// Takes the build folder, resolves the builds, writes their files, and says what they are.
+pub fn generate(common: &Common, start: Start) -> Result<Generation> {
+    let layout = start.layout(common)?;
+    Record::check_owner(&layout.ninja_file())?;
+    let folder_lock = BuildLock::take(&layout)?;
+
+    let mut generation = loop {
+        let generation = resolve(Invocation::new(common, layout.clone(), start)?)?;
+        if !generation.invocation.workspace.is_stale() {
+            break Generation { _lock: Some(folder_lock), ..generation };
+        }
+    };
+
+    write::files(&generation)?;
+    generation.provider.register(&layout.ninja_dir)?;
+    let file = layout.ninja_file();
+    super::dates::touch(&file, &layout.on_disk(&layout.state_dir())).cannot("touch", &file)?;
+
+    if !generation.invocation.quiet {
+        report::print(&generation.builds, generation.invocation.verbose);
+    }
+    Ok(generation)
+}
+
+/// Fetches what is missing and finds every target. In the project, it writes `hip.lock` alone.
+pub fn resolve(invocation: Invocation) -> Result<Generation> {
+    let locked = lock(&invocation)?;
+    configure(invocation, locked)
+}
+
+fn lock(invocation: &Invocation) -> Result<Locked> {
+    let builds = invocation.builds()?;
+    for build in &builds {
+        // Before any download.
+        project::check_requirements(&Scope::of_root(&invocation.workspace, build, Known::Selection))?;
+    }
+
+    let needs = invocation.needs_of_each(&builds)?;
+    let mut provider = invocation.provider();
+    invocation.lock(&mut provider, &needs)?;
+    Ok(Locked { builds: builds.into_iter().zip(needs).collect(), provider })
+}
+
+/// Fetches and probes every toolchain, and hands them to the core.
+fn configure(invocation: Invocation, locked: Locked) -> Result<Generation> {
+    let Invocation { layout, workspace, environment, .. } = &invocation;
+    let Locked { builds, mut provider } = locked;
+
+    let mut toolchains: Vec<(Build, Toolchain)> = Vec::new();
+    for (build, needs) in builds {
+        let manifest = workspace.manifest();
+        let toolchain = toolchain::resolve(&build, &needs, &mut provider, environment, manifest, layout)?;
+        toolchains.push((build, toolchain));
+    }
+
+    let world = RealWorld::new(environment);
+    let (watched, warnings) = (Watched::new(layout, &world), Warnings::default());
+    let sources = Sources::new(layout, &world, &watched);
+    let mut builds = Vec::new();
+    for (build, toolchain) in toolchains {
+        toolchain.warnings.iter().cloned().for_each(|warning| warnings.push(warning));
+        let externals = Externals { toolchain: &toolchain, environment };
+        let context = Context::new(workspace, &build, &sources, &warnings, externals)?;
+        let mut project = Project::resolve(&context)?;
+        pch::choose(&mut project, &context);
+        builds.push(Resolved { build, toolchain, project });
+    }
+    warnings.take().iter().for_each(Error::warn);
+    let watched = watched.take();
+    Ok(Generation { invocation, builds, provider, watched, _lock: None })
+}
+
+impl Generation {
+    pub fn graph(&self) -> Result<Graph> {
+        Ok(plan::plan(&self.builds, &self.invocation.layout, &this_program()?))
+    }
+}
+
+pub(super) fn this_program() -> Result<String> {
+    let program = env::current_exe().cannot("find", Path::new("hipgen"))?;
+    let path = paths::text(&program)?;
+    paths::check(&path)?;
+    Ok(path)
+}

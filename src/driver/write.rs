@@ -1,0 +1,86 @@
+//! Puts a generation's files on disk.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::thread;
+
+use super::generation::{Generation, this_program};
+use super::record::Record;
+use super::{dates, marker, prune};
+use crate::base::error::{IoContext, Result};
+use crate::base::files::{stream_if_changed, write_if_changed};
+use crate::base::paths::{self, RootPath};
+use crate::configure::layout::MANIFEST;
+use crate::emit::compdb;
+use crate::emit::ninja::NinjaFile;
+use crate::emit::regeneration::Regeneration;
+use crate::plan;
+use crate::system::machine;
+
+pub fn files(generation: &Generation) -> Result<()> {
+    let layout = &generation.invocation.layout;
+    for resolved in &generation.builds {
+        marker::claim(layout, &resolved.build.name)?;
+    }
+
+    let commands: Vec<_> = plan::editor_commands(&generation.builds[0]).collect();
+    let directory = paths::text(&layout.ninja_dir)?;
+    let database = layout.ninja_dir.join("compile_commands.json");
+    // CMake's users often link this name to a file of CMake's; that file is never written.
+    let write_database = || stream_if_changed(&database, |out| compdb::write(out, &directory, &commands));
+
+    thread::scope(|scope| {
+        let database = scope.spawn(write_database);
+        let written = ninja_file(generation);
+        database.join().expect("the writer does not panic").and(written)
+    })
+}
+
+fn ninja_file(generation: &Generation) -> Result<()> {
+    let Generation { invocation, builds, .. } = generation;
+    let layout = &invocation.layout;
+
+    let mut graph = generation.graph()?;
+    for resolved in builds {
+        let path = format!("{}/facts.json", layout.build_dir(&resolved.build.name));
+        graph.files.insert(path, format!("{:#}\n", serde_json::json!(resolved.toolchain.facts)));
+    }
+    for (path, text) in &graph.files {
+        input_file(&layout.ninja_dir.join(path), text)?;
+    }
+
+    let mut watched = generation.watched.clone();
+    watched.extend(invocation.workspace.packages.iter().map(|package| package.dir.join(MANIFEST)));
+    watched.extend(builds.iter().flat_map(|resolved| &resolved.toolchain.watched).map(RootPath::new));
+    if generation.provider.uses_lock() && layout.lock_file().exists() {
+        watched.insert(RootPath::new("hip.lock"));
+    }
+    let regeneration = Regeneration::new(&this_program()?, &watched, layout, &graph);
+
+    let (request, environment) = (invocation.request.clone(), invocation.environment.used());
+    let device_jobs = builds.iter().filter_map(|resolved| resolved.build.device_jobs).min();
+    let file = NinjaFile {
+        header: Record::new(&layout.source, &layout.out, request, environment).header(),
+        graph: &graph,
+        state_dir: layout.state_dir().into(),
+        device_jobs: device_jobs.unwrap_or_else(machine::device_jobs),
+        regeneration: &regeneration,
+    };
+    regeneration.inputs.iter().try_for_each(|path| dates::await_time_of(&layout.ninja_dir.join(path)))?;
+    if stream_if_changed(&layout.ninja_file(), |out| file.write(out))? {
+        prune::dead_outputs(layout, builds, &graph);
+    }
+    Ok(())
+}
+
+/// A script is made executable.
+fn input_file(path: &Path, text: &str) -> Result<()> {
+    write_if_changed(path, text)?;
+
+    let is_executable = || fs::metadata(path).is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
+    if text.starts_with("#!") && !is_executable() {
+        fs::set_permissions(path, PermissionsExt::from_mode(0o755)).cannot("write", path)?;
+    }
+    Ok(())
+}
