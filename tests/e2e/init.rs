@@ -235,3 +235,20 @@ fn it_says_why_it_cannot_start() {
     project.hipgen("matrix").ok().says("amd-release").says("nvidia-release");
     assert!(project.exists(".github/workflows/hipgen.yml"));
 }
+
+/// Time that grows with the cube of this size would be hours.
+#[test]
+fn many_programs_behind_one_header_share_one_library() {
+    let project = Project::empty();
+    project.run("mkdir", "inc src tests").ok();
+    let write = |path: String, text: String| std::fs::write(project.path(&path), text).unwrap();
+    for n in 0..1500 {
+        write(format!("src/f{n}.cpp"), format!("#include \"all.h\"\nint f{n}() {{ return 0; }}\n"));
+        write(format!("tests/t{n}.cpp"), format!("#include \"all.h\"\nint main() {{ return f{n}(); }}\n"));
+    }
+    write("inc/all.h".to_owned(), (0..1500).map(|n| format!("int f{n}();\n")).collect());
+
+    let (tables, _) = described(&project, "");
+    assert!(tables.starts_with("[lib.project]\nsources = [\"src/*.cpp\"]\n"), "{tables:.200}");
+    assert_eq!(tables.matches("deps = [\"lib.project\"]").count(), 1500);
+}

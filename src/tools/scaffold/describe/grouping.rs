@@ -7,6 +7,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Summary;
+use super::calls::{CallGraph, Definers, Programs};
 use super::codebase::closeness;
 use super::guard::Guard;
 use super::outline::Space;
@@ -32,30 +33,30 @@ pub enum GroupKind {
 
 /// Each group comes after those that it needs.
 pub fn group<'a>(units: &'a [Unit], summary: &mut Summary) -> Vec<Group<'a>> {
-    let (mains, others): (Vec<&Unit>, Vec<&Unit>) = units.iter().partition(|unit| is_program(unit));
+    let (mains, others): (Vec<&Unit>, Vec<&Unit>) = units.iter().partition(|unit| unit.is_program());
     let definers = Definers::of(&others);
-    let reached = mains.iter().map(|main| definers.reach(main)).collect_vec();
-    let code_of =
-        |program: usize| reached[program].iter().map(|&other| others[other]).chain([mains[program]]);
-    let loads_modules = |&program: &usize| code_of(program).any(|unit| unit.mentions("hipModuleGetFunction"));
-    let loaders = (0..mains.len()).filter(loads_modules).collect_vec();
+    let calls = CallGraph::of(&mains, &definers);
+    let loaders = calls.programs_with(|unit| unit.mentions("hipModuleGetFunction"));
 
     let mut programs = mains.iter().map(|main| Group::new(GroupKind::Program, vec![main])).collect_vec();
     let mut groups = Vec::new();
-    let mut by_users: BTreeMap<BTreeSet<usize>, Vec<&Unit>> = BTreeMap::new();
+    let mut linked = Vec::new();
     for (index, &unit) in others.iter().enumerate() {
-        let asks_for_it = |&program: &usize| code_of(program).any(|code| asks_for_kernels(code, unit));
-        let loaders = loaders.iter().copied().filter(asks_for_it).collect_vec();
-        if loaders.is_empty() {
-            let callers = reached.iter().positions(|reached| reached.contains(&index)).collect();
-            by_users.entry(users(unit, callers, &mains)).or_default().push(unit);
+        let mut askers = Programs::new();
+        if !loaders.is_empty() && is_device_code(unit) {
+            askers = &loaders & &calls.programs_with(|code| asks_for_kernels(code, unit));
+        }
+
+        if askers.is_empty() {
+            linked.push((index, unit));
         } else {
-            loaders.iter().for_each(|&program| programs[program].needs.push(groups.len()));
+            askers.iter().for_each(|&program| programs[program].needs.push(groups.len()));
             groups.push(Group::new(GroupKind::CodeObject, vec![unit]));
         }
     }
 
-    let mut libraries: Vec<(usize, BTreeSet<usize>)> = Vec::new();
+    let by_users = by_users(linked, &mains, &calls);
+    let mut libraries: Vec<(usize, Programs)> = Vec::new();
     for (users, mut units) in by_users.into_iter().sorted_by_key(|(users, _)| Reverse(users.len())) {
         drop_rivals(&mut units, summary);
         if let Ok(&only) = users.iter().exactly_one() {
@@ -80,14 +81,36 @@ pub fn group<'a>(units: &'a [Unit], summary: &mut Summary) -> Vec<Group<'a>> {
 }
 
 /// Macros can hide a call, so a source goes to its callers and also to the nearest programs that could be.
-fn users(unit: &Unit, mut callers: BTreeSet<usize>, mains: &[&Unit]) -> BTreeSet<usize> {
-    let mut nearest = (0..mains.len()).max_set_by_key(|&program| closeness(&mains[program].path, &unit.path));
-    if !callers.is_empty() {
-        nearest
-            .retain(|&program| mains[program].headers.keys().any(|header| unit.headers.contains_key(header)));
+fn by_users<'a>(
+    sources: Vec<(usize, &'a Unit)>,
+    mains: &[&Unit],
+    calls: &CallGraph,
+) -> BTreeMap<Programs, Vec<&'a Unit>> {
+    let mut nearest_by_folder = HashMap::new();
+    let mut by_users = BTreeMap::<_, Vec<_>>::new();
+    let alike = sources.into_iter().into_group_map_by(|(index, unit)| (calls.callers(*index), unit.folder()));
+    for ((callers, folder), sources) in alike {
+        let nearest = nearest_by_folder.entry(folder).or_insert_with(|| {
+            (0..mains.len()).max_set_by_key(|&program| closeness(&mains[program].path, folder))
+        });
+        let callers = &calls.programs[callers];
+        let others = nearest.iter().copied().filter(|program| !callers.contains(program)).collect_vec();
+
+        let further = |(_, unit): &(usize, &Unit)| {
+            let could_call = |program: &usize| {
+                callers.is_empty() || mains[*program].headers.keys().any(|it| unit.headers.contains_key(it))
+            };
+            others.iter().copied().filter(could_call).collect::<Programs>()
+        };
+        for (further, sources) in sources.into_iter().into_group_map_by(further) {
+            by_users.entry(callers | &further).or_default().extend(sources);
+        }
     }
-    callers.extend(nearest);
-    callers
+
+    let in_order = |sources: Vec<(usize, &'a Unit)>| {
+        sources.into_iter().sorted_by_key(|(index, _)| *index).map(|(_, unit)| unit).collect()
+    };
+    by_users.into_iter().map(|(users, sources)| (users, in_order(sources))).collect()
 }
 
 impl<'a> Group<'a> {
@@ -96,21 +119,14 @@ impl<'a> Group<'a> {
     }
 }
 
-/// A `main` under `#ifdef`, beside other functions, is a library's self-test.
-fn is_program(unit: &Unit) -> bool {
-    unit.outline.main().is_some_and(|main| {
-        main < Guard::Unknown || unit.outline.definitions.iter().all(|definition| definition.guard >= main)
-    })
+fn is_device_code(unit: &Unit) -> bool {
+    unit.outline.definitions.iter().all(|definition| definition.space != Space::Host)
 }
 
-/// Whether `module` holds device code alone, and `code` has the name of one of its kernels in a string.
+/// Whether `code` has the name of one of `module`'s kernels in a string.
 fn asks_for_kernels(code: &Unit, module: &Unit) -> bool {
-    let definitions = &module.outline.definitions;
-    let is_asked_for = |name: &str| code.strings().any(|string| string == name);
-    definitions.iter().all(|definition| definition.space != Space::Host)
-        && definitions
-            .iter()
-            .any(|definition| definition.space == Space::Kernel && is_asked_for(&definition.name))
+    let mut kernels = module.outline.definitions.iter().filter(|it| it.space == Space::Kernel);
+    kernels.any(|kernel| code.outlines().any(|outline| outline.strings.contains(&kernel.name)))
 }
 
 /// Of two sources that define the same things, such as a GPU and a CPU version, only one can be linked.
@@ -126,68 +142,5 @@ fn drop_rivals(units: &mut Vec<&Unit>, summary: &mut Summary) {
             }
             _ => defined.extend(signatures.into_iter().map(|signature| (signature, unit.path.as_path()))),
         }
-    }
-}
-
-/// Which of the sources without a `main` define each name.
-struct Definers<'a, 'b> {
-    units: &'b [&'a Unit],
-    by_name: HashMap<&'a str, Vec<usize>>,
-}
-
-impl<'a, 'b> Definers<'a, 'b> {
-    fn of(units: &'b [&'a Unit]) -> Self {
-        let names = |(index, unit): (usize, &&'a Unit)| {
-            unit.outline.definitions.iter().map(move |definition| (definition.name.as_str(), index))
-        };
-        Self { units, by_name: units.iter().enumerate().flat_map(names).unique().into_group_map() }
-    }
-
-    /// The nearest sources that define a name which `user` leaves undefined.
-    fn of_word(&self, word: &str, user: &Unit) -> Vec<usize> {
-        let Some(definers) = self.by_name.get(word) else { return Vec::new() };
-        if user.outline.defines(word) && is_program(user) {
-            return Vec::new();
-        }
-        // A far source counts only with a header in common: a local variable may have any name.
-        let is_related = |definer: &&usize| {
-            let definer = self.units[**definer];
-            let mut shared = user.headers.iter().filter(|(path, _)| definer.headers.contains_key(*path));
-            user.path.parent().is_some_and(|folder| definer.path.starts_with(folder))
-                || shared.any(|(_, (header, _))| header.words.contains_key(word))
-        };
-        definers
-            .iter()
-            .filter(is_related)
-            .copied()
-            .max_set_by_key(|&definer| closeness(&self.units[definer].path, &user.path))
-    }
-
-    /// The sources that `main` uses, directly or not.
-    fn reach(&self, main: &Unit) -> BTreeSet<usize> {
-        let mut reached = BTreeSet::new();
-        let mut pending = vec![main];
-        while let Some(user) = pending.pop() {
-            let definers = user.words().flat_map(|word| self.of_word(word, user));
-            pending.extend(
-                definers.filter(|&definer| reached.insert(definer)).map(|definer| self.units[definer]),
-            );
-        }
-        reached
-    }
-
-    /// `user` and the sources whose device functions or variables it names, if there are any.
-    fn device_links(&self, user: &'a Unit) -> Vec<&'a Path> {
-        let mut linked = Vec::new();
-        for word in
-            user.outline.words.keys().filter(|word| !user.outlines().any(|outline| outline.defines(word)))
-        {
-            let definers = self.of_word(word, user).into_iter().map(|definer| self.units[definer]);
-            let on_device = definers.filter(|definer| {
-                definer.outline.definitions.iter().any(|it| it.name == *word && it.space == Space::Device)
-            });
-            linked.extend(on_device.flat_map(|definer| [definer.path.as_path(), user.path.as_path()]));
-        }
-        if user.is_hip() { linked } else { Vec::new() }
     }
 }

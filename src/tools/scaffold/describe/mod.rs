@@ -1,5 +1,6 @@
 //! Reads an existing source tree and describes it as targets.
 
+mod calls;
 mod codebase;
 mod grouping;
 mod guard;

@@ -1,6 +1,6 @@
 //! Turns groups of sources into the tables of a manifest.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -20,10 +20,12 @@ const LONGEST_LIST: usize = 82;
 
 pub fn tables(groups: &[Group], project: &str, codebase: &Codebase, summary: &mut Summary) -> String {
     let names = naming::names(groups, project);
+    let bare_names = names.iter().filter_map(|name| Some(name.split_once('.')?.1)).collect();
+
     let mut text = String::new();
     for ((group, name), is_held_back) in groups.iter().zip(&names).zip(held_back(groups)) {
         let mut document = DocumentMut::new();
-        insert(&mut document, name, table(group, name, &names, codebase, summary).into());
+        insert(&mut document, name, table(group, name, &names, &bare_names, codebase, summary).into());
         let table = document.to_string();
 
         if is_held_back {
@@ -50,7 +52,14 @@ fn held_back(groups: &[Group]) -> Vec<bool> {
     if broken.contains(&false) { broken } else { vec![false; groups.len()] }
 }
 
-fn table(group: &Group, name: &str, names: &[String], codebase: &Codebase, summary: &mut Summary) -> Table {
+fn table(
+    group: &Group,
+    name: &str,
+    names: &[String],
+    bare_names: &HashSet<&str>,
+    codebase: &Codebase,
+    summary: &mut Summary,
+) -> Table {
     let mut table = Table::default();
     let defined = group.units.iter().flat_map(|unit| &unit.outline.definitions);
     let python_module = defined.filter_map(|definition| definition.name.strip_prefix("PyInit_")).next();
@@ -88,8 +97,8 @@ fn table(group: &Group, name: &str, names: &[String], codebase: &Codebase, summa
 
     let mut builtins = builtins(group);
     let everywhere = builtins.remove(&Guard::Always).unwrap_or_default();
-    let is_taken = |bare: &str| names.iter().any(|name| name.ends_with(&format!(".{bare}")));
-    let spell = |name: &&str| if is_taken(name) { format!("builtin.{name}") } else { name.to_string() };
+    let spell =
+        |name: &&str| if bare_names.contains(name) { format!("builtin.{name}") } else { name.to_string() };
     add_list(
         &mut table,
         "deps",

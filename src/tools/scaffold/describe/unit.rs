@@ -49,8 +49,16 @@ impl Unit {
         self.outlines().flat_map(|outline| outline.words.keys()).map(String::as_str)
     }
 
-    pub fn strings(&self) -> impl Iterator<Item = &str> {
-        self.outlines().flat_map(|outline| &outline.strings).map(String::as_str)
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// A `main` under `#ifdef`, beside other functions, is a library's self-test.
+    pub fn is_program(&self) -> bool {
+        self.outline.main().is_some_and(|main| {
+            main < Guard::Unknown
+                || self.outline.definitions.iter().all(|definition| definition.guard >= main)
+        })
     }
 
     /// The headers that it needs on some platform and that are nowhere to be found.
