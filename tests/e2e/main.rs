@@ -36,6 +36,7 @@ mod precompiled;
 mod properties;
 mod saved_files;
 mod scaffold;
+mod test_runner;
 mod testing;
 mod timings;
 mod toolkits;

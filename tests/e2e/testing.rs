@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// Tests that run `script` in a shell, with a built program's path as `$0`.
-fn scripts(tests: &[(&str, &str, &str)]) -> Project {
+pub fn scripts(tests: &[(&str, &str, &str)]) -> Project {
     let table = |(name, script, keys): &(&str, &str, &str)| {
         format!("[test.{name}]\nrun = \"tool\"\nlauncher = [\"sh\", \"-c\", '{script}']\n{keys}\n")
     };

@@ -8,13 +8,12 @@ use itertools::Itertools;
 use super::cells::{self, Built};
 use super::named;
 use super::ninja::NinjaOptions;
-use crate::base::error::{Error, IoContext, Result};
-use crate::base::files::write_if_changed;
+use crate::base::error::{Error, Result};
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
 use crate::plan::aliases;
-use crate::tools::testing::{self, Suite, Tally};
+use crate::tools::testing::{JunitFile, Suite, Tally};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -33,10 +32,7 @@ pub struct Args {
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let junit = args.junit.map(|file| common.current_dir().map(|folder| folder.join(file))).transpose()?;
-    // An earlier run's results must not stand for a build that fails.
-    if let Some(file) = junit.as_ref().filter(|file| file.is_file()) {
-        std::fs::remove_file(file).cannot("remove", file)?;
-    }
+    let junit = junit.map(JunitFile::prepare).transpose()?;
     let mut generation = driver::generate(common, Start::Recorded)?;
     let labels = args.names.iter().map(|name| labels(&generation, name)).flatten_ok().try_collect()?;
     let mut suite =
@@ -60,7 +56,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     }
     cells::print(&generation, &built, Some(&outcomes));
     if let Some(file) = junit {
-        write_if_changed(&file, testing::junit(&outcomes))?;
+        file.write(&outcomes)?;
     }
     Ok(if succeeded && Tally::of(&outcomes).failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,10 +1,57 @@
 //! Test results as JUnit XML, with one suite for each build.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Outcome, TestStatus};
+use crate::base::error::{IoContext, Result};
+use crate::base::files;
 
-pub fn junit(outcomes: &[Outcome]) -> String {
+/// Where the results go.
+pub enum JunitFile {
+    Path(PathBuf),
+    /// Standard output or standard error. Opened again by its name, it would lose what it holds.
+    Stream(PathBuf, File),
+}
+
+impl JunitFile {
+    /// Clears an earlier run's results, which must not stand for a build that fails.
+    pub fn prepare(path: PathBuf) -> Result<Self> {
+        if let Some(stream) = standard_stream(&path) {
+            return Ok(Self::Stream(path, stream));
+        }
+
+        if path.is_file() && path.is_symlink() {
+            File::create(&path).cannot("write", &path)?;
+        } else if path.is_file() {
+            fs::remove_file(&path).cannot("remove", &path)?;
+        }
+        Ok(Self::Path(path))
+    }
+
+    pub fn write(self, outcomes: &[Outcome]) -> Result<()> {
+        match self {
+            Self::Path(path) => files::save(&path, xml(outcomes)),
+            Self::Stream(path, mut stream) => {
+                stream.write_all(xml(outcomes).as_bytes()).cannot("write", &path)
+            }
+        }
+    }
+}
+
+fn standard_stream(path: &Path) -> Option<File> {
+    let identity = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|it| (it.dev(), it.ino()));
+    let wanted = identity(path.metadata())?;
+    let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    streams.into_iter().flatten().map(File::from).find(|stream| identity(stream.metadata()) == Some(wanted))
+}
+
+fn xml(outcomes: &[Outcome]) -> String {
     let mut report = Report::unnamed();
     report.set_time(outcomes.iter().map(|outcome| outcome.duration).sum());
     report.add_test_suites(outcomes.chunk_by(|a, b| a.build == b.build).map(suite));

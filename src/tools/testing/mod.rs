@@ -1,12 +1,14 @@
 //! Runs test programs side by side and judges them.
 
 mod junit;
+mod output;
 mod process;
 mod report;
 mod signals;
 mod suite;
 
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
@@ -14,7 +16,9 @@ use std::time::{Duration, Instant};
 
 use regex::bytes::Regex;
 
-pub use junit::junit;
+use crate::base::error::{Error, Result};
+pub use junit::JunitFile;
+use output::Output;
 use process::Ending;
 pub use report::Tally;
 use signals::DeferredSignals;
@@ -90,42 +94,42 @@ fn run(cases: &[Case], jobs: usize, require_gpu: bool, finished: impl Fn(&Outcom
 
 fn run_one(case: &Case, require_gpu: bool, signals: &DeferredSignals) -> Outcome {
     let start = Instant::now();
+    let without_output = |status| (status, String::new());
     let (status, output) = match &case.gpu {
         GpuNeed::Missing(why) if require_gpu => {
-            (TestStatus::Failed(format!("{why}, and one is required")), Vec::new())
+            without_output(TestStatus::Failed(format!("{why}, and one is required")))
         }
-        GpuNeed::Missing(why) => (TestStatus::Skipped(why.clone()), Vec::new()),
-        GpuNeed::Unneeded | GpuNeed::Present => match process::run(case, signals) {
-            Ok((ending, output)) => (judge(case, ending, &output, require_gpu), output),
-            Err(error) => (TestStatus::Failed(error.message().to_owned()), Vec::new()),
-        },
+        GpuNeed::Missing(why) => without_output(TestStatus::Skipped(why.clone())),
+        GpuNeed::Unneeded | GpuNeed::Present => execute(case, require_gpu, signals)
+            .unwrap_or_else(|error| without_output(TestStatus::Failed(error.message().to_owned()))),
     };
-    Outcome {
-        build: case.build.clone(),
-        name: case.name.clone(),
-        status,
-        duration: start.elapsed(),
-        output: report::abridge(&output),
-    }
+    Outcome { build: case.build.clone(), name: case.name.clone(), status, duration: start.elapsed(), output }
 }
 
-fn judge(case: &Case, ending: Ending, output: &[u8], require_gpu: bool) -> TestStatus {
+fn execute(case: &Case, require_gpu: bool, signals: &DeferredSignals) -> Result<(TestStatus, String)> {
+    let (ending, output) = process::run(case, signals)?;
+    let unreadable = |cause| Error::new(format!("cannot read its output: {cause}"));
+    let status = judge(case, ending, &output, require_gpu).map_err(unreadable)?;
+    Ok((status, output.abridged().map_err(unreadable)?))
+}
+
+fn judge(case: &Case, ending: Ending, output: &Output, require_gpu: bool) -> io::Result<TestStatus> {
     let failure = match ending {
         Ending::TimedOut => format!("timed out after {} s", case.timeout.as_secs_f64()),
         Ending::Interrupted => "interrupted".to_owned(),
         Ending::Exited(status) if status.code() == Some(SKIP_STATUS) => {
             // A GPU that the driver lists can still be hidden from the test, as by `CUDA_VISIBLE_DEVICES`.
             if !(require_gpu && matches!(case.gpu, GpuNeed::Present)) {
-                return TestStatus::Skipped(status.to_string());
+                return Ok(TestStatus::Skipped(status.to_string()));
             }
             "it skipped itself, and GPU tests are required".to_owned()
         }
         Ending::Exited(status) if !status.success() => status.to_string(),
         Ending::Exited(_) => match (&case.fail, &case.pass) {
-            (Some(fail), _) if fail.is_match(output) => format!("the output matches `{fail}`"),
-            (_, Some(pass)) if !pass.is_match(output) => format!("the output does not match `{pass}`"),
-            _ => return TestStatus::Passed,
+            (Some(fail), _) if output.matches(fail)? => format!("the output matches `{fail}`"),
+            (_, Some(pass)) if !output.matches(pass)? => format!("the output does not match `{pass}`"),
+            _ => return Ok(TestStatus::Passed),
         },
     };
-    TestStatus::Failed(failure)
+    Ok(TestStatus::Failed(failure))
 }

@@ -1,6 +1,5 @@
 //! One test as a process group, so that nothing it starts outlives it.
 
-use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -11,6 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use wait_timeout::ChildExt;
 
 use super::Case;
+use super::output::Output;
 use super::signals::DeferredSignals;
 use crate::base::error::{IoContext, Result};
 
@@ -25,12 +25,12 @@ pub enum Ending {
 }
 
 /// Runs the case and returns how it ended, and what it wrote.
-pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Vec<u8>)> {
+pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
     let program = Path::new(&case.argv[0]);
     case.cwd.read_dir().cannot("enter", &case.cwd)?;
     // A file and not a pipe: a pipe stays open for as long as any descendant holds it.
-    let mut log = tempfile::tempfile().cannot("create a file in", &env::temp_dir())?;
-    let mut attempt = || {
+    let log = tempfile::tempfile().cannot("create a file in", &env::temp_dir())?;
+    let attempt = || {
         let mut child = Command::new(program)
             .args(&case.argv[1..])
             .envs(case.env.iter().cloned())
@@ -46,12 +46,9 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Vec<u8>)> 
         child.wait_timeout(GRACE)?;
         signal_group(&child, Signal::KILL);
         child.wait()?;
-        let mut output = Vec::new();
-        log.rewind()?;
-        log.read_to_end(&mut output)?;
-        Ok((ending, output))
+        Ok(ending)
     };
-    attempt().cannot("run", program)
+    Ok((attempt().cannot("run", program)?, Output(log)))
 }
 
 fn wait(child: &mut Child, timeout: Duration, signals: &DeferredSignals) -> io::Result<Ending> {

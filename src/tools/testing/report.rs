@@ -6,9 +6,6 @@ use clap::builder::styling::AnsiColor;
 
 use super::{Outcome, TestStatus};
 
-/// How much of each end of a test's output is kept for reports.
-const KEPT_BYTES: usize = 256 * 1024;
-
 /// How many tests ended each way.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -52,16 +49,4 @@ pub fn print_outcome(outcome: &Outcome, verbose: bool) {
         text.extend(output.lines().flat_map(|line| ["    ", line, "\n"]));
     }
     crate::base::terminal::write(text);
-}
-
-/// The output as text, without its middle if it is very long.
-pub fn abridge(output: &[u8]) -> String {
-    match output.len().checked_sub(2 * KEPT_BYTES) {
-        None | Some(0) => String::from_utf8_lossy(output).into_owned(),
-        Some(dropped) => format!(
-            "{}\n[{dropped} bytes left out]\n{}",
-            String::from_utf8_lossy(&output[..KEPT_BYTES]),
-            String::from_utf8_lossy(&output[KEPT_BYTES + dropped..]),
-        ),
-    }
 }
