@@ -133,7 +133,9 @@ impl Invocation {
         let mut warnings = Vec::new();
         let mut builds =
             selection::select(self.workspace.manifest(), &self.layout.root, &self.request, &mut warnings)?;
-        self.request.toolkit.iter().for_each(|spec| toolchain::keep_served(&mut builds, spec, &mut warnings));
+        if let Some(spec) = &self.request.toolkit {
+            toolchain::keep_served(&mut builds, spec, &self.environment, &mut warnings);
+        }
         warnings.iter().for_each(Error::warn);
         Ok(builds)
     }
@@ -146,7 +148,7 @@ impl Invocation {
     /// What one build fetches.
     pub fn needs(&self, build: &Build) -> Result<Needs> {
         let mut needs = needs::of(&self.workspace, build, Known::Selection)?;
-        OnMachine::find(build, &self.environment, &self.layout.root)?.spare(build, &mut needs)?;
+        OnMachine::find(build, &self.environment, &self.layout.root)?.remove_provided(build, &mut needs)?;
         Ok(needs)
     }
 

@@ -82,7 +82,7 @@ pub struct PayloadSource {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ToolchainSection {
-    /// An installed ROCm or CUDA root, or `system`. Nothing that it holds is fetched.
+    /// An installed ROCm or CUDA root, `system`, or `python` for pip's. Nothing that it holds is fetched.
     pub toolkit: Option<At<String>>,
     /// A command that compilers run under, such as `ccache`.
     pub launcher: Option<At<List>>,

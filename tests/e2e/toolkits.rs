@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use snapbox::{assert_data_eq, str};
 
-use crate::support::{MAIN, Project};
+use crate::support::{MAIN, NINJA, Project, Run};
 
 const KERNEL: &str = r#"#include <hip/hip_runtime.h>
 #ifdef __HIP_DEVICE_COMPILE__
@@ -123,6 +123,85 @@ fn the_code_object_version_follows_the_toolkits_runtime() {
     project.write("../toolkit/lib/libamdhip64.so.6.1.60100", "");
     symlink("libamdhip64.so.6.1.60100", project.path("../toolkit/lib/libamdhip64.so")).unwrap();
     assert!(command().contains("-mcode-object-version=5"));
+}
+
+/// A new environment, first on `PATH`, and its `site-packages`.
+fn with_venv(project: Project, options: &str) -> (Project, PathBuf) {
+    project.run("python3", &format!("-m venv {options} ../venv")).ok();
+    let path = format!("{}:{}", project.path("../venv/bin").display(), std::env::var("PATH").unwrap());
+    let python = fs::read_dir(project.path("../venv/lib")).unwrap().next().unwrap().unwrap();
+    let packages = python.path().canonicalize().unwrap().join("site-packages");
+    (project.env("PATH", path), packages)
+}
+
+/// From ROCm/TheRock: `_dist_info.py` names the folders, `core_artifact_filter` in `build_python_packages.py`
+/// and `compiler/artifact-amd-llvm.toml` say what the core holds, `populate_runtime_files` in `py_packaging.py`
+/// keeps sonames alone, and `base/artifact.toml` has `.info`.
+#[test]
+fn rocms_wheels_serve_with_libraries_under_their_sonames() {
+    let project = project("gfx90a");
+    lay_out_rocm(&project, "lib/llvm/amdgcn/bitcode");
+    project.remove("../toolkit/lib/libamdhip64.so");
+    project.write("../toolkit/.info/version", "7.14.0\n");
+    let (project, packages) = with_venv(with_empty_store(project), "--without-pip");
+    project.hipgen("--toolkit python").exits(1).says("has no ROCm toolkit").says("rocm[libraries,devel]");
+
+    let core = packages.join("_rocm_sdk_core");
+    fs::rename(project.path("../toolkit"), &core).unwrap();
+    project.build("--toolkit python --offline");
+    check_self_contained(&project, "build/amd-release/bin/a");
+    assert_eq!(project.json("build/amd-release/facts.json")["toolkit"], core.to_str().unwrap());
+
+    // What `rocm-sdk init` adds is noticed, also when the environment is no longer active.
+    project.tick();
+    project.run("cp", &format!("-a {core:?} {:?}", packages.join("_rocm_sdk_devel"))).ok();
+    Run::of(project.command(&*NINJA, "build.ninja").env("PATH", "/usr/bin:/bin")).ok();
+    assert!(project.read("build/amd-release/facts.json").contains("_rocm_sdk_devel"));
+}
+
+#[test]
+#[ignore = "downloads NVIDIA's wheels"]
+fn cuda_13_from_pip_builds_with_nvcc() {
+    let (project, packages) = with_venv(project("sm_90"), "");
+    project.hipgen("--toolkit python").exits(1).says("cuda-toolkit[nvcc,cudart,cccl]");
+    project.run(project.path("../venv/bin/pip"), "install 'cuda-toolkit[nvcc,cudart,cccl]==13.0.*'").ok();
+
+    project.append("hip.toml", "[lib.b]\nkind = \"shared\"\nsources = [\"a.hip\"]\n");
+    project.build("--toolkit python --compiler nvcc");
+    project.start("build/nvidia-release/bin/a", "").ok();
+    assert_eq!(project.payload("nvidia-release", "cuda-nvcc"), packages.join("nvidia/cu13"));
+    project.run("readelf", "-d build/nvidia-release/lib/libb.so").says("[libcudart.so.13]");
+}
+
+#[test]
+fn a_toolkits_clang_keeps_the_gcc_that_it_chooses() {
+    let project = project("gfx90a");
+    lay_out_rocm(&project, "amdgcn/bitcode");
+    let machines = project.run("g++", "-print-libgcc-file-name").ok().stdout;
+    let machines = Path::new(machines.trim()).parent().unwrap();
+    let version = machines.file_name().unwrap().display();
+
+    // The folders of Red Hat's `gcc-toolset-N`, chosen as a distribution's configuration file does.
+    let gcc = format!("gcc-toolset/root/usr/lib/gcc/{}-redhat-linux/{version}", std::env::consts::ARCH);
+    link_all(&project, machines, &gcc);
+    let gcc = project.path("../toolkit").join(gcc).canonicalize().unwrap();
+    let flag = format!("--gcc-install-dir={}", gcc.display());
+    let clang = project.path("../toolkit/lib/llvm/bin/clang++").canonicalize().unwrap();
+    project.remove("../toolkit/lib/llvm/bin/clang++");
+    project.script(
+        "../toolkit/lib/llvm/bin/clang++",
+        &format!("exec {clang:?} --driver-mode=g++ {flag} \"$@\""),
+    );
+
+    let keeps_it = || {
+        project.hipgen("--toolkit ../toolkit --accel none").ok();
+        project.read("compile_commands.json").contains(&flag)
+    };
+    project.write("hip.toml", project.read("hip.toml").replace("a.hip", "a.cpp"));
+    project.write("a.cpp", MAIN);
+    assert!(!keeps_it(), "it has no C++ headers");
+    symlink("/usr/include", project.path("../toolkit/gcc-toolset/root/usr/include")).unwrap();
+    assert!(keeps_it());
 }
 
 #[test]

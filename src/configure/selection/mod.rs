@@ -36,7 +36,7 @@ pub struct Build {
     pub lineage: Vec<String>,
     pub options: Options,
     pub pins: BTreeMap<String, (Pin, Option<Place>)>,
-    /// An absolute path, or `system`.
+    /// An absolute path, `system` or `python`.
     pub toolkit: Option<(String, Option<Place>)>,
     pub compiler: Compiler,
     /// A program's name or path. A build that compiles HIP with clang has none.
@@ -79,6 +79,11 @@ impl Build {
     pub fn vendor(&self) -> Option<Vendor> {
         self.platform().vendor()
     }
+}
+
+/// Whether a `toolkit` is to be searched for, and so is no folder's name.
+pub fn is_toolkit_keyword(toolkit: &str) -> bool {
+    matches!(toolkit, "system" | "python")
 }
 
 /// The builds that `request` asks for, sorted by name. Warnings go to `warnings`.
@@ -171,7 +176,7 @@ fn configure(
 
     let toolkit = match (&request.toolkit, sections.iter().find_map(|section| section.toolkit.as_ref())) {
         (Some(toolkit), _) => Some((toolkit.clone(), None)),
-        (None, Some(toolkit)) if **toolkit == "system" => {
+        (None, Some(toolkit)) if is_toolkit_keyword(toolkit) => {
             Some((toolkit.to_string(), Some(manifest.place(toolkit))))
         }
         (None, Some(toolkit)) => Some((paths::join(&root_text, toolkit), Some(manifest.place(toolkit)))),

@@ -35,7 +35,7 @@ pub struct Request {
     /// Build every matrix cell
     #[arg(long, global = true)]
     pub all_cells: bool,
-    /// Use an installed ROCm or CUDA: its root, or `system`
+    /// Use an installed ROCm or CUDA: its root, `system`, or `python` for pip's
     #[arg(long, global = true, value_name = "DIR")]
     pub toolkit: Option<String>,
     /// Compile for NVIDIA with clang or nvcc
@@ -79,7 +79,7 @@ impl Request {
         if let Some(accel) = &mut self.accel {
             *accel = super::parse_accel(manifest, accel, None).map_err(Error::usage)?.iter().join(", ");
         }
-        if let Some(toolkit) = self.toolkit.as_mut().filter(|toolkit| *toolkit != "system") {
+        if let Some(toolkit) = self.toolkit.as_mut().filter(|toolkit| !super::is_toolkit_keyword(toolkit)) {
             *toolkit = paths::join(&paths::text(current_dir)?, toolkit);
         }
         for platform in [&mut self.platform, &mut self.hip_platform].into_iter().flatten() {

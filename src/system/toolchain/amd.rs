@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::base::paths::{self, NinjaPath};
 use crate::base::version::numbers;
 use crate::configure::selection::Build;
+use crate::system::toolkit;
 
 pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probes) -> Result<Hip> {
     let hip_version = parts.hip_version("hip-amd")?;
@@ -25,10 +26,11 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
         rocm.push("-mcode-object-version=5".to_owned());
     }
     let language = [words!["-x", "hip"], rocm.clone()].concat();
+    let lib_dirs = vec![NinjaPath::new(parts.lib_dir("hip-runtime-amd")?)];
     let mut usage = Usage {
         defines: words!["__HIP_PLATFORM_AMD__"],
-        libs: words!["-lamdhip64"],
-        lib_dirs: vec![NinjaPath::new(parts.lib_dir("hip-runtime-amd")?)],
+        libs: vec![toolkit::link_argument(&lib_dirs, "amdhip64")],
+        lib_dirs,
         ..Usage::default()
     };
     parts.add_headers("hip-amd", &mut usage)?;

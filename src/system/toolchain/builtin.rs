@@ -11,6 +11,7 @@ use crate::catalog::libraries;
 use crate::configure::toolchain::{Hip, HostCompiler, Usage};
 use crate::manifest::grammar::accel::Platform;
 use crate::system::elf::Elf;
+use crate::system::toolkit;
 
 pub fn usage(
     name: &str,
@@ -54,7 +55,9 @@ pub fn usage(
             usage.foreign = true;
         }
     }
-    usage.libs.extend(recipe.libs.iter().map(|lib| format!("-l{lib}")));
+    let searched: Vec<_> =
+        usage.lib_dirs.iter().cloned().chain(parts.lib_dir("hip-runtime-amd").map(NinjaPath::new)).collect();
+    usage.libs.extend(recipe.libs.iter().map(|lib| toolkit::link_argument(&searched, lib)));
     Ok(usage)
 }
 

@@ -59,9 +59,10 @@ fn payload_libraries(parts: &Parts, probes: &Probes, program: &str) -> Result<Ve
     })
 }
 
-/// Left alone, clang takes the newest GCC folder, even one with no C++ headers.
+/// The GCC is named, since the build reads none of clang's configuration files.
 fn machine_libraries(probes: &Probes, program: &str) -> Vec<String> {
-    let gcc = toolkit::machine_gcc().map(|folder| format!("--gcc-install-dir={}", folder.display()));
+    let gcc =
+        toolkit::gcc_for(program.as_ref()).map(|folder| format!("--gcc-install-dir={}", folder.display()));
     gcc.filter(|flag| accepts(probes, program, flag)).into_iter().collect()
 }
 

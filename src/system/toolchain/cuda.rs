@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::selection::Build;
 use crate::store::Provider;
+use crate::system::toolkit;
 
 pub struct Cuda {
     /// The folder that holds `include` and `nvvm`, as clang wants it.
@@ -43,14 +44,14 @@ impl Cuda {
         } else {
             format!("{runtime}/lib")
         };
-        let existing = |name: &str| {
-            words![format!("{lib}/{name}")].into_iter().filter(|it| Path::new(it).is_file()).collect()
-        };
+        let shared = |folder: &str, name| toolkit::shared_object(Path::new(folder), name);
+        let driver_stub = shared(&format!("{lib}/stubs"), "cuda")
+            .or_else(|| shared(&format!("{}/stubs", parts.lib_dir("cuda-driver").ok()?), "cuda"));
         let mut usage = Usage {
             // Two copies of the runtime would not see each other's kernels, launches or errors.
-            shared_libs: existing("libcudart.so"),
+            shared_libs: shared(&lib, "cudart").as_deref().map(paths::text).into_iter().try_collect()?,
             // HIP's headers call the driver for modules, contexts and some device queries.
-            stubs: existing("stubs/libcuda.so"),
+            stubs: driver_stub.as_deref().map(paths::text).into_iter().try_collect()?,
             defines: words!["__HIP_PLATFORM_NVIDIA__"],
             libs: words![format!("{lib}/libcudart_static.a"), "-ldl", "-lrt", "-lpthread"],
             mutable: !held.is_empty() || loose.iter().any(|part| !part.in_store),

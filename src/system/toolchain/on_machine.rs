@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::payloads;
-use crate::configure::selection::{Build, Compiler};
+use crate::configure::selection::{Build, Compiler, is_toolkit_keyword};
 use crate::manifest::grammar::accel::{Accel, Platform, Vendor};
 use crate::store::{Needs, Pin};
 use crate::system::environment::Environment;
@@ -22,34 +22,26 @@ pub struct OnMachine {
 
 impl OnMachine {
     pub fn find(build: &Build, environment: &Environment, root: &Path) -> Result<Self> {
-        let mut toolkit = toolkit_of(build)?;
+        let mut toolkit = toolkit_of(build, environment)?;
         if let Some(toolkit) = &mut toolkit {
             // A `path` pin fetches nothing either, and says more exactly what is wanted.
             toolkit.parts.retain(|name, _| !matches!(build.pins.get(name), Some((Pin::Path(_), _))));
         }
-        let has_clang = toolkit.iter().any(|toolkit| toolkit.parts.contains_key("llvm"));
-        let (payload, needs_no_clang) = match build.platform() {
-            Platform::Cpu => ("llvm", !has_clang),
-            _ => ("gcc", build.compiler == Compiler::Nvcc),
-        };
+
         let compiler = match &build.host_compiler {
             Some((name, place)) => Some(environment.program(name, root).map_err(|error| error.at(place))?),
-            None if build.toolkit.is_some() && needs_no_clang && !build.pins.contains_key(payload) => {
-                let own = toolkit.as_ref().and_then(|toolkit| toolkit.host_compiler.as_deref());
-                let machines = Some(Path::new(MACHINE_COMPILER)).filter(|path| path.exists());
-                own.or(machines).map(paths::text).transpose()?
-            }
-            None => None,
+            None => default_compiler(build, toolkit.as_ref()).map(paths::text).transpose()?,
         };
         Ok(Self { toolkit, compiler })
     }
 
     /// Takes all that the machine has out of what is fetched.
-    pub fn spare(&self, build: &Build, needs: &mut Needs) -> Result<()> {
+    pub fn remove_provided(&self, build: &Build, needs: &mut Needs) -> Result<()> {
         if self.compiler.is_some() {
             needs.names.retain(|name| name != "gcc" && !payloads::CLANG.contains(&name.as_str()));
         }
         let Some(toolkit) = &self.toolkit else { return Ok(()) };
+
         // The hipCUB payload brings the CCCL that it compiles with, which is older than most toolkits'.
         let keeps_cccl = needs.names.contains("hipcub") && !toolkit.parts.contains_key("hipcub");
         for (name, part) in toolkit.parts.iter().filter(|(name, _)| !keeps_cccl || *name != "cuda-cccl") {
@@ -57,13 +49,19 @@ impl OnMachine {
             // It may yet be asked for as another payload's companion.
             needs.pins.insert(name.clone(), (Pin::Path(part.path.clone()), None));
         }
+
         // A toolkit's clang and runtime were built for the machine's C and C++ libraries.
         let libraries = ["libstdcxx", "sysroot"];
-        if toolkit.parts.contains_key("llvm")
+        if let Some(llvm) = toolkit.parts.get("llvm")
             && libraries.iter().all(|name| !build.pins.contains_key(*name))
-            && toolkit::machine_gcc().is_some()
+            && toolkit::gcc_for(&llvm.path.join("bin/clang++")).is_some()
         {
             needs.names.retain(|name| !libraries.contains(&name.as_str()));
+        }
+
+        // No wheel has the stand-in for the driver's library, which HIP's headers call.
+        if toolkit.is_wheels && toolkit.parts.contains_key("cuda-cudart") {
+            needs.names.insert("cuda-driver".to_owned());
         }
         if let Some(line) = &toolkit.cuda_line {
             check_cuda_line(build, toolkit, line)?;
@@ -74,14 +72,31 @@ impl OnMachine {
     }
 }
 
-fn toolkit_of(build: &Build) -> Result<Option<Toolkit>> {
+/// A build that names a toolkit and needs no clang takes the toolkit's C++ compiler, or the machine's.
+fn default_compiler<'a>(build: &Build, toolkit: Option<&'a Toolkit>) -> Option<&'a Path> {
+    let has_clang = toolkit.is_some_and(|toolkit| toolkit.parts.contains_key("llvm"));
+    let (payload, uses_clang) = match build.platform() {
+        Platform::Cpu => ("llvm", has_clang),
+        _ => ("gcc", build.compiler != Compiler::Nvcc),
+    };
+    if build.toolkit.is_none() || uses_clang || build.pins.contains_key(payload) {
+        return None;
+    }
+
+    let own = toolkit.and_then(|toolkit| toolkit.host_compiler.as_deref());
+    own.or(Some(Path::new(MACHINE_COMPILER)).filter(|path| path.exists()))
+}
+
+fn toolkit_of(build: &Build, environment: &Environment) -> Result<Option<Toolkit>> {
     let Some((spec, place)) = &build.toolkit else { return Ok(None) };
+    let find = |vendor| toolkit::find(vendor, spec, environment);
+
     let found = match (build.vendor(), build.platform()) {
-        (Some(vendor), _) => toolkit::find(vendor, spec).map(Some),
+        (Some(vendor), _) => find(vendor).map(Some),
         (None, Platform::Custom(_)) => Ok(None),
         // Only ROCm holds anything for the CPU, but a manifest's CUDA toolkit is no mistake.
-        (None, _) => match toolkit::find(Vendor::Amd, spec) {
-            Err(_) if spec == "system" || toolkit::find(Vendor::Nvidia, spec).is_ok() => Ok(None),
+        (None, _) => match find(Vendor::Amd) {
+            Err(_) if is_toolkit_keyword(spec) || find(Vendor::Nvidia).is_ok() => Ok(None),
             found => found.map(Some),
         },
     };
@@ -102,8 +117,13 @@ fn check_cuda_line(build: &Build, toolkit: &Toolkit, line: &str) -> Result<()> {
 }
 
 /// Leaves out the builds for a vendor that `--toolkit` has nothing for, if it serves another.
-pub fn keep_served(builds: &mut Vec<Build>, spec: &str, warnings: &mut Vec<Error>) {
-    let serves = |vendor| toolkit::find(vendor, spec).is_ok();
+pub fn keep_served(
+    builds: &mut Vec<Build>,
+    spec: &str,
+    environment: &Environment,
+    warnings: &mut Vec<Error>,
+) {
+    let serves = |vendor| toolkit::find(vendor, spec, environment).is_ok();
     let named = |vendor| builds.iter().any(|build| build.vendor() == Some(vendor));
     if !named(Vendor::Amd) || !named(Vendor::Nvidia) {
         return;

@@ -1,4 +1,4 @@
-//! The layouts of CUDA: NVIDIA's installer and HPC SDK, Debian's packages and conda's.
+//! The layouts of CUDA: NVIDIA's installer, HPC SDK and wheels, Debian's packages and conda's.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,11 +22,11 @@ const PREFIXES: Places = &["", "targets/ARCH-linux/", "targets/sbsa-linux/"];
 
 /// Each library's payload, header and shared object.
 const LIBRARIES: [(&str, &str, &str); 5] = [
-    ("cuda-driver", "cuda.h", "stubs/libcuda.so"),
-    ("cuda-nvrtc", "nvrtc.h", "libnvrtc.so"),
-    ("libcublas", "cublas_v2.h", "libcublas.so"),
-    ("libcufft", "cufft.h", "libcufft.so"),
-    ("libcurand-runtime", "curand.h", "libcurand.so"),
+    ("cuda-driver", "cuda.h", "cuda"),
+    ("cuda-nvrtc", "nvrtc.h", "nvrtc"),
+    ("libcublas", "cublas_v2.h", "cublas"),
+    ("libcufft", "cufft.h", "cufft"),
+    ("libcurand-runtime", "curand.h", "curand"),
 ];
 
 pub fn survey(search: &mut Search) {
@@ -42,7 +42,8 @@ pub fn survey(search: &mut Search) {
         search.first(["bin/nvcc"]);
         search.add("cuda-nvcc", version("cuda_nvcc"), &root);
     }
-    if let (Some(header), Some(runtime)) = (&header, library(search, "libcudart_static.a")) {
+    let runtime = search.first(lib_dirs("/libcudart_static.a"));
+    if let (Some(header), Some(runtime)) = (&header, runtime) {
         search.add("cuda-cudart", version("cuda_cudart"), above(header, 2));
         search.add_library("cuda-cudart", &runtime);
     }
@@ -59,10 +60,11 @@ pub fn survey(search: &mut Search) {
     if let Some(prefix) = prefix_of(search, "curand_mtgp32_kernel.h") {
         search.add("libcurand", version("libcurand"), &prefix);
     }
-    for (payload, header, file) in LIBRARIES {
-        let (Some(prefix), Some(shared)) = (prefix_of(search, header), library(search, file)) else {
-            continue;
-        };
+    for (payload, header, name) in LIBRARIES {
+        let Some(prefix) = prefix_of(search, header) else { continue };
+        let folders = lib_dirs(if payload == "cuda-driver" { "/stubs" } else { "" });
+        let Some(shared) = search.library(&folders, name) else { continue };
+
         search.add(payload, library_version(&shared).or(release.clone()), &prefix);
         search.add_library(payload, &shared);
     }
@@ -82,9 +84,10 @@ fn prefix_of(search: &mut Search, header: &str) -> Option<PathBuf> {
     Some(above(&file, header.split('/').count() + 1).to_owned())
 }
 
-fn library(search: &mut Search, file: &str) -> Option<PathBuf> {
+/// Each folder of libraries, with `suffix` after it.
+fn lib_dirs(suffix: &str) -> Vec<String> {
     let folders = itertools::iproduct!(PREFIXES, ["lib64", "lib", "lib/ARCH-linux-gnu"]);
-    search.first(folders.map(|(prefix, folder)| format!("{prefix}{folder}/{file}")))
+    folders.map(|(prefix, folder)| format!("{prefix}{folder}{suffix}")).collect()
 }
 
 /// A component's version in the list that NVIDIA's installer leaves.

@@ -1,20 +1,25 @@
 //! Installed ROCm and CUDA toolkits: where their parts are, and which payloads those replace.
 
 mod cuda;
+mod gcc;
 mod rocm;
 mod search;
 mod stamp;
+mod wheels;
 
 use std::collections::BTreeMap;
-use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result, quoted};
+use crate::base::paths::NinjaPath;
 use crate::manifest::grammar::accel::Vendor;
 use crate::store::Installed;
+use crate::system::environment::Environment;
+pub use gcc::gcc_for;
 use search::Search;
-pub use stamp::Stamp;
+pub use search::shared_object;
+pub use stamp::{Stamp, identity};
 
 #[derive(Clone, Debug)]
 pub struct Toolkit {
@@ -25,16 +30,33 @@ pub struct Toolkit {
     pub parts: BTreeMap<String, Installed>,
     /// The folder of each part's libraries, which may be `lib`, `lib64` or `lib/TRIPLE`.
     pub lib_dirs: BTreeMap<String, PathBuf>,
+    /// The ROCm release, as in `7.14.0`. Where the toolkit states none, it is HIP's, as in `6.4`.
+    pub release: Option<String>,
     /// The CUDA release, as in `12.9`.
     pub cuda_line: Option<String>,
     /// A C++ compiler that was installed with CUDA.
     pub host_compiler: Option<PathBuf>,
+    /// Whether pip installed it.
+    pub is_wheels: bool,
     pub stamp: Stamp,
 }
 
-/// The vendor's toolkit in the folder `spec`, or in the usual places if `spec` is `system`.
-pub fn find(vendor: Vendor, spec: &str) -> Result<Toolkit> {
-    if spec == "system" { find_system(vendor, Path::new("/")) } else { find_in(vendor, Path::new(spec)) }
+/// `spec` is a folder, `system` for the usual places, or `python` for what pip installed.
+pub fn find(vendor: Vendor, spec: &str, environment: &Environment) -> Result<Toolkit> {
+    match spec {
+        "system" => find_system(vendor, Path::new("/")),
+        "python" => wheels::find(vendor, &environment.program("python3", Path::new("/"))?),
+        folder => find_in(vendor, Path::new(folder)),
+    }
+}
+
+/// The argument that links a library in one of the folders. A wheel has only the soname, which `-lNAME` misses.
+pub fn link_argument(folders: &[NinjaPath], name: &str) -> String {
+    let found = folders.iter().find_map(|folder| shared_object(Path::new(&**folder), name));
+    match found.as_deref().and_then(Path::file_name) {
+        Some(file) if !file.as_encoded_bytes().ends_with(b".so") => format!("-l:{}", file.display()),
+        _ => format!("-l{name}"),
+    }
 }
 
 /// The version that `hip/hip_version.h` in the folder states.
@@ -42,40 +64,51 @@ pub fn hip_version(include: &Path) -> Option<String> {
     search::header_version(&include.join("hip/hip_version.h"), "HIP_VERSION")
 }
 
-/// The folder of the machine's newest GCC that has its C++ headers installed.
-pub fn machine_gcc() -> Option<PathBuf> {
-    let usr = Path::new("/usr");
-    let has_headers = |folder: &PathBuf| {
-        let version = folder.file_name().unwrap_or_default();
-        usr.join("include/c++").join(version).join("cmath").exists()
-            || !search::expand(folder, "include/g++-v*/cmath").is_empty()
-    };
-    search::expand(usr, "lib*/gcc/ARCH-*/*").into_iter().find(has_headers)
-}
-
 fn find_in(vendor: Vendor, folder: &Path) -> Result<Toolkit> {
     let root = fs::canonicalize(folder).map_err(|cause| {
         Error::io("open the toolkit", folder, cause)
-            .help("name the folder of a ROCm or CUDA install, or `system`")
+            .help("name the folder of a ROCm or CUDA install, or `system` or `python`")
     })?;
+
     let search = survey(vendor, &root);
-    if search.is_toolkit() {
-        return Ok(search.into_toolkit(folder));
+    // Since ROCm 7.14, `/opt/rocm` holds each release in a folder, and at most links to one's contents.
+    let is_own_root = search.is_toolkit() && !root.join("include").is_symlink();
+    if vendor == Vendor::Amd && !is_own_root {
+        let mut releases = rocm::RELEASES.iter().flat_map(|place| search::expand(folder, place));
+        if let Some(toolkit) = releases.find_map(|release| toolkit_at(vendor, &release)) {
+            return Ok(toolkit);
+        }
     }
+
+    if search.is_toolkit() {
+        Ok(search.into_toolkit(folder))
+    } else {
+        Err(no_toolkit(vendor, folder, &search))
+    }
+}
+
+fn toolkit_at(vendor: Vendor, folder: &Path) -> Option<Toolkit> {
+    let search = survey(vendor, &fs::canonicalize(folder).ok()?);
+    search.is_toolkit().then(|| search.into_toolkit(folder))
+}
+
+fn no_toolkit(vendor: Vendor, folder: &Path, search: &Search) -> Error {
     let mut error = Error::new(format!("`{}` is not a {} toolkit", folder.display(), product(vendor)));
     for (what, places) in search.missed() {
-        error = error.note(format!("looked for {what} at {}", quoted(*places).replace("ARCH", ARCH)));
+        error = error.note(format!("looked for {what} at {}", search::for_host(&quoted(*places))));
     }
-    let (other, table) = (vendor.other(), vendor.other().platform_name());
-    let above = root.parent().filter(|above| survey(vendor, above).is_toolkit());
-    Err(match above {
-        _ if survey(other, &root).is_toolkit() => error.help(format!(
-            "it is a {} toolkit: name it under `[toolchain.{table}]`, or pass `--platform {table}`",
-            product(other)
-        )),
-        Some(above) => error.help(format!("did you mean `{}`?", above.display())),
+
+    let other = vendor.other();
+    if survey(other, &search.root).is_toolkit() {
+        let (product, table) = (product(other), other.platform_name());
+        return error.help(format!(
+            "it is a {product} toolkit: name it under `[toolchain.{table}]`, or pass `--platform {table}`"
+        ));
+    }
+    match search.root.parent().filter(|parent| survey(vendor, parent).is_toolkit()) {
+        Some(parent) => error.help(format!("did you mean `{}`?", parent.display())),
         None => error.help("name the folder that holds the toolkit's `bin` and `include`, or `system`"),
-    })
+    }
 }
 
 /// The places are fixed, so that neither `PATH` nor any other variable changes a build.

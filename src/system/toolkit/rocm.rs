@@ -1,13 +1,20 @@
-//! The layouts of ROCm: AMD's own packages of each era, Debian's, Fedora's, Gentoo's and conda's.
+//! The layouts of ROCm: AMD's packages of each era, its tarballs and wheels, Debian's, Fedora's, Gentoo's and conda's.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use regex::bytes::Regex;
 
 use super::search::{Places, Search, above, expand, header_version, library_version};
+use crate::base::version;
 
 pub const SYSTEM_ROOTS: Places = &["opt/rocm", "opt/rocm-*", "usr/local", "usr"];
+
+/// Where `/opt/rocm` keeps a release, since 7.14. `core` is a link to the chosen one.
+pub const RELEASES: Places = &["core", "core-*"];
+
+const LIB_DIRS: Places = &["lib", "lib64", "lib/ARCH-linux-gnu", "hip/lib"];
 
 const HEADERS: Places = &["include/hip/hip_version.h", "hip/include/hip/hip_version.h"];
 
@@ -53,38 +60,58 @@ const LIBRARIES: &[(&str, &str, &str, Option<&str>)] = &[
 ];
 
 pub fn survey(search: &mut Search) {
+    let root = search.root.clone();
+
     let header = search.essential("HIP's headers", HEADERS);
     let hip = header.as_deref().and_then(|header| header_version(header, "HIP_VERSION"));
+    let mut runtime = search.essential("the HIP runtime", RUNTIME);
     if let Some(header) = &header {
         search.add("hip-amd", hip.clone(), above(header, 3));
+        // With no headers, a runtime under its soname alone was installed to run programs, not to build them.
+        runtime = runtime.or_else(|| search.library(LIB_DIRS, "amdhip64"));
     }
-    let root = search.root.clone();
-    if let Some(runtime) = search.essential("the HIP runtime", RUNTIME) {
-        search.add("hip-runtime-amd", library_version(&runtime).or(hip.clone()), &root);
-        search.add_library("hip-runtime-amd", &runtime);
+
+    let runtime_version = runtime.as_deref().and_then(library_version).or(hip.clone());
+    if let Some(runtime) = &runtime {
+        search.add("hip-runtime-amd", runtime_version.clone(), &root);
+        search.add_library("hip-runtime-amd", runtime);
     }
+    let of_hip = runtime_version.map(|hip| version::leading(&hip, 2).to_owned());
+    search.release = stated_release(search).or(of_hip);
+
     let bitcode = search.essential("the device libraries", BITCODE);
     if let Some(bitcode) = &bitcode {
         // Bitcode states no version, and is released with HIP.
-        search.add("rocm-device-libs", hip.clone(), above(bitcode, 1));
+        search.add("rocm-device-libs", hip, above(bitcode, 1));
     }
     if let Some(clang) = clang(search, bitcode.as_deref()) {
         let prefix = above(&clang, 2);
-        let resources = expand(prefix, "lib*/clang/*/include").into_iter().next();
-        let version = resources.and_then(|folder| Some(above(&folder, 1).file_name()?.to_str()?.to_owned()));
-        search.add("llvm", version, prefix);
+        search.add("llvm", clang_version(prefix), prefix);
     }
+
     for &(payload, header, macros, library) in LIBRARIES {
         let Some(header) = search.first([format!("include/{header}")]) else { continue };
         let mut version = header_version(&header, macros);
         if let Some(name) = library {
-            let places = RUNTIME.iter().map(|place| place.replace("amdhip64", name));
-            let Some(library) = search.first(places) else { continue };
+            let Some(library) = search.library(LIB_DIRS, name) else { continue };
             version = version.or(library_version(&library));
             search.add_library(payload, &library);
         }
         search.add(payload, version, &root);
     }
+}
+
+/// AMD's builds state it as in `6.4.1-83` or `7.14.0a20260430`.
+fn stated_release(search: &mut Search) -> Option<String> {
+    let text = fs::read_to_string(search.first([".info/version"])?).ok()?;
+    let numbers = version::numbers_in(&text);
+    Some(numbers.get(..3)?.iter().join("."))
+}
+
+/// The name of its resource folder.
+fn clang_version(prefix: &Path) -> Option<String> {
+    let headers = expand(prefix, "lib*/clang/*/include").into_iter().next()?;
+    Some(above(&headers, 1).file_name()?.to_str()?.to_owned())
 }
 
 /// The clang that goes with the device libraries: an older one cannot read them, and a newer one

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,12 +11,14 @@ use regex::Regex;
 use super::{Stamp, Toolkit};
 use crate::base::version::numbers_in;
 use crate::store::Installed;
+use crate::system::this_host;
 
 /// Paths under a root, best first. One `*` may stand in each name, and `ARCH` is the machine's.
 pub type Places = &'static [&'static str];
 
 pub struct Search {
     pub root: PathBuf,
+    pub release: Option<String>,
     pub cuda_line: Option<String>,
     pub host_compiler: Option<PathBuf>,
     parts: BTreeMap<String, Installed>,
@@ -32,6 +33,7 @@ impl Search {
     pub fn new(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
+            release: None,
             cuda_line: None,
             host_compiler: None,
             parts: BTreeMap::new(),
@@ -58,6 +60,14 @@ impl Search {
         Some(found)
     }
 
+    /// The shared object of a library, in the first of the folders that has it.
+    pub fn library<S: AsRef<str>>(&mut self, folders: &[S], name: &str) -> Option<PathBuf> {
+        let mut folders = folders.iter().flat_map(|folder| expand(&self.root, folder.as_ref()));
+        let found = folders.find_map(|folder| shared_object(&folder, name))?;
+        self.evidence.push(found.clone());
+        Some(found)
+    }
+
     pub fn add(&mut self, payload: &str, version: Option<String>, path: &Path) {
         let version = version.unwrap_or_else(|| "unknown".into());
         self.parts.insert(payload.into(), Installed { version, path: path.to_owned(), in_store: false });
@@ -79,6 +89,8 @@ impl Search {
     pub fn into_toolkit(self, named: &Path) -> Toolkit {
         Toolkit {
             stamp: Stamp::of(named, &self.evidence),
+            release: self.release,
+            is_wheels: false,
             cuda_line: self.cuda_line,
             host_compiler: self.host_compiler,
             root: self.root,
@@ -88,22 +100,40 @@ impl Search {
     }
 }
 
+/// A place with this machine's name for `ARCH`.
+pub fn for_host(place: &str) -> String {
+    place.replace("ARCH", this_host().arch)
+}
+
 /// The paths that exist and match, the highest version first.
 pub fn expand(root: &Path, place: &str) -> Vec<PathBuf> {
-    let step = |folders: Vec<PathBuf>, name: &str| match name.split_once('*') {
-        None => folders.iter().map(|folder| folder.join(name)).filter(|path| path.exists()).collect(),
-        Some((start, end)) => {
-            let entries =
-                folders.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
-            let matches = entries.filter(|entry| {
-                let name = entry.file_name();
-                name.to_string_lossy().strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
-            });
-            let paths = matches.map(|entry| entry.path()).filter(|path| path.exists());
-            paths.sorted_by_key(|path| (Reverse(numbers_in(&path.to_string_lossy())), path.clone())).collect()
+    let mut paths = vec![root.to_owned()];
+    for name in for_host(place).split('/') {
+        paths = paths.iter().flat_map(|folder| matches(folder, name)).collect();
+        paths.retain(|path| path.exists());
+
+        if name.contains('*') {
+            paths.sort_by_cached_key(|path| (Reverse(numbers_in(&path.to_string_lossy())), path.clone()));
         }
-    };
-    place.replace("ARCH", ARCH).split('/').fold(vec![root.to_owned()], step)
+    }
+    paths
+}
+
+fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let Some((start, end)) = pattern.split_once('*') else { return vec![folder.join(pattern)] };
+    let is_match = |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
+
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| is_match(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect()
+}
+
+/// `libNAME.so` in a folder or, where that link is missing, the file under its soname.
+pub fn shared_object(folder: &Path, name: &str) -> Option<PathBuf> {
+    let link = folder.join(format!("lib{name}.so"));
+    if link.exists() {
+        return Some(link);
+    }
+    expand(folder, &format!("lib{name}.so.*")).into_iter().next()
 }
 
 pub fn above(path: &Path, levels: usize) -> &Path {
@@ -122,9 +152,8 @@ pub fn defined<const N: usize>(header: &Path, names: [String; N]) -> Option<[u64
 
 /// The version that a header gives as `PREFIX_MAJOR`, `PREFIX_MINOR` and `PREFIX_PATCH`.
 pub fn header_version(header: &Path, prefix: &str) -> Option<String> {
-    Some(
-        defined(header, ["MAJOR", "MINOR", "PATCH"].map(|part| format!("{prefix}_{part}")))?.iter().join("."),
-    )
+    let names = ["MAJOR", "MINOR", "PATCH"].map(|part| format!("{prefix}_{part}"));
+    Some(defined(header, names)?.iter().join("."))
 }
 
 /// The version in the name of the file that `libNAME.so` leads to.

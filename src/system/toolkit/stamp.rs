@@ -26,7 +26,7 @@ impl Stamp {
 }
 
 /// A digest of the files' paths, sizes and times. Their bytes would be too slow to read on each run.
-fn identity(files: &[PathBuf]) -> String {
+pub fn identity(files: &[PathBuf]) -> String {
     let mut hasher = blake3::Hasher::new();
     for file in files.iter().filter_map(|file| fs::canonicalize(file).ok()) {
         hasher.update(file.as_os_str().as_bytes());

@@ -1,4 +1,3 @@
-use std::env::consts::ARCH;
 use std::fs::File;
 use std::os::unix::fs::symlink;
 use std::time::SystemTime;
@@ -8,6 +7,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::base::files::write_if_changed;
+use crate::system::this_host;
 
 const HIP_6_4: &str =
     "#define HIP_VERSION_MAJOR 6\n#define HIP_VERSION_MINOR 4\n#define HIP_VERSION_PATCH 43484\n";
@@ -17,7 +17,7 @@ fn tree(files: &[&str]) -> TempDir {
     let root = tempfile::tempdir().unwrap();
     for file in files {
         let (path, text) = file.split_once('=').unwrap_or((file, ""));
-        write_if_changed(&root.path().join(path.replace("ARCH", ARCH)), text).unwrap();
+        write_if_changed(&root.path().join(search::for_host(path)), text).unwrap();
     }
     root
 }
@@ -27,7 +27,7 @@ fn parts(vendor: Vendor, root: &TempDir) -> Vec<String> {
     let toolkit = find_in(vendor, root.path()).unwrap();
     let line = |(name, part): (&String, &Installed)| {
         let path = part.path.strip_prefix(&toolkit.root).unwrap().display();
-        format!("{name} {} {path}", part.version).replace(ARCH, "ARCH").trim().to_owned()
+        format!("{name} {} {path}", part.version).replace(this_host().arch, "ARCH").trim().to_owned()
     };
     toolkit.parts.iter().map(line).collect()
 }
@@ -114,6 +114,43 @@ fn system_prefers_the_plain_name_and_then_the_highest_version() {
     assert_eq!(found(&["usr", "opt/rocm-6.9.0", "opt/rocm-6.10.0"]).unwrap(), "rocm-6.10.0");
     assert_eq!(found(&["usr"]).unwrap(), "usr");
     assert!(found(&[]).unwrap_err().to_string().contains("`/opt/rocm`, `/opt/rocm-*`, `/usr/local`, `/usr`"));
+}
+
+/// From ROCm/TheRock: `docs/rfcs/RFC0009-OS-Packaging-Requirements.md` for the folders, and
+/// `build_tools/packaging/linux/template/scripts/amdrocm-core-postinst.j2` for the links.
+#[test]
+fn opt_rocm_stands_for_the_release_that_it_holds() {
+    let folder = tree(&[
+        "opt/rocm/core-7.14/include/hip/hip_version.h",
+        "opt/rocm/core-7.14/.info/version=7.14.0\n",
+        "opt/rocm/core-10.0/include/hip/hip_version.h",
+        "opt/rocm/core-10.0/.info/version=10.0.1\n",
+    ]);
+    let rocm = folder.path().canonicalize().unwrap().join("opt/rocm");
+    let found = || {
+        let toolkit = find_system(Vendor::Amd, folder.path()).unwrap();
+        (toolkit.root, toolkit.release.unwrap())
+    };
+    assert_eq!(found(), (rocm.join("core-10.0"), "10.0.1".into()));
+
+    symlink("core-7.14", rocm.join("core")).unwrap();
+    symlink("core-7.14/include", rocm.join("include")).unwrap();
+    assert_eq!(found(), (rocm.join("core-7.14"), "7.14.0".into()));
+}
+
+#[test]
+fn a_runtime_under_its_soname_counts_only_beside_headers() {
+    let runtime = "lib/libamdhip64.so.6";
+    assert!(find_in(Vendor::Amd, tree(&[runtime]).path()).is_err());
+
+    let root = tree(&[runtime, &format!("include/hip/hip_version.h={HIP_6_4}")]);
+    assert_eq!(parts(Vendor::Amd, &root), ["hip-amd 6.4.43484", "hip-runtime-amd 6.4.43484"]);
+    assert_eq!(find_in(Vendor::Amd, root.path()).unwrap().release.unwrap(), "6.4");
+
+    let folders = [NinjaPath::new(root.path().join("lib").display().to_string())];
+    assert_eq!(link_argument(&folders, "amdhip64"), "-l:libamdhip64.so.6");
+    symlink("libamdhip64.so.6", root.path().join("lib/libamdhip64.so")).unwrap();
+    assert_eq!(link_argument(&folders, "amdhip64"), "-lamdhip64");
 }
 
 #[test]
