@@ -1,5 +1,6 @@
 //! Data alone: a row for each payload, built-in library, language and host.
 
+pub mod gpus;
 pub mod hosts;
 pub mod languages;
 pub mod libraries;

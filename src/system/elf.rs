@@ -1,13 +1,19 @@
 //! What the dynamic loader reads from a program or shared library, and a way to change its search path.
 
+use std::collections::HashMap;
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 
 use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, FileHeader64, SHT_DYNSYM};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, ReadCache};
 
 use crate::base::error::{Error, IoContext, Result};
+use crate::base::version;
+
+type Data<'a> = &'a ReadCache<File>;
+type Sections<'a> = SectionTable<'a, FileHeader64<Endianness>, Data<'a>>;
 
 #[derive(Default)]
 pub struct Elf {
@@ -15,6 +21,10 @@ pub struct Elf {
     pub needed: Vec<String>,
     /// The entries of `DT_RPATH` or `DT_RUNPATH`, with `$ORIGIN` unexpanded.
     pub search_path: Vec<String>,
+    /// The newest version of glibc's symbols that it needs or, being glibc, defines. Empty if none.
+    pub glibc: Vec<u32>,
+    /// Where each section's bytes are in the file.
+    pub sections: HashMap<String, Range<u64>>,
     search_path_offset: u64,
     /// How many bytes at that offset belong to the search path alone, its NUL included.
     room: usize,
@@ -33,46 +43,84 @@ impl Elf {
         Self::parse(&ReadCache::new(file)).map_err(|cause| Error::io("read", path, cause))
     }
 
-    fn parse(data: &ReadCache<File>) -> object::Result<Self> {
-        let mut elf = Self::default();
+    fn parse(data: Data) -> object::Result<Self> {
         let header = FileHeader64::<Endianness>::parse(data)?;
         let endian = header.endian()?;
         let sections = header.sections(endian, data)?;
-        let Some((_, strings)) = sections.dynamic(endian, data)? else { return Ok(elf) };
+
+        let mut elf = Self { glibc: newest_glibc(&sections, endian, data)?, ..Self::default() };
+        for section in sections.iter() {
+            let name = String::from_utf8_lossy(sections.section_name(endian, section)?);
+            let (start, size) = section.file_range(endian).unwrap_or_default();
+            elf.sections.insert(name.into_owned(), start..start.saturating_add(size));
+        }
+
+        elf.read_dynamic(&sections, endian, data)?;
+        Ok(elf)
+    }
+
+    fn read_dynamic<'a>(
+        &mut self,
+        sections: &Sections<'a>,
+        endian: Endianness,
+        data: Data<'a>,
+    ) -> object::Result<()> {
+        let Some((_, strings)) = sections.dynamic(endian, data)? else { return Ok(()) };
         let strings = sections.section(strings)?;
-        let text = strings.data(endian, data)?;
-        let text = object::StringTable::<&[u8]>::new(text);
-        let entries = sections.dynamic_table(endian, data)?;
+        let text = object::StringTable::<&[u8]>::new(strings.data(endian, data)?);
         let symbols = sections.symbols(endian, data, SHT_DYNSYM)?;
-        for entry in entries.iter().filter(|entry| entry.is_string()) {
+
+        for entry in sections.dynamic_table(endian, data)?.iter().filter(|entry| entry.is_string()) {
             let bytes = entry.string(&text)?;
             let value = String::from_utf8_lossy(bytes).into_owned();
             match entry.tag {
-                DT_SONAME => elf.soname = Some(value),
-                DT_NEEDED => elf.needed.push(value),
+                DT_SONAME => self.soname = Some(value),
+                DT_NEEDED => self.needed.push(value),
                 DT_RPATH | DT_RUNPATH => {
                     // GNU ld stores a symbol named `lib` as the tail of a path that ends so.
                     let names = symbols.iter().map(|symbol| u64::from(symbol.st_name(endian)));
-                    let tails =
-                        names.filter(|name| *name > entry.val).map(|name| (name - entry.val) as usize);
-                    elf.room = tails.fold(bytes.len() + 1, usize::min);
-                    elf.search_path_offset = strings.sh_offset(endian) + entry.val;
-                    elf.search_path =
-                        value.split(':').filter(|entry| !entry.is_empty()).map(String::from).collect();
+                    let tails = names.filter(|name| *name > entry.val).map(|name| name - entry.val);
+                    self.room = tails.fold(bytes.len() as u64 + 1, u64::min) as usize;
+
+                    let folders = value.split(':').filter(|folder| !folder.is_empty());
+                    self.search_path = folders.map(String::from).collect();
+                    self.search_path_offset = strings.sh_offset(endian) + entry.val;
                 }
                 _ => {}
             }
         }
-        Ok(elf)
+        Ok(())
     }
 
     /// Replaces the search path, if the new one fits. That spares a second link, which compiles
     /// all relocatable device code again.
     pub fn with_search_path(&self, entries: &[String]) -> Option<Patch> {
         let mut bytes = entries.join(":").into_bytes();
-        (bytes.is_empty() || bytes.len() < self.room).then(|| {
-            bytes.resize(self.room, 0);
-            Patch { offset: self.search_path_offset, bytes }
-        })
+        if !bytes.is_empty() && bytes.len() >= self.room {
+            return None;
+        }
+        bytes.resize(self.room, 0);
+        Some(Patch { offset: self.search_path_offset, bytes })
     }
+}
+
+fn newest_glibc<'a>(sections: &Sections<'a>, endian: Endianness, data: Data<'a>) -> object::Result<Vec<u32>> {
+    let mut names = Vec::new();
+    if let Some((mut files, strings)) = sections.gnu_verneed(endian, data)? {
+        let strings = sections.strings(endian, data, strings)?;
+        while let Some((_, mut versions)) = files.next()? {
+            while let Some(version) = versions.next()? {
+                names.push(version.name(endian, strings)?);
+            }
+        }
+    }
+    if let Some((mut versions, strings)) = sections.gnu_verdef(endian, data)? {
+        let strings = sections.strings(endian, data, strings)?;
+        while let Some((_, mut own_name)) = versions.next()? {
+            names.extend(own_name.next()?.map(|name| name.name(endian, strings)).transpose()?);
+        }
+    }
+
+    let of_glibc = |name| version::numbers(str::from_utf8(name).ok()?.strip_prefix("GLIBC_")?);
+    Ok(names.into_iter().filter_map(of_glibc).max().unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 pub mod elf;
 pub mod environment;
 mod git;
+pub mod inspection;
 pub mod machine;
 pub mod toolchain;
 pub mod toolkit;

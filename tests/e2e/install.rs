@@ -161,7 +161,10 @@ fn the_hip_runtime_comes_along_unless_the_machine_is_to_supply_it() {
     assert!(libraries.iter().any(|file| file.ends_with("/libhsa-runtime64.so.1")));
 
     project.hipgen("install --prefix ../lean --system-runtime").ok();
-    assert_eq!(files(&project, "../lean"), ["bin/count"]);
+    assert_eq!(
+        files(&project, "../lean"),
+        ["bin/count", "lib/demo/libgcc_s.so.1", "lib/demo/libstdc++.so.6"]
+    );
     let dynamic = project.llvm("amd-release", "llvm-readelf", "-d ../lean/bin/count").ok();
     dynamic.says("[libamdhip64.so.6]").says("[$ORIGIN/../lib/demo]");
 }

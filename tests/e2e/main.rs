@@ -19,6 +19,7 @@ mod graph;
 mod identity;
 mod incremental;
 mod init;
+mod inspection;
 mod install;
 mod isolation;
 mod libraries;

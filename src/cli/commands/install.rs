@@ -32,13 +32,13 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if !goals.is_empty() && !ninja::build(&mut generation, &args.ninja, &goals)? {
         return Ok(ExitCode::FAILURE);
     }
-    let tree = Contents::new(&generation).package(args.system_runtime)?.tree()?;
-    tree.write(&root)?;
+    let staging = Contents::new(&generation).package(args.system_runtime)?.stage()?;
+    staging.write(&root)?;
 
     if common.verbose {
-        tree.paths().for_each(|path| say!("{}", root.join(path).display()));
+        staging.paths().for_each(|path| say!("{}", root.join(path).display()));
     }
-    let (count, build) = (tree.paths().len(), &generation.builds[0].build.name);
+    let (count, build) = (staging.paths().len(), &generation.builds[0].build.name);
     if !common.quiet {
         let files = if count == 1 { "file" } else { "files" };
         say!("installed {count} {files} of {build} in {}", root.display());

@@ -146,6 +146,11 @@ impl Project {
             let help = "list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`";
             context.warnings.push(warning.at(build.accel_place.as_ref()).help(help));
         }
+        if let Some(warning) = &context.externals.toolchain.compress_warning
+            && targets.iter().flat_map(Target::settings).any(|compile| compile.compress)
+        {
+            context.warnings.push(warning.clone());
+        }
         Ok(Self { targets, mode: profile.mode })
     }
 }

@@ -38,6 +38,8 @@ pub struct Toolchain {
     /// Whether a header of the compiler's, or of the C or C++ library's, can change in place.
     pub has_mutable_system_headers: bool,
     pub warnings: Vec<Error>,
+    /// For a build that uses `compress`, where the runtime cannot load that.
+    pub compress_warning: Option<Error>,
     pub facts: Facts,
 }
 

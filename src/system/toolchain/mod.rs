@@ -31,6 +31,7 @@ use crate::manifest::Manifest;
 use crate::manifest::grammar::accel::Platform;
 use crate::store::{Needs, Provider};
 use crate::system::environment::Environment;
+use crate::system::inspection::{Defect, Inspection};
 use cuda::Cuda;
 
 /// Fetches what is missing, and checks that the parts work together and know the build's GPUs.
@@ -95,7 +96,10 @@ pub fn resolve(
     let builtins: std::collections::BTreeMap<_, _> =
         libraries::NAMES.into_iter().map(|name| (name, usage(name))).collect();
     let used = needs.libraries.iter().flat_map(|name| &builtins[name.as_str()]);
-    let warnings = used.flat_map(|usage| builtin::stale_libraries(&parts, usage)).collect();
+    let mut warnings: Vec<_> = used.flat_map(|usage| builtin::stale_libraries(&parts, usage)).collect();
+    let inspection = Inspection::new(build, needs, &parts, Some(&cache.join("probes")));
+    warnings.extend(inspection.defects().into_iter().map(Defect::into_warning));
+    let compress_warning = inspection.compression(&host.compiler.version).map(Defect::into_warning);
     Ok(Toolchain {
         machine: super::this_host(),
         has_mutable_system_headers: parts.has_mutable_system_headers(),
@@ -106,6 +110,7 @@ pub fn resolve(
         launcher,
         builtins,
         warnings,
+        compress_warning,
         facts,
     })
 }

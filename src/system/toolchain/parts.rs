@@ -67,6 +67,11 @@ impl Parts {
         self.toolkit.iter().any(|toolkit| toolkit.parts.contains_key(name))
     }
 
+    /// The toolkit, if the part is its own.
+    pub fn toolkit_of(&self, name: &str) -> Option<&Toolkit> {
+        self.toolkit.as_ref().filter(|toolkit| toolkit.parts.contains_key(name))
+    }
+
     pub fn get(&self, name: &str) -> Result<&Installed> {
         self.installed.get(name).ok_or_else(|| {
             Error::new(format!("there is no `{name}` to fetch for this platform"))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::runtime::{Runtime, file_name, real_path};
-use super::tree::{Content, Tree};
+use super::staging::{Content, Staging};
 use super::{Library, Package};
 use crate::base::error::Result;
 use crate::base::paths;
@@ -34,7 +34,12 @@ pub enum Link {
 
 impl Export {
     /// Also brings the store's libraries that a user of `library` has to link.
-    pub fn new(package: &Package, library: &Library, runtime: &mut Runtime, tree: &mut Tree) -> Result<Self> {
+    pub fn new(
+        package: &Package,
+        library: &Library,
+        runtime: &mut Runtime,
+        staging: &mut Staging,
+    ) -> Result<Self> {
         let folders: Vec<PathBuf> =
             library.link.iter().filter_map(|arg| arg.strip_prefix("-L")).map(PathBuf::from).collect();
         let mut link = Vec::new();
@@ -49,7 +54,7 @@ impl Export {
                 _ => Some(PathBuf::from(arg)).filter(|path| path.is_absolute() && path.is_file()),
             };
             link.push(match file {
-                Some(file) => link_to(package, arg, &file, &folders, runtime, tree)?,
+                Some(file) => link_to(package, arg, &file, &folders, runtime, staging)?,
                 None if arg.starts_with("-l") => Link::Outside(arg.clone()),
                 None => Link::Flag(arg.clone()),
             });
@@ -78,7 +83,7 @@ fn link_to(
     file: &Path,
     folders: &[PathBuf],
     runtime: &mut Runtime,
-    tree: &mut Tree,
+    staging: &mut Staging,
 ) -> Result<Link> {
     let real = real_path(file)?;
     if !package.is_transient(&real) {
@@ -87,14 +92,14 @@ fn link_to(
     if is_archive(file) {
         let own = package.files.iter().find(|other| other.from == file).map(|other| other.to.clone());
         let to = own.unwrap_or_else(|| package.private_folder().join(file_name(file)));
-        tree.add(to.clone(), Content::Copy(file.to_owned()))?;
+        staging.add(to.clone(), Content::Copy(file.to_owned()))?;
         return Ok(Link::Installed(to));
     }
     let by_name = || match file_name(file).strip_prefix("lib").and_then(|name| name.split_once(".so")) {
         Some((name, _)) => Link::Outside(format!("-l{name}")),
         None => Link::Outside(format!("-l:{}", file_name(file))),
     };
-    Ok(runtime.place(tree, file, folders)?.map_or_else(by_name, Link::Installed))
+    Ok(runtime.place(staging, file, folders)?.map_or_else(by_name, Link::Installed))
 }
 
 /// The file that a linker takes for `-lNAME`.

@@ -5,7 +5,7 @@ mod export;
 mod package;
 mod pkg_config;
 mod runtime;
-mod tree;
+mod staging;
 
 use std::path::{Path, PathBuf};
 
@@ -13,8 +13,11 @@ use crate::base::error::Result;
 use export::Export;
 pub use package::Contents;
 use runtime::Runtime;
-use tree::Content;
-pub use tree::Tree;
+use staging::Content;
+pub use staging::Staging;
+
+/// A GPU runtime's payload has its own copies of these, which the loader may find first. The machine's are too old.
+const COMPILER_LIBRARIES: [&str; 4] = ["libstdc++.so", "libgcc_s.so", "libomp.so", "libgomp.so"];
 
 /// What one build installs.
 #[derive(Default)]
@@ -58,24 +61,24 @@ pub struct Library {
 }
 
 impl Package {
-    pub fn tree(&self) -> Result<Tree> {
-        let mut tree = Tree::default();
+    pub fn stage(&self) -> Result<Staging> {
+        let mut staging = Staging::default();
         let mut runtime = Runtime::new(self)?;
         for Placed { from, to } in &self.binaries {
-            runtime.add(&mut tree, from, to, &[])?;
+            runtime.add(&mut staging, from, to, &[])?;
         }
         for Placed { from, to } in &self.files {
-            tree.add(to.clone(), Content::Copy(from.clone()))?;
+            staging.add(to.clone(), Content::Copy(from.clone()))?;
         }
         for (path, target) in &self.links {
-            tree.add(path.clone(), Content::Link(target.clone()))?;
+            staging.add(path.clone(), Content::Link(target.clone()))?;
         }
-        let export = |library| Export::new(self, library, &mut runtime, &mut tree);
+        let export = |library| Export::new(self, library, &mut runtime, &mut staging);
         let exports = self.libraries.iter().map(export).collect::<Result<Vec<_>>>()?;
         for (path, text) in self.descriptions(&exports) {
-            tree.add(path.into(), Content::Text(text))?;
+            staging.add(path.into(), Content::Text(text))?;
         }
-        Ok(tree)
+        Ok(staging)
     }
 
     /// The files by which pkg-config and CMake find the libraries.
@@ -109,6 +112,8 @@ impl Package {
     }
 
     fn is_left_to_machine(&self, real: &Path) -> bool {
-        self.left_to_machine.iter().any(|folder| real.starts_with(folder))
+        let name = runtime::file_name(real);
+        let is_compilers = COMPILER_LIBRARIES.iter().any(|start| name.starts_with(start));
+        !is_compilers && self.left_to_machine.iter().any(|folder| real.starts_with(folder))
     }
 }

@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::tree::{Content, Tree};
+use super::staging::{Content, Staging};
 use super::{Package, Placed};
 use crate::base::error::{Error, IoContext, Result};
+use crate::catalog::gpus;
+use crate::manifest::grammar::accel;
 use crate::system::elf::Elf;
+use crate::system::inspection::{kernel_folder, target_in};
 
 /// Libraries that open another by name while they run, each by the start of its file name.
 const OPENED_LATER: [(&str, &str); 3] = [
@@ -17,9 +20,6 @@ const OPENED_LATER: [(&str, &str); 3] = [
     ("libhiprtc.so", "libamd_comgr.so."),
     ("libnvrtc.so", "libnvrtc-builtins.so."),
 ];
-
-/// Libraries that read their kernels from a folder beside them.
-const DATA_FOLDERS: [(&str, &str); 2] = [("librocblas.so", "rocblas"), ("librocfft.so", "rocfft")];
 
 pub struct Runtime<'a> {
     package: &'a Package,
@@ -40,19 +40,27 @@ impl<'a> Runtime<'a> {
     }
 
     /// Adds a program or shared library and all that it needs. `inherited` is where its users search.
-    pub fn add(&mut self, tree: &mut Tree, from: &Path, to: &Path, inherited: &[PathBuf]) -> Result<()> {
+    pub fn add(
+        &mut self,
+        staging: &mut Staging,
+        from: &Path,
+        to: &Path,
+        inherited: &[PathBuf],
+    ) -> Result<()> {
         let elf = Elf::read(from)?;
         let origin = from.parent().unwrap_or(Path::new("."));
         let own = elf.search_path.iter().map(|entry| expand(entry, origin));
         let folders: Vec<PathBuf> = own.chain(inherited.iter().cloned()).unique().collect();
+
         let mut entries = Vec::new();
         for name in &elf.needed {
             if let Some(found) = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
-                && let Some(place) = self.place(tree, &found, &folders)?
+                && let Some(place) = self.place(staging, &found, &folders)?
             {
                 entries.push(from_origin(to, &place));
             }
         }
+
         // An installed file has the same neighbours as in the build folder, and one that is brought has not.
         let is_kept = |entry: &&String| match expand(entry, origin) {
             folder if entry.starts_with('$') => {
@@ -63,6 +71,7 @@ impl<'a> Runtime<'a> {
         let kept =
             elf.search_path.iter().filter(is_kept).map(|entry| entry.trim_end_matches("/.").to_owned());
         let entries = entries.into_iter().chain(kept).unique().collect_vec();
+
         let content = match elf.with_search_path(&entries) {
             Some(patch) => Content::Patched(from.to_owned(), patch),
             // The loader also searches the path of the file that needs this one, which has the private folder.
@@ -76,11 +85,16 @@ impl<'a> Runtime<'a> {
                 .help(format!("add \"-Wl,-rpath,{}\" to its `link-flags`", entries.join(":"))));
             }
         };
-        tree.add(to.to_owned(), content)
+        staging.add(to.to_owned(), content)
     }
 
     /// Where a shared library is under the prefix, once it has been brought. Nowhere, if it is the machine's.
-    pub fn place(&mut self, tree: &mut Tree, library: &Path, search: &[PathBuf]) -> Result<Option<PathBuf>> {
+    pub fn place(
+        &mut self,
+        staging: &mut Staging,
+        library: &Path,
+        search: &[PathBuf],
+    ) -> Result<Option<PathBuf>> {
         let real = real_path(library)?;
         if let Some(to) = self.installed.get(&real) {
             return Ok(Some(to.clone()));
@@ -88,20 +102,21 @@ impl<'a> Runtime<'a> {
         if !self.package.is_transient(&real) || self.package.is_left_to_machine(&real) {
             return Ok(None);
         }
+
         let name = Elf::read(&real)?.soname.unwrap_or_else(|| file_name(library));
         let to = self.package.private_folder().join(&name);
         if self.brought.insert(name.clone()) {
             let folder = real.parent().expect("a file is in a folder");
             let search = [search, &[folder.to_owned()]].concat();
-            self.add(tree, &real, &to, &search)?;
-            self.add_companions(tree, &name, folder, &search)?;
+            self.add(staging, &real, &to, &search)?;
+            self.add_companions(staging, &name, folder, &search)?;
         }
         Ok(Some(to))
     }
 
     fn add_companions(
         &mut self,
-        tree: &mut Tree,
+        staging: &mut Staging,
         name: &str,
         folder: &Path,
         search: &[PathBuf],
@@ -110,16 +125,21 @@ impl<'a> Runtime<'a> {
             for entry in fs::read_dir(folder).cannot("read", folder)? {
                 let path = entry.cannot("read", folder)?.path();
                 if file_name(&path).starts_with(start) {
-                    self.place(tree, &path, search)?;
+                    self.place(staging, &path, search)?;
                 }
             }
         }
-        for (_, data) in
-            DATA_FOLDERS.iter().filter(|(user, data)| name.starts_with(user) && folder.join(data).is_dir())
-        {
-            tree.add_folder(&self.package.private_folder().join(data), &folder.join(data))?;
+
+        if let Some(kernels) = kernel_folder(&folder.join(name)) {
+            let to = self.package.private_folder().join(file_name(&kernels));
+            staging.add_folder(&to, &kernels, |file| self.serves_a_named_gpu(file))?;
         }
         Ok(())
+    }
+
+    fn serves_a_named_gpu(&self, kernel_file: &Path) -> bool {
+        let Some(target) = target_in(kernel_file) else { return true };
+        self.package.archs.iter().any(|arch| gpus::overlap(accel::processor(arch), target))
     }
 }
 

@@ -21,28 +21,28 @@ pub enum Content {
 
 /// Contents by their path under the prefix.
 #[derive(Default)]
-pub struct Tree(BTreeMap<PathBuf, Content>);
+pub struct Staging(BTreeMap<PathBuf, Content>);
 
-impl Tree {
+impl Staging {
     pub fn add(&mut self, path: PathBuf, content: Content) -> Result<()> {
-        match self.0.get(&path) {
-            Some(other) if *other != content => {
-                Err(Error::new(format!("two files would be installed as `{}`", path.display()))
-                    .note(format!("they are {} and {}", other.describe(), content.describe()))
-                    .help("give one of them another name or folder"))
-            }
-            _ => {
-                self.0.insert(path, content);
-                Ok(())
-            }
+        if let Some(other) = self.0.get(&path)
+            && *other != content
+        {
+            return Err(Error::new(format!("two files would be installed as `{}`", path.display()))
+                .note(format!("they are {} and {}", other.describe(), content.describe()))
+                .help("give one of them another name or folder"));
         }
+
+        self.0.insert(path, content);
+        Ok(())
     }
 
-    pub fn add_folder(&mut self, path: &Path, source: &Path) -> Result<()> {
+    /// Adds the files that `wanted` accepts by their path under `source`.
+    pub fn add_folder(&mut self, path: &Path, source: &Path, wanted: impl Fn(&Path) -> bool) -> Result<()> {
         for entry in WalkDir::new(source).follow_links(true) {
             let entry = entry.map_err(|cause| Error::io("read", source, cause))?;
-            if entry.file_type().is_file() {
-                let inner = entry.path().strip_prefix(source).expect("a walk stays under its root");
+            let inner = entry.relative_path();
+            if entry.file_type().is_file() && wanted(inner) {
                 self.add(path.join(inner), Content::Copy(entry.path().to_owned()))?;
             }
         }

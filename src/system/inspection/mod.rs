@@ -1,0 +1,125 @@
+//! Reads a build's runtime and libraries, to tell whether its programs can start and reach its GPUs.
+
+mod bundles;
+mod defects;
+mod glibc;
+mod kernels;
+mod runtime;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::base::files::write_if_changed;
+use crate::catalog::{Needs, Vendor, libraries};
+use crate::configure::selection::Build;
+use crate::system::toolchain::Parts;
+use crate::system::toolkit::{self, shared_object};
+pub use defects::Defect;
+use glibc::Requirement;
+use kernels::Kernels;
+pub use kernels::{kernel_folder, target_in};
+use runtime::Runtime;
+
+const RUNTIME: &str = "hip-runtime-amd";
+
+/// Part of the name of what is remembered. Raise it when the same files would give other `Contents`.
+const FORMAT: u32 = 1;
+
+pub struct Inspection<'a> {
+    build: &'a Build,
+    parts: &'a Parts,
+    contents: Contents,
+}
+
+/// What the files say, whatever the build's GPUs are.
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    runtime: Runtime,
+    /// By payload.
+    kernels: BTreeMap<String, Kernels>,
+    glibc_required: Option<Requirement>,
+    glibc_provided: Option<Vec<u32>>,
+}
+
+impl<'a> Inspection<'a> {
+    /// Parts that are not on disk are passed over. The result is remembered in the folder `cache`, if any.
+    pub fn new(build: &'a Build, needs: &Needs, parts: &'a Parts, cache: Option<&Path>) -> Self {
+        let files = Files::of(needs, parts);
+        let contents = match cache {
+            Some(folder) if !files.loaded.is_empty() => files.recall_or_read(folder),
+            _ => files.read(),
+        };
+        Self { build, parts, contents }
+    }
+}
+
+/// The shared libraries that a build's programs may load.
+#[derive(Default)]
+struct Files {
+    runtime_folder: Option<PathBuf>,
+    /// Those that may hold AMD kernels, by payload.
+    with_kernels: BTreeMap<String, PathBuf>,
+    loaded: Vec<PathBuf>,
+    /// Where they find each other.
+    folders: Vec<PathBuf>,
+    glibc: Vec<PathBuf>,
+}
+
+impl Files {
+    fn of(needs: &Needs, parts: &Parts) -> Self {
+        let folder_of = |payload: &str| parts.lib_dir(payload).ok().map(PathBuf::from);
+        let is_amd = needs.vendor == Some(Vendor::Amd);
+        let mut files = Self::default();
+
+        if is_amd && let Some(folder) = folder_of(RUNTIME) {
+            files.loaded.extend(runtime::LIBRARIES.iter().filter_map(|name| shared_object(&folder, name)));
+            files.runtime_folder = Some(folder);
+        }
+
+        for recipe in needs.libraries.iter().filter_map(|name| libraries::recipe(name, needs.vendor)) {
+            for payload in recipe.payloads {
+                let Some(folder) = folder_of(payload) else { continue };
+                files.loaded.extend(recipe.libs.iter().filter_map(|name| shared_object(&folder, name)));
+
+                if is_amd && let Some(library) = shared_object(&folder, payload) {
+                    files.loaded.push(library.clone());
+                    files.with_kernels.insert(payload.to_string(), library);
+                }
+            }
+        }
+
+        if !files.loaded.is_empty() {
+            files.folders = parts.installed.keys().filter_map(|name| folder_of(name)).unique().collect();
+            files.glibc = glibc::installed_files();
+        }
+        files
+    }
+
+    fn read(&self) -> Contents {
+        let kernels = self.with_kernels.iter().map(|(payload, file)| (payload.clone(), Kernels::read(file)));
+        Contents {
+            runtime: self.runtime_folder.as_deref().map(Runtime::read).unwrap_or_default(),
+            kernels: kernels.collect(),
+            glibc_required: glibc::required(&self.loaded, &self.folders),
+            glibc_provided: glibc::provided(&self.glibc),
+        }
+    }
+
+    fn recall_or_read(&self, cache: &Path) -> Contents {
+        let mut inputs = [&self.loaded[..], &self.folders, &self.glibc].concat();
+        inputs.extend(self.with_kernels.values().flat_map(|library| Kernels::folders(library)));
+        let file = cache.join(format!("inspection-{FORMAT}-{}", toolkit::identity(&inputs)));
+
+        let remembered = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        remembered.unwrap_or_else(|| {
+            let contents = self.read();
+            // A store that is shared read-only still serves.
+            write_if_changed(&file, serde_json::json!(contents).to_string()).ok();
+            contents
+        })
+    }
+}
