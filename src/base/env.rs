@@ -51,3 +51,9 @@ impl Display for Variable {
 pub fn find_program(name: &str) -> Option<PathBuf> {
     which::which(name).ok()
 }
+
+/// The variable, and its value, by which AMD's runtime takes the GPU of a KFD node for another.
+pub fn gfx_override(node: u32) -> Option<(String, String)> {
+    let names = [format!("HSA_OVERRIDE_GFX_VERSION_{node}"), "HSA_OVERRIDE_GFX_VERSION".to_owned()];
+    names.into_iter().find_map(|name| std::env::var(&name).ok().map(|value| (name, value)))
+}

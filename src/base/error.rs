@@ -127,6 +127,10 @@ impl Error {
         &self.0.message
     }
 
+    pub fn helps(&self) -> &[String] {
+        &self.0.helps
+    }
+
     /// Prints to standard error as an error.
     pub fn print(&self) {
         say!("{}", self.render(Level::ERROR, Renderer::styled()));

@@ -153,3 +153,34 @@ fn it_reports_the_lock_and_ninja_and_works_outside_a_project() {
         .says("needs 1.10 or later");
     project.hipgen("doctor -C ../machine").ok().says("there is no hip.toml here");
 }
+
+#[test]
+fn a_ninja_that_is_too_old_gives_way_to_the_payload() {
+    let project = Project::new("bin.a.sources = [\"a.c\"]\n", &[("a.c", MAIN)]);
+    project.script("../bin/ninja", "echo 1.8.2; test \"$1\" = --version");
+    let path = format!("{}:/usr/bin:/bin", project.path("../bin").display());
+    let project = project.env("PATH", path);
+
+    project.hipgen("build").ok();
+    project.start("build/cpu-release/bin/a", "").ok();
+    project.hipgen("doctor").says("so `hipgen build` fetches its own");
+}
+
+#[test]
+fn ptx_for_one_gpu_serves_no_other_and_the_advised_line_exists() {
+    let project = with_h100(project("\"sm_100a ptx>=100a\""), 12070);
+    project.hipgen("doctor").says("cannot run here").says("its PTX is for sm_100 alone");
+    project.hipgen("doctor --accel 'cuda13+{sm_80}'").says("--accel \"hip, cuda12.6+{sm_80,sm_90}\"");
+}
+
+#[test]
+fn an_override_changes_which_code_a_gpu_runs() {
+    let project = with_mi210(project("\"gfx908\"")).env("HSA_OVERRIDE_GFX_VERSION", "9.0.8");
+    project.hipgen("doctor").says("gfx90a, taken for gfx908").says("can run here");
+    assert_eq!(report(&project, "--accel gfx90a")["builds"][0]["runs"], false);
+
+    let project = project.env("HSA_OVERRIDE_GFX_VERSION_1", "11.0.0");
+    project.hipgen("doctor").says("`HSA_OVERRIDE_GFX_VERSION_1` passes a gfx90a off as gfx1100");
+    let project = project.env("HSA_OVERRIDE_GFX_VERSION_1", "gfx908");
+    project.hipgen("doctor").says("names no architecture").says("cannot run here");
+}

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::base::env;
 use crate::base::error::{IoContext, Result};
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::Generation;
 use crate::store::{Pins, Provider};
+use crate::system::machine::Ninja;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct NinjaOptions {
@@ -19,12 +19,14 @@ pub struct NinjaOptions {
     pub keep_going: bool,
 }
 
-/// The pinned ninja, or the one on `PATH`, or else the payload.
+/// The pinned ninja, or the one on `PATH` if it is new enough, or else the payload.
 pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
-    match env::find_program("ninja") {
-        Some(program) if !pins.contains_key("ninja") => Ok(program),
-        _ => provider.ninja(pins),
+    if !pins.contains_key("ninja")
+        && let Ninja { path: Some(program), usable: true, .. } = Ninja::on_path()
+    {
+        return Ok(program);
     }
+    provider.ninja(pins)
 }
 
 /// Ninja, set to run in the build's folder.

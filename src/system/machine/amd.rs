@@ -6,6 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{Driver, Gpu, Obstacle, Survey, Vendor, device_obstacle, read};
+use crate::base::{env, version};
 
 /// `HSA_CAP_SRAM_EDCSUPPORTED` in `linux/kfd_sysfs.h`.
 const SRAM_ECC: u64 = 0x0400_0000;
@@ -18,39 +19,74 @@ pub fn survey(root: &Path, survey: &mut Survey) {
 
     let numbers = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
     for number in numbers.sorted() {
-        let node = nodes.join(number.to_string());
-        // The kernel refuses this read for a GPU that the job's cgroup was not given.
-        let Some(properties) = read(node.join("properties")) else { continue };
-        let property = |name| property(&properties, name).unwrap_or(0);
-        if property("simd_count") == 0 {
-            continue;
+        let Some(mut gpu) = gpu_at(root, &nodes, number, &mut survey.obstacles) else { continue };
+        if let Some((variable, value)) = env::gfx_override(number) {
+            survey.obstacles.extend(apply_override(&mut gpu, &variable, &value));
         }
-        if property("gfx_target_version") == 0 {
-            survey.obstacles.push(Obstacle {
-                vendor: Vendor::Amd,
-                problem: format!("the driver does not state the architecture of KFD node {number}"),
-                fix: "upgrade the kernel or the `amdgpu` driver".into(),
-            });
-            continue;
-        }
-        let arch = arch_name(property("gfx_target_version"));
-        let render = format!("renderD{}", property("drm_render_minor"));
-        let name = read(root.join("sys/class/drm").join(&render).join("device/product_name"))
-            .or_else(|| read(node.join("name")).filter(|name| name != "ip discovery"))
-            .unwrap_or_else(|| format!("AMD GPU {:04x}", property("device_id")));
-
-        let mut usable = true;
-        for device in ["kfd", &format!("dri/{render}")] {
-            if let Some(obstacle) = device_obstacle(root, Vendor::Amd, device) {
-                usable = false;
-                if !survey.obstacles.contains(&obstacle) {
-                    survey.obstacles.push(obstacle);
-                }
-            }
-        }
-        let sramecc = property("capability") & SRAM_ECC != 0;
-        survey.gpus.push(Gpu { vendor: Vendor::Amd, arch, name, usable, sramecc });
+        survey.gpus.push(gpu);
     }
+    survey.obstacles = survey.obstacles.drain(..).unique().collect();
+}
+
+fn gpu_at(root: &Path, nodes: &Path, number: u32, obstacles: &mut Vec<Obstacle>) -> Option<Gpu> {
+    let node = nodes.join(number.to_string());
+    // The kernel refuses this read for a GPU that the job's cgroup was not given.
+    let properties = read(node.join("properties"))?;
+    let property = |name| property(&properties, name).unwrap_or(0);
+    if property("simd_count") == 0 {
+        return None;
+    }
+
+    let target = property("gfx_target_version");
+    if target == 0 {
+        obstacles.push(Obstacle {
+            vendor: Vendor::Amd,
+            problem: format!("the driver does not state the architecture of KFD node {number}"),
+            fix: "upgrade the kernel or the `amdgpu` driver".into(),
+        });
+        return None;
+    }
+
+    let render = format!("renderD{}", property("drm_render_minor"));
+    let name = read(root.join("sys/class/drm").join(&render).join("device/product_name"))
+        .or_else(|| read(node.join("name")).filter(|name| name != "ip discovery"))
+        .unwrap_or_else(|| format!("AMD GPU {:04x}", property("device_id")));
+
+    let devices = ["kfd", &format!("dri/{render}")];
+    let closed = devices.iter().filter_map(|device| device_obstacle(root, Vendor::Amd, device)).collect_vec();
+    let usable = closed.is_empty();
+    obstacles.extend(closed);
+
+    let sramecc = property("capability") & SRAM_ECC != 0;
+    Some(Gpu { vendor: Vendor::Amd, arch: arch_name(target), real_arch: None, name, usable, sramecc })
+}
+
+/// The runtime then loads code for the architecture that `value` names, as in `10.3.0` for gfx1030.
+fn apply_override(gpu: &mut Gpu, variable: &str, value: &str) -> Option<Obstacle> {
+    let obstacle = |problem: String, fix: String| Some(Obstacle { vendor: Vendor::Amd, problem, fix });
+    let Some(&[major @ ..64, minor @ ..16, stepping @ ..16]) = version::numbers(value).as_deref() else {
+        gpu.usable = false;
+        return obstacle(
+            format!("`{variable}` is `{value}`, which names no architecture, so the runtime does not start"),
+            format!("unset `{variable}`, or give it three numbers, as in `10.3.0` for gfx1030"),
+        );
+    };
+
+    let claimed = arch_name(u64::from(major * 10000 + minor * 100 + stepping));
+    if claimed == gpu.arch {
+        return None;
+    }
+    let real = std::mem::replace(&mut gpu.arch, claimed);
+    gpu.real_arch = Some(real.clone());
+
+    let generation = |arch: &str| arch[..arch.len() - 2].to_owned();
+    if generation(&real) == generation(&gpu.arch) {
+        return None;
+    }
+    obstacle(
+        format!("`{variable}` passes a {real} off as {}, whose instructions it lacks", gpu.arch),
+        format!("unset `{variable}`"),
+    )
 }
 
 fn property(properties: &str, name: &str) -> Option<u64> {

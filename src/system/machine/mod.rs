@@ -1,26 +1,30 @@
-//! What this machine has: GPUs, their drivers, cores and memory.
+//! What this machine has: GPUs, their drivers, cores, memory and ninja.
 
 mod amd;
 mod jobs;
+mod ninja;
 mod nvidia;
 mod pci;
 
-use std::ffi::CString;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Access;
 use serde::Serialize;
 
 use crate::base::env;
 use crate::manifest::grammar::accel::Vendor;
 pub use jobs::device_jobs;
+pub use ninja::Ninja;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Gpu {
     pub vendor: Vendor,
     /// As `accel` spells it: `gfx90a`, `sm_90`.
     pub arch: String,
+    /// What it really is, where `HSA_OVERRIDE_GFX_VERSION` makes the runtime take it for `arch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real_arch: Option<String>,
     pub name: String,
     /// Whether a program of this user can open it.
     pub usable: bool,
@@ -38,7 +42,7 @@ pub struct Driver {
 }
 
 /// Something that stands between a program and a GPU.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Obstacle {
     pub vendor: Vendor,
     pub problem: String,
@@ -50,6 +54,15 @@ pub struct Survey {
     pub gpus: Vec<Gpu>,
     pub drivers: Vec<Driver>,
     pub obstacles: Vec<Obstacle>,
+    /// Whether GPUs are reached through Windows, whose driver publishes no list of them.
+    pub wsl: bool,
+}
+
+impl Survey {
+    /// The newest CUDA line that the NVIDIA driver knows.
+    pub fn cuda(&self) -> Option<(u32, u32)> {
+        self.drivers.iter().find_map(|driver| driver.cuda)
+    }
 }
 
 /// The GPUs that a driver reports, usable or not.
@@ -61,7 +74,7 @@ pub fn gpus() -> Vec<Gpu> {
 /// to read in their place.
 pub fn survey() -> Survey {
     let root = env::MACHINE_ROOT.path().unwrap_or_else(|| PathBuf::from("/"));
-    let mut survey = Survey::default();
+    let mut survey = Survey { wsl: root.join("dev/dxg").exists(), ..Survey::default() };
     amd::survey(&root, &mut survey);
     nvidia::survey(&root, &mut survey);
     pci::survey(&root, &mut survey);
@@ -75,9 +88,7 @@ fn read(path: impl AsRef<Path>) -> Option<String> {
 }
 
 pub fn may_read_and_write(path: &Path) -> bool {
-    let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
-    // SAFETY: `path` is a C string that outlives the call.
-    unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) == 0 }
+    rustix::fs::access(path, Access::READ_OK | Access::WRITE_OK).is_ok()
 }
 
 /// Why this user cannot read and write `/dev/NAME`, if so.

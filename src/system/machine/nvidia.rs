@@ -1,9 +1,11 @@
 //! NVIDIA GPUs, from the driver library that a program would load.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::mem;
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::process::Command;
+
+use libloading::Library;
 
 use super::{Driver, Gpu, Obstacle, Survey, Vendor, device_obstacle, read};
 use crate::base::version;
@@ -37,13 +39,21 @@ pub fn survey(root: &Path, survey: &mut Survey) {
         Some(Some(status)) => {
             let (cause, fix) = explain(status);
             obstruct(format!("the NVIDIA driver does not start: {cause} (error {status})"), fix);
-            survey.obstacles.extend(device_obstacle(root, Vendor::Nvidia, "nvidiactl"));
+            let device = if survey.wsl { "dxg" } else { "nvidiactl" };
+            survey.obstacles.extend(device_obstacle(root, Vendor::Nvidia, device));
         }
         Some(None) => {}
     }
     let answer = answer.unwrap_or_default();
     survey.drivers.push(Driver { vendor: Vendor::Nvidia, version, cuda: answer.cuda });
-    let gpu = |(name, arch)| Gpu { vendor: Vendor::Nvidia, arch, name, usable: true, sramecc: false };
+    let gpu = |(name, arch)| Gpu {
+        vendor: Vendor::Nvidia,
+        arch,
+        real_arch: None,
+        name,
+        usable: true,
+        sramecc: false,
+    };
     survey.gpus.extend(answer.devices.into_iter().map(gpu));
 }
 
@@ -58,49 +68,50 @@ fn explain(status: c_int) -> (&'static str, &'static str) {
 }
 
 fn ask_library() -> Option<Answer> {
-    // SAFETY: each function has its signature in cuda.h, and is given pointers to live locals. The
-    // library is never closed, and a name's last byte is never handed out, so it ends in NUL.
-    unsafe {
-        let library = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
-        if library.is_null() {
-            return None;
-        }
-        let init: unsafe extern "C" fn(c_uint) -> c_int = function(library, c"cuInit")?;
-        let get_version: unsafe extern "C" fn(*mut c_int) -> c_int =
-            function(library, c"cuDriverGetVersion")?;
-        let get_count: unsafe extern "C" fn(*mut c_int) -> c_int = function(library, c"cuDeviceGetCount")?;
-        let get_device: unsafe extern "C" fn(*mut c_int, c_int) -> c_int = function(library, c"cuDeviceGet")?;
-        let get_name: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> c_int =
-            function(library, c"cuDeviceGetName")?;
-        let get_attribute: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int =
-            function(library, c"cuDeviceGetAttribute")?;
+    type Init = unsafe extern "C" fn(c_uint) -> c_int;
+    type GetNumber = unsafe extern "C" fn(*mut c_int) -> c_int;
+    type GetDevice = unsafe extern "C" fn(*mut c_int, c_int) -> c_int;
+    type GetName = unsafe extern "C" fn(*mut c_char, c_int, c_int) -> c_int;
+    type GetAttribute = unsafe extern "C" fn(*mut c_int, c_int, c_int) -> c_int;
 
-        let (mut version, mut count) = (0, 0);
-        let cuda =
-            (get_version(&mut version) == 0).then_some((version as u32 / 1000, version as u32 / 10 % 100));
+    // SAFETY: each function has its signature in cuda.h, and is given pointers to live locals. A
+    // name's last byte is never handed out, so it ends in NUL.
+    unsafe {
+        // `cuInit` starts threads, which must not outlive their code.
+        let library = ManuallyDrop::new(Library::new("libcuda.so.1").ok()?);
+        let init = library.get::<Init>("cuInit").ok()?;
+        let get_version = library.get::<GetNumber>("cuDriverGetVersion").ok()?;
+        let get_count = library.get::<GetNumber>("cuDeviceGetCount").ok()?;
+        let get_device = library.get::<GetDevice>("cuDeviceGet").ok()?;
+        let get_name = library.get::<GetName>("cuDeviceGetName").ok()?;
+        let get_attribute = library.get::<GetAttribute>("cuDeviceGetAttribute").ok()?;
+
+        let mut answer = Answer::default();
+        let mut version = 0;
+        if get_version(&mut version) == 0 {
+            answer.cuda = Some((version as u32 / 1000, version as u32 / 10 % 100));
+        }
+
         let status = init(0);
         if status != 0 {
-            return Some(Answer { cuda, devices: Vec::new(), failure: Some(status) });
+            return Some(Answer { failure: Some(status), ..answer });
         }
+
+        let mut count = 0;
         get_count(&mut count);
-        let devices = (0..count).filter_map(|ordinal| {
+        for ordinal in 0..count {
             let (mut device, mut major, mut minor, mut name) = (0, 0, 0, [0; 256]);
-            let known = get_device(&mut device, ordinal) == 0
+            if get_device(&mut device, ordinal) == 0
                 && get_name(name.as_mut_ptr(), 255, device) == 0
                 && get_attribute(&mut major, COMPUTE_CAPABILITY_MAJOR, device) == 0
-                && get_attribute(&mut minor, COMPUTE_CAPABILITY_MINOR, device) == 0;
-            let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
-            known.then(|| (name, format!("sm_{major}{minor}")))
-        });
-        Some(Answer { cuda, devices: devices.collect(), failure: None })
+                && get_attribute(&mut minor, COMPUTE_CAPABILITY_MINOR, device) == 0
+            {
+                let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
+                answer.devices.push((name, format!("sm_{major}{minor}")));
+            }
+        }
+        Some(answer)
     }
-}
-
-/// # Safety
-/// `library` comes from `dlopen`, and `F` is the function's pointer type.
-unsafe fn function<F>(library: *mut c_void, name: &CStr) -> Option<F> {
-    let address = unsafe { libc::dlsym(library, name.as_ptr()) };
-    (!address.is_null()).then(|| unsafe { mem::transmute_copy(&address) })
 }
 
 fn ask_program() -> Option<Answer> {

@@ -1,27 +1,17 @@
 //! Whether a build's device code loads on a GPU, by each vendor's rules.
 
-use crate::manifest::grammar::accel::{self, Vendor, capability};
+use crate::catalog::Vendor;
+use crate::catalog::gpus::{self, CudaLine};
+use crate::manifest::grammar::accel::{self, capability};
 use crate::system::machine::Gpu;
-
-/// The processors that each of LLVM's generic targets covers.
-const GENERIC_TARGETS: &[(&str, &[&str])] = &[
-    ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
-    ("gfx9-4-generic", &["gfx942", "gfx950"]),
-    ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
-    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
-    (
-        "gfx11-generic",
-        &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"],
-    ),
-    ("gfx12-generic", &["gfx1200", "gfx1201"]),
-];
 
 /// The device code of one build.
 pub struct Code<'a> {
     pub archs: &'a [String],
-    pub ptx: Option<u32>,
+    /// As in `90` or `90a`.
+    pub ptx: Option<&'a str>,
     /// The CUDA line that compiled it.
-    pub cuda: Option<(u32, u32)>,
+    pub cuda: Option<CudaLine>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -30,8 +20,8 @@ pub enum Fit {
     Compiled(String),
     /// The same, in a process that has XNACK turned on.
     WithXnack(String),
-    /// The driver compiles the PTX for this compute capability at load.
-    FromPtx(u32),
+    /// The driver compiles the PTX at load.
+    FromPtx,
     NoCode,
     /// The driver is of an older major release than the CUDA runtime.
     DriverTooOld,
@@ -40,7 +30,7 @@ pub enum Fit {
 }
 
 /// `driver` is the newest CUDA line that an NVIDIA driver knows.
-pub fn fit(code: &Code, gpu: &Gpu, driver: Option<(u32, u32)>) -> Fit {
+pub fn fit(code: &Code, gpu: &Gpu, driver: Option<CudaLine>) -> Fit {
     match gpu.vendor {
         Vendor::Amd => amd(code, gpu),
         Vendor::Nvidia => nvidia(code, gpu, driver),
@@ -49,12 +39,8 @@ pub fn fit(code: &Code, gpu: &Gpu, driver: Option<(u32, u32)>) -> Fit {
 
 fn amd(code: &Code, gpu: &Gpu) -> Fit {
     let refused = if gpu.sramecc { "sramecc-" } else { "sramecc+" };
-    let loads = |id: &&String| {
-        let processor = accel::processor(id);
-        let covers =
-            |(generic, covered): &(&str, &[&str])| *generic == processor && covered.contains(&&*gpu.arch);
-        (processor == gpu.arch || GENERIC_TARGETS.iter().any(covers)) && !id.contains(refused)
-    };
+    let loads = |id: &&String| gpus::covers(accel::processor(id), &gpu.arch) && !id.contains(refused);
+
     match code.archs.iter().filter(loads).min_by_key(|id| (id.contains("xnack+"), id.contains("generic"))) {
         Some(id) if id.contains("xnack+") => Fit::WithXnack(id.clone()),
         Some(id) => Fit::Compiled(id.clone()),
@@ -62,25 +48,38 @@ fn amd(code: &Code, gpu: &Gpu) -> Fit {
     }
 }
 
-fn nvidia(code: &Code, gpu: &Gpu, driver: Option<(u32, u32)>) -> Fit {
+fn nvidia(code: &Code, gpu: &Gpu, driver: Option<CudaLine>) -> Fit {
     let Some(has) = capability(&gpu.arch) else { return Fit::NoCode };
     let versions = code.cuda.zip(driver);
     if versions.is_some_and(|(cuda, driver)| driver.0 < cuda.0) {
         return Fit::DriverTooOld;
     }
-    // Machine code runs on later GPUs of its major version, unless it uses one GPU's own features.
-    let loads = |arch: &&String| {
-        capability(arch).is_some_and(|built| {
-            built == has || (built / 10 == has / 10 && built < has && !arch.ends_with('a'))
-        })
-    };
-    match (code.archs.iter().filter(loads).max_by_key(|arch| capability(arch)), code.ptx) {
-        (Some(arch), _) => Fit::Compiled(arch.clone()),
-        (None, Some(ptx)) if ptx <= has && versions.is_some_and(|(cuda, driver)| driver < cuda) => {
-            Fit::PtxTooNew
-        }
-        (None, Some(ptx)) if ptx <= has => Fit::FromPtx(ptx),
-        (None, _) => Fit::NoCode,
+
+    // Machine code never runs on another major version.
+    let loads = |arch: &&String| reaches(arch, has) && capability(arch).is_some_and(|it| it / 10 == has / 10);
+    if let Some(arch) = code.archs.iter().filter(loads).max_by_key(|arch| capability(arch)) {
+        return Fit::Compiled(arch.clone());
+    }
+
+    if !code.ptx.is_some_and(|ptx| reaches(&format!("sm_{ptx}"), has)) {
+        Fit::NoCode
+    } else if versions.is_some_and(|(cuda, driver)| driver < cuda) {
+        Fit::PtxTooNew
+    } else {
+        Fit::FromPtx
+    }
+}
+
+/// Whether a GPU has all the features of `arch`: those of `sm_90a` are one GPU's, and of `sm_100f` one family's.
+fn reaches(arch: &str, gpu: u32) -> bool {
+    let Some(built) = capability(arch) else { return false };
+    if arch.ends_with('a') {
+        built == gpu
+    } else if arch.ends_with('f') {
+        // Thor, once `sm_101`, is a family of its own.
+        built <= gpu && built / 10 == gpu / 10 && (built == 101) == (gpu == 101)
+    } else {
+        built <= gpu
     }
 }
 
@@ -88,11 +87,17 @@ fn nvidia(code: &Code, gpu: &Gpu, driver: Option<(u32, u32)>) -> Fit {
 mod tests {
     use super::*;
 
-    fn judge(archs: &str, ptx: Option<u32>, gpu: &str, driver: (u32, u32)) -> Fit {
+    fn judge(archs: &str, ptx: Option<&str>, gpu: &str, driver: (u32, u32)) -> Fit {
         let archs: Vec<String> = archs.split(' ').map(Into::into).collect();
         let vendor = if gpu.starts_with("gfx") { Vendor::Amd } else { Vendor::Nvidia };
-        let gpu =
-            Gpu { vendor, arch: gpu.into(), name: String::new(), usable: true, sramecc: gpu == "gfx90a" };
+        let gpu = Gpu {
+            vendor,
+            arch: gpu.into(),
+            real_arch: None,
+            name: String::new(),
+            usable: true,
+            sramecc: gpu == "gfx90a",
+        };
         fit(&Code { archs: &archs, ptx, cuda: Some((12, 9)) }, &gpu, Some(driver))
     }
 
@@ -109,11 +114,18 @@ mod tests {
 
     #[test]
     fn ptx_needs_a_gpu_and_a_driver_that_are_no_older() {
-        assert_eq!(judge("sm_80", Some(80), "sm_90", (12, 9)), Fit::FromPtx(80));
-        assert_eq!(judge("sm_90", Some(90), "sm_80", (12, 9)), Fit::NoCode);
-        assert_eq!(judge("sm_80", Some(80), "sm_90", (12, 2)), Fit::PtxTooNew);
-        assert_eq!(judge("sm_90", Some(90), "sm_90", (12, 2)), Fit::Compiled("sm_90".into()));
+        assert_eq!(judge("sm_80", Some("80"), "sm_90", (12, 9)), Fit::FromPtx);
+        assert_eq!(judge("sm_90", Some("90"), "sm_80", (12, 9)), Fit::NoCode);
+        assert_eq!(judge("sm_80", Some("80"), "sm_90", (12, 2)), Fit::PtxTooNew);
+        assert_eq!(judge("sm_90", Some("90"), "sm_90", (12, 2)), Fit::Compiled("sm_90".into()));
         assert_eq!(judge("sm_90", None, "sm_90", (11, 8)), Fit::DriverTooOld);
+    }
+
+    #[test]
+    fn ptx_with_a_suffix_is_not_portable() {
+        let on = |ptx, gpu| judge("sm_80", Some(ptx), gpu, (13, 0));
+        assert_eq!([on("90a", "sm_90"), on("90a", "sm_100")], [Fit::FromPtx, Fit::NoCode]);
+        assert_eq!([on("100f", "sm_103"), on("100f", "sm_120")], [Fit::FromPtx, Fit::NoCode]);
     }
 
     #[test]

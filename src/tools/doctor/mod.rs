@@ -1,5 +1,6 @@
 //! Checks this machine against a project's builds. It downloads nothing and changes nothing.
 
+mod advice;
 mod fit;
 mod setup;
 mod text;
@@ -10,8 +11,8 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::driver::invocation::Invocation;
 use crate::store::Settings;
-use crate::system::machine::Survey;
-use setup::{Lock, Ninja, Store};
+use crate::system::machine::{Ninja, Survey};
+use setup::{Lock, Payloads, Store};
 use verdict::Verdict;
 
 #[derive(Serialize)]
@@ -32,9 +33,12 @@ impl Report {
             let builds = invocation.builds()?;
             let needs = invocation.needs_of_each(&builds)?;
             lock = Some(Lock::check(invocation, &needs));
-            let judge = |(build, needs)| Verdict::of(invocation, build, needs, &machine);
-            verdicts = builds.iter().zip(&needs).map(judge).collect();
+
+            for (build, needs) in builds.iter().zip(&needs) {
+                let payloads = Payloads::check(invocation, build, needs)?;
+                verdicts.push(Verdict::of(invocation, build, needs, payloads, &machine));
+            }
         }
-        Ok(Self { machine, store: Store::check(settings), lock, ninja: Ninja::check(), builds: verdicts })
+        Ok(Self { machine, store: Store::check(settings), lock, ninja: Ninja::on_path(), builds: verdicts })
     }
 }

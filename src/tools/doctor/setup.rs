@@ -1,16 +1,14 @@
-//! The store, the lock and ninja.
-
-use std::process::Command;
+//! The store, the lock and a build's payloads.
 
 use serde::Serialize;
 
-use crate::base::{env, version};
+use crate::base::error::{Error, Result};
+use crate::configure::selection::Build;
 use crate::driver::invocation::Invocation;
 use crate::store::Upkeep;
 use crate::store::{Needs, Policy, Provider, Settings};
 use crate::system::machine;
-
-const OLDEST_NINJA: &str = "1.10";
+use crate::system::toolchain::{OnMachine, Parts};
 
 #[derive(Serialize)]
 pub struct Store {
@@ -61,34 +59,19 @@ impl Lock {
     }
 }
 
-/// The ninja on `PATH`.
-#[derive(Serialize)]
-pub struct Ninja {
-    pub path: Option<String>,
-    pub version: Option<String>,
-    pub usable: bool,
+/// What one build's toolchain is made of.
+pub struct Payloads {
+    /// Those on disk.
+    pub parts: Parts,
+    pub unfetched: Vec<String>,
+    /// Why one of them cannot be had.
+    pub unobtainable: Option<Error>,
 }
 
-impl Ninja {
-    pub fn check() -> Self {
-        let path = env::find_program("ninja");
-        let output = path.as_ref().and_then(|path| Command::new(path).arg("--version").output().ok());
-        let output = output.filter(|output| output.status.success());
-        let stated = output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
-        // Forks add words, as in `1.11.1.git.kitware.jobserver-1`.
-        let numbers =
-            stated.as_deref().map(|text| text.split('.').map_while(|part| part.parse().ok()).collect());
-        Self {
-            path: path.map(|path| path.display().to_string()),
-            usable: numbers >= version::numbers(OLDEST_NINJA),
-            version: stated,
-        }
-    }
-
-    pub fn advice(&self) -> Option<String> {
-        let replace = format!(
-            r#"hipgen needs {OLDEST_NINJA} or later: upgrade it, or pin `ninja = "1.13"` under `[payloads]`"#
-        );
-        (self.path.is_some() && !self.usable).then_some(replace)
+impl Payloads {
+    pub fn check(invocation: &Invocation, build: &Build, _needs: &Needs) -> Result<Self> {
+        let on_machine = OnMachine::find(build, &invocation.environment, &invocation.layout.root)?;
+        let parts = Parts::new(Default::default(), on_machine.toolkit.as_ref(), [].iter())?;
+        Ok(Self { parts, unfetched: Vec::new(), unobtainable: None })
     }
 }
