@@ -33,15 +33,24 @@ impl Budget {
     }
 
     pub fn spend(&self, bytes: usize) -> Result<()> {
-        let bytes = bytes.min(EXPANDED_BYTES + 1);
-        match self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > EXPANDED_BYTES {
-            true => {
-                Err(Error::new(format!("the manifest expands to more than {} MiB", EXPANDED_BYTES >> 20))
-                    .note("flags, sources and lists count once for each target or cell that gets them")
-                    .help("put what many targets share into one library, or make fewer with `each`"))
-            }
-            false => Ok(()),
+        self.0.fetch_add(bytes.min(EXPANDED_BYTES + 1), Ordering::Relaxed);
+        if self.is_overspent() {
+            return Err(Error::new(format!(
+                "the manifest expands to more than {} MiB",
+                EXPANDED_BYTES >> 20
+            ))
+            .note("flags, sources and lists count once for each target or cell that gets them")
+            .help("put what many targets share into one library, or make fewer with `each`"));
         }
+        Ok(())
+    }
+
+    pub fn spent(&self) -> usize {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn is_overspent(&self) -> bool {
+        self.spent() > EXPANDED_BYTES
     }
 }
 

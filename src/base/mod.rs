@@ -13,4 +13,5 @@ pub mod lexer;
 pub mod limits;
 pub mod markup;
 pub mod paths;
+pub mod recipe;
 pub mod version;

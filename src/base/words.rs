@@ -17,11 +17,9 @@ pub fn quote(word: &str) -> std::borrow::Cow<'_, str> {
 }
 
 pub fn one_line(word: String) -> Result<String> {
-    match word.contains(['\n', '\r']) {
-        true => {
-            Err(Error::new("ninja cannot carry a line break in a command")
-                .help("remove it, or write `\\\\n`"))
-        }
-        false => Ok(word),
+    if word.contains(['\n', '\r']) {
+        let error = Error::new("ninja cannot carry a line break in a command");
+        return Err(error.help("remove it, or write `\\\\n`"));
     }
+    Ok(word)
 }

@@ -1,5 +1,7 @@
 //! From manifests and a selection to checked targets.
 
+pub mod deps;
+pub mod each;
 pub mod git;
 pub mod layout;
 pub mod needs;

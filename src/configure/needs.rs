@@ -1,15 +1,20 @@
 //! Which payloads a build needs, decided before any of them is fetched.
 
+use std::collections::BTreeSet;
+
 use crate::base::error::Result;
 use crate::catalog::{Needs, Pin, conda_payload, libraries, payloads};
+use crate::configure::deps::{self, DepEntry};
+use crate::configure::each;
 use crate::configure::scope::{Known, Scope};
 use crate::configure::selection::Compiler;
 use crate::configure::selection::{self, Build};
+use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
 use crate::manifest::grammar::accel::Platform;
-use crate::manifest::{Manifest, Shape, Table, Value};
+use crate::manifest::{Manifest, Shape, Table};
 
-pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
+pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
         vendor: build.vendor(),
         names: base_payloads(build).into_iter().map(str::to_owned).collect(),
@@ -26,8 +31,8 @@ pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
         let is_built =
             |kind: &str| index == 0 || kind == "lib" || (kind != "test" && !manifest.generate.is_empty());
         let sections = manifest.target_sections().into_iter().filter(|(kind, _)| is_built(kind));
-        for table in sections.flat_map(|(_, section)| section.values()).chain([&manifest.defaults]) {
-            for name in possible_deps(&scope, table)? {
+        for table in sections.flat_map(|(_, section)| section.values()) {
+            for name in possible_deps(&scope, sources, table)? {
                 add(&mut needs, manifest, build, &name);
             }
         }
@@ -35,25 +40,23 @@ pub fn of(workspace: &Workspace, build: &Build, known: Known) -> Result<Needs> {
     Ok(needs)
 }
 
-fn possible_deps(scope: &Scope, table: &Table) -> Result<Vec<String>> {
-    let layers = scope.layers(table)?;
+/// What is wrong in a target shows when it is read, and only in a build that has it.
+fn possible_deps(scope: &Scope, sources: &Sources, table: &Table) -> Result<BTreeSet<String>> {
+    let entries = deps::entries(scope, table)?;
     if !scope.may_hold(table.existence.condition.as_ref())? {
-        return Ok(Vec::new());
+        return Ok(BTreeSet::new());
     }
-    let mut names = Vec::new();
-    for written in layers.iter().flat_map(|layer| layer.deps.iter().chain(layer.public.deps.iter())) {
-        match scope.items(std::slice::from_ref(written)) {
-            Ok(items) => names.extend(items.into_iter().map(|(name, _)| name)),
-            // It takes a value of `each`, or it is wrong, which shows when the target is read.
-            Err(_) => {
-                let rows = table.existence.each.iter().flat_map(|each| match &each.value {
-                    Shape::Table(row) => std::slice::from_ref(row),
-                    Shape::Array(rows) => rows,
-                    Shape::Scalar(_) => &[],
-                });
-                let values = rows.flat_map(|row| row.values()).filter_map(|value| scope.value(value).ok());
-                values.for_each(|value| names.extend(value.items().iter().map(Value::to_string)));
-                scope.spend([written]).map_err(|error| error.at(&scope.place(written)))?;
+
+    let needs_rows = entries.iter().any(DepEntry::differs_by_row);
+    let each = if needs_rows { table.existence.each.as_ref() } else { None };
+
+    let mut names = BTreeSet::new();
+    for locals in each::rows(sources, scope, each).unwrap_or_default() {
+        for entry in &entries {
+            match entry.names(&Scope { locals: &locals, ..*scope }) {
+                Ok(found) => names.extend(found.map(|(name, _)| name)),
+                Err(error) if scope.build.budget.is_overspent() => return Err(error),
+                Err(_) => {}
             }
         }
     }

@@ -1,12 +1,11 @@
 //! What names mean in one package's conditions and `${…}`, for one build.
 
-use std::env::consts::ARCH;
-
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::Budget;
 use crate::base::paths::{self, RootPath};
 use crate::base::version;
 use crate::base::words::one_line;
+use crate::catalog::hosts::Host;
 use crate::configure::git::GitDescribe;
 use crate::configure::selection::{BUILT_IN_PROFILES, Build, Compiler, Options};
 use crate::configure::toolchain::Facts;
@@ -70,7 +69,9 @@ impl<'a> Scope<'a> {
         for (condition, branch) in &table.when {
             let holds = self.may_hold(Some(condition))?;
             let nested = self.layers(branch)?;
-            layers.extend(nested.into_iter().filter(|_| holds));
+            if holds {
+                layers.extend(nested);
+            }
         }
         Ok(layers)
     }
@@ -158,10 +159,12 @@ impl<'a> Scope<'a> {
                 return Ok(Value::List(self.build.accel.archs.iter().cloned().map(Value::Text).collect()));
             }
             ("profile", _) => self.build.profile(),
-            ("host.arch", _) => ARCH,
+            ("host.arch", _) => self.build.host.arch,
             ("hip.version", Known::All(facts, _)) => facts.hip.as_deref().unwrap_or(""),
             ("compiler.version", Known::All(facts, _)) => &facts.compiler.version,
             ("git.describe", Known::All(_, describe)) => describe.text(place),
+            // Until the toolchain is there, these stand for themselves.
+            ("hip.version" | "compiler.version" | "git.describe", _) => &format!("${{{name}}}"),
             _ => {
                 let fixed = "project.name project.version platform archs profile host.arch hip.version \
                              compiler.version git.describe";
@@ -201,7 +204,7 @@ impl<'a> Scope<'a> {
                 self.check_arch(arch)?;
                 selected(build.accel.archs.iter().any(|built| is_arch(built, arch)))
             }
-            ("host", Some(host)) => Ok(Some(host == ARCH)),
+            ("host", Some(host)) => Ok(Some(Host::named(host) == Some(build.host))),
             ("min_hip", Some(least)) => {
                 let wrong =
                     || Error::new(format!("`{least}` is not a version")).help(r#"write `min_hip = "6.1"`"#);
@@ -226,10 +229,8 @@ impl<'a> Scope<'a> {
 
     /// A platform of the manifest's may call its architectures anything.
     pub fn check_arch(&self, arch: &str) -> Result<()> {
-        match self.root.platform.is_empty() && self.manifest.platform.is_empty() {
-            true => accel::check_spelling(arch),
-            false => Ok(()),
-        }
+        let has_own_platform = !self.root.platform.is_empty() || !self.manifest.platform.is_empty();
+        if has_own_platform { Ok(()) } else { accel::check_spelling(arch) }
     }
 
     /// A list option is each of its items.
@@ -257,8 +258,8 @@ pub fn is_arch(built: &str, wanted: &str) -> bool {
 
 fn one_of<'n>(what: &str, value: &str, choices: impl IntoIterator<Item = &'n str>) -> Result<()> {
     let choices: Vec<&str> = choices.into_iter().collect();
-    match choices.contains(&value) {
-        true => Ok(()),
-        false => Err(Error::new(format!("unknown {what} `{value}` in a condition")).suggest(value, choices)),
+    if choices.contains(&value) {
+        return Ok(());
     }
+    Err(Error::new(format!("unknown {what} `{value}` in a condition")).suggest(value, choices))
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use globset::GlobMatcher;
 
 use crate::base::error::{Error, Result};
+use crate::base::limits::Budget;
 use crate::base::paths::{self, RootPath};
 use crate::configure::layout::{Layout, MARKER};
 use crate::configure::pattern::Pattern;
@@ -32,7 +33,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The files that a path or glob names from the folder `base`, sorted bytewise. None is an error.
-    pub fn glob(&self, base: &RootPath, text: &str) -> Result<Vec<RootPath>> {
+    pub fn glob(&self, base: &RootPath, text: &str, budget: &Budget) -> Result<Vec<RootPath>> {
         let pattern = self.pattern(base, text)?;
 
         let mut found = Vec::new();
@@ -47,6 +48,9 @@ impl<'a> Sources<'a> {
             return Err(self.nothing_matches(text, &pattern));
         }
         found.iter().try_for_each(|path| paths::check(path))?;
+
+        // A file is kept as a source, an input and an object.
+        budget.spend(3 * Budget::cost(&found))?;
         Ok(found)
     }
 

@@ -9,14 +9,16 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::configure::layout::Layout;
 use crate::configure::needs;
 use crate::configure::scope::Known;
-use crate::configure::selection::{self, Build, Request};
+use crate::configure::selection::{Build, Request, Selector};
+use crate::configure::sources::Sources;
+use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
 use crate::driver::record::Record;
 use crate::store::{Needs, Policy, Provider};
 use crate::system::environment::Environment;
-use crate::system::machine;
 use crate::system::toolchain::{self, OnMachine};
 use crate::system::world::RealWorld;
+use crate::system::{machine, this_host};
 
 /// The options that every command takes.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -131,13 +133,17 @@ impl Invocation {
     /// The selected builds. Prints the selection's warnings.
     pub fn builds(&self) -> Result<Vec<Build>> {
         let mut warnings = Vec::new();
-        let mut builds =
-            selection::select(self.workspace.manifest(), &self.layout.root, &self.request, &mut warnings)?;
+        let mut builds = self.selector().select(&mut warnings)?;
         if let Some(spec) = &self.request.toolkit {
             toolchain::keep_served(&mut builds, spec, &self.environment, &mut warnings);
         }
         warnings.iter().for_each(Error::warn);
         Ok(builds)
+    }
+
+    fn selector(&self) -> Selector<'_> {
+        let Self { workspace, layout, request, .. } = self;
+        Selector { manifest: workspace.manifest(), root: &layout.root, host: this_host(), request }
     }
 
     pub fn provider(&self) -> Provider {
@@ -147,9 +153,16 @@ impl Invocation {
 
     /// What one build fetches.
     pub fn needs(&self, build: &Build) -> Result<Needs> {
-        let mut needs = needs::of(&self.workspace, build, Known::Selection)?;
+        let mut needs = self.payloads_of(build, Known::Selection)?;
         OnMachine::find(build, &self.environment, &self.layout.root)?.remove_provided(build, &mut needs)?;
         Ok(needs)
+    }
+
+    fn payloads_of(&self, build: &Build, known: Known) -> Result<Needs> {
+        let world = RealWorld::new(&self.environment);
+        // The selected builds watch the same folders later.
+        let unwatched = Watched::new(&self.layout, &world);
+        needs::of(&self.workspace, &Sources::new(&self.layout, &world, &unwatched), build, known)
     }
 
     pub fn needs_of_each(&self, builds: &[Build]) -> Result<Vec<Needs>> {
@@ -158,8 +171,8 @@ impl Invocation {
 
     /// What the lock covers: all that the manifest declares, and `selected`.
     pub fn needs_to_lock(&self, selected: &[Needs]) -> Result<Vec<Needs>> {
-        let declared = selection::declared(self.workspace.manifest(), &self.layout.root)?;
-        let declared = declared.iter().map(|build| needs::of(&self.workspace, build, Known::Platform));
+        let declared = self.selector().declared()?;
+        let declared = declared.iter().map(|build| self.payloads_of(build, Known::Platform));
         declared.chain(selected.iter().cloned().map(Ok)).collect()
     }
 

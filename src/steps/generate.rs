@@ -7,7 +7,7 @@ use std::process::Command;
 use super::template;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::write_if_changed;
-use crate::configure::project::Recipe;
+use crate::base::recipe::Recipe;
 
 pub fn run(recipe: &str, outputs: &[PathBuf]) -> Result<()> {
     let recipe = serde_json::from_str(recipe).map_err(|cause| {

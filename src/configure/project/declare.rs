@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 
 use super::Context;
-use super::each::{self, Row};
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::limits;
+use crate::configure::each::{self, Row};
 use crate::manifest::{self, At, Generator, Table};
 
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl<'a> Declarations<'a> {
                 }
                 let written = table.existence.name.as_ref().unwrap_or(key);
                 let place = manifest.place(written);
-                for locals in each::rows(context, &scope, table.existence.each.as_ref())? {
+                for locals in each::rows(context.sources, &scope, table.existence.each.as_ref())? {
                     let name = context.scope(package, &locals).text(written)?;
                     manifest::check_name(&name).map_err(|error| error.at(&place))?;
                     all.add(Declared {

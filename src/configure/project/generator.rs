@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::declare::Declared;
-use super::{Context, GeneratorRun, Kind, Recipe, Target, Work, each};
+use super::{Context, GeneratorRun, Kind, Target, Work};
 use crate::base::error::{Error, Place, Result};
 use crate::base::paths::{self, NinjaPath};
+use crate::base::recipe::Recipe;
+use crate::configure::each;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
 use crate::manifest::{At, Generator, Value};
@@ -42,7 +44,7 @@ pub fn resolve(
     }
 
     let mut runs = Vec::new();
-    for row in each::rows(context, &context.scope(declared.package, &[]), generator.each.as_ref())? {
+    for row in each::rows(context.sources, &context.scope(declared.package, &[]), generator.each.as_ref())? {
         let scope = context.scope(declared.package, &row);
         let outputs = outputs(&scope, generator, &folder)?;
 

@@ -11,6 +11,7 @@ use super::Context;
 use super::declare::{Body, Declarations, Declared};
 use crate::base::error::{Error, Place, Result};
 use crate::catalog::libraries;
+use crate::configure::deps;
 use crate::manifest::Table;
 
 /// The sections whose bare names `deps` takes.
@@ -148,18 +149,18 @@ impl<'a> Walk<'_, 'a> {
                 return Ok(tools.into_iter().map(|(name, place)| (name, Role::Tool, place, false)).collect());
             }
         };
-        let (mut names, mut run) = (Vec::new(), None);
-        for (table, from_defaults) in [(&scope.manifest.defaults, true), (table, false)] {
-            for layer in scope.layers(table)? {
-                for (list, role) in [(&layer.public.deps, Role::Public), (&layer.deps, Role::Private)] {
-                    names.extend(
-                        scope.nonempty_items(list)?.map(|(name, at)| (name, role, at, from_defaults)),
-                    );
-                }
-                run = layer.test.run.as_ref().filter(|_| declared.section == "test").or(run);
-            }
+
+        let mut names = Vec::new();
+        for entry in deps::entries(&scope, table)? {
+            let role = if entry.is_public { Role::Public } else { Role::Private };
+            names.extend(entry.names(&scope)?.map(|(name, at)| (name, role, at, entry.is_from_defaults)));
         }
-        if let Some(run) = run {
+        if declared.section != "test" {
+            return Ok(names);
+        }
+
+        let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
+        if let Some(run) = layers.iter().rev().find_map(|layer| layer.test.run.as_ref()) {
             names.push((scope.text(run)?, Role::Tool, scope.place(run), false));
         }
         Ok(names)

@@ -2,7 +2,6 @@
 
 mod compile;
 mod declare;
-mod each;
 mod external;
 mod generator;
 mod graph;
@@ -25,7 +24,6 @@ pub use model::*;
 pub use crate::catalog::languages::Language;
 
 use crate::base::error::{Error, Result};
-use crate::base::limits::Budget;
 use crate::base::paths::{NinjaPath, RootPath};
 use crate::configure::git::GitDescribe;
 use crate::configure::layout::Layout;
@@ -99,10 +97,7 @@ impl<'a> Context<'a> {
 
     /// The files that a path or glob names from the folder `base`.
     fn glob(&self, base: &RootPath, pattern: &str) -> Result<Vec<RootPath>> {
-        let files = self.sources.glob(base, pattern)?;
-        // A file is kept as a source, an input and an object.
-        self.build.budget.spend(3 * Budget::cost(&files))?;
-        Ok(files)
+        self.sources.glob(base, pattern, &self.build.budget)
     }
 
     fn is_file(&self, path: &NinjaPath) -> bool {
@@ -160,10 +155,7 @@ pub fn check_requirements(scope: &Scope) -> Result<()> {
     for requirement in &scope.manifest.require {
         if !scope.may_hold(Some(&requirement.that))? {
             let message = match &requirement.message {
-                Some(message) => scope.text(message).or_else(|error| match scope.known {
-                    Known::All(..) => Err(error),
-                    _ => Ok(message.to_string()),
-                })?,
+                Some(message) => scope.text(message)?,
                 None => "this requirement is not met".to_owned(),
             };
             return Err(Error::new(message)

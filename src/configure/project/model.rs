@@ -1,14 +1,13 @@
 //! The checked targets of one build.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use regex::bytes::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::{Compile, Mode, Source};
 use crate::base::error::Place;
 use crate::base::paths::NinjaPath;
+use crate::base::recipe::Recipe;
 use crate::configure::toolchain::Usage;
 
 pub struct Project {
@@ -165,13 +164,6 @@ pub struct GeneratorRun {
     pub inputs: Vec<NinjaPath>,
     pub outputs: Vec<NinjaPath>,
     pub recipe: Recipe,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Recipe {
-    Template { path: String, vars: BTreeMap<String, String> },
-    Command { cwd: String, argv: Vec<String> },
 }
 
 #[derive(Clone, Debug)]

@@ -1,12 +1,11 @@
 //! The cells of `[matrix]`.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use globset::Glob;
 use itertools::Itertools;
 
-use super::{Build, Compiler, Request, configure, lineage, manifest_accel, options, pins};
+use super::{Build, Compiler, Selector, ToolchainKeys, lineage, manifest_accel, options, pins};
 use crate::base::error::{Error, Place, Result};
 use crate::base::limits::{self, Budget};
 use crate::catalog::Pin;
@@ -30,10 +29,11 @@ struct Choice<'a> {
     place: Option<Place>,
 }
 
-/// Every cell, sorted by name. What no axis sets comes from `request` and the manifest.
-pub fn cells(manifest: &Manifest, root: &Path, request: &Request) -> Result<Vec<Build>> {
+/// Every cell, sorted by name. What no axis sets comes from the request and the manifest.
+pub fn cells(selector: Selector) -> Result<Vec<Build>> {
+    let manifest = selector.manifest;
     let Some(matrix) = &manifest.matrix else { return Ok(Vec::new()) };
-    let accels = accelerators(manifest, matrix, root, request)?;
+    let accels = accelerators(selector, matrix)?;
     let axes = axes(manifest, matrix)?;
     for name in matrix.compiler.iter() {
         // Even where no cell is for NVIDIA.
@@ -104,8 +104,9 @@ fn repeated<'a>(axes: &'a [Vec<Choice>]) -> Option<&'a Place> {
 }
 
 /// The cells that `--cell` and `--all-cells` ask for.
-pub(super) fn choose(manifest: &Manifest, root: &Path, request: &Request) -> Result<Vec<Build>> {
-    let mut cells = cells(manifest, root, request)?;
+pub(super) fn choose(selector: Selector) -> Result<Vec<Build>> {
+    let Selector { manifest, request, .. } = selector;
+    let mut cells = cells(selector)?;
     let Some(matrix) = manifest.matrix.as_ref() else {
         return Err(Error::new("the manifest has no matrix cells").help("add a `[matrix]` table").usage());
     };
@@ -136,12 +137,8 @@ pub(super) fn choose(manifest: &Manifest, root: &Path, request: &Request) -> Res
 }
 
 /// One build for each platform of each accelerator, with the names that it answers to.
-fn accelerators<'a>(
-    manifest: &Manifest,
-    matrix: &Matrix,
-    root: &Path,
-    request: &Request,
-) -> Result<Vec<(Build, Vec<Choice<'a>>)>> {
+fn accelerators<'a>(selector: Selector, matrix: &Matrix) -> Result<Vec<(Build, Vec<Choice<'a>>)>> {
+    let manifest = selector.manifest;
     let mut written: Vec<_> = matrix.accel.iter().map(|(name, accel)| (Some(name), Some(accel))).collect();
     if written.is_empty() {
         written.push((None, manifest.build.accel.as_ref()));
@@ -156,7 +153,7 @@ fn accelerators<'a>(
                 Some(name) if accels.len() > 1 => vec![format!("{name}-{platform}"), name.to_string()],
                 Some(name) => vec![name.to_string()],
             };
-            let mut build = configure(manifest, root, request, accel.clone(), place.clone())?;
+            let mut build = selector.build(accel.clone(), place.clone())?;
             build.name = name_part(&names[0]);
             let choice = |name| Choice { axis: Axis::Accel, value: Value::Text(name), place: None };
             builds.push((build, names.into_iter().map(choice).collect()));
@@ -197,7 +194,10 @@ fn apply(manifest: &Manifest, cell: &mut Build, choice: &Choice) -> Result<()> {
     match choice.axis {
         Axis::Accel => {}
         Axis::Profile => cell.lineage = lineage(manifest, &part, choice.place.clone())?,
-        Axis::Compiler => cell.compiler = Compiler::parse(&part)?,
+        Axis::Compiler => {
+            cell.compiler = Compiler::parse(&part)?;
+            cell.host_compiler = ToolchainKeys::new(manifest, cell.platform()).host_compiler(cell.compiler);
+        }
         Axis::Option(name) => {
             options::set(manifest, &mut cell.options, name, choice.value.clone())?;
             if let Value::Bool(on) = cell.options[name] {

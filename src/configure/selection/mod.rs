@@ -5,29 +5,32 @@ mod options;
 mod pins;
 mod profile;
 mod request;
+mod toolchain_keys;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
 
-pub use matrix::cells;
 pub use options::{Options, defaults as default_options};
 pub use profile::{BUILT_IN as BUILT_IN_PROFILES, lineage};
 pub use request::Request;
+use toolchain_keys::ToolchainKeys;
 
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::limits::Budget;
 use crate::base::paths;
-use crate::base::words;
 use crate::catalog::Pin;
+use crate::catalog::hosts::Host;
 use crate::manifest::grammar::accel::{self, Accel, Platform, Vendor};
-use crate::manifest::{At, List, Manifest, ToolchainSection};
+use crate::manifest::{At, List, Manifest};
 
 /// One platform with one set of choices. Its outputs go in a folder of its name.
 #[derive(Clone, Debug)]
 pub struct Build {
     pub name: String,
+    /// The kind of machine that builds it and runs its host code.
+    pub host: &'static Host,
     pub accel: Accel,
     pub accel_place: Option<Place>,
     /// Whether `--accel` gave it.
@@ -86,58 +89,97 @@ pub fn is_toolkit_keyword(toolkit: &str) -> bool {
     matches!(toolkit, "system" | "python")
 }
 
-/// The builds that `request` asks for, sorted by name. Warnings go to `warnings`.
-pub fn select(
-    manifest: &Manifest,
-    root: &Path,
-    request: &Request,
-    warnings: &mut Vec<Error>,
-) -> Result<Vec<Build>> {
-    let mut builds = match request.all_cells || !request.cell.is_empty() {
-        true => matrix::choose(manifest, root, request)?,
-        false => plain(manifest, root, request)?,
-    };
-    let named: Vec<String> = builds.iter().map(|build| build.platform().name().to_owned()).unique().collect();
-    let absent = |source: &str, platform: &str| {
-        Error::new(format!("{source} is `{platform}`, and this build is for {}", quoted(&named)))
-            .help("add an architecture of that platform to `accel`, or pass `--accel`")
-    };
-    match (&request.platform, &request.hip_platform) {
-        (Some(platform), _) if !named.contains(platform) => {
-            return Err(absent("`--platform`", platform).usage());
-        }
-        (None, Some(platform)) if !named.contains(platform) => {
-            warnings.push(absent("`HIP_PLATFORM`", platform))
-        }
-        (Some(platform), _) | (None, Some(platform)) => {
-            builds.retain(|build| build.platform().name() == platform)
-        }
-        (None, None) => {}
-    }
-    if request.compiler.as_deref() == Some("nvcc")
-        && builds.iter().all(|build| build.compiler != Compiler::Nvcc)
-    {
-        return Err(Error::new("`--compiler nvcc` needs a build for NVIDIA")
-            .help("add `--accel sm_90`")
-            .usage());
-    }
-    builds.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(builds)
+/// What the builds are chosen from.
+#[derive(Clone, Copy)]
+pub struct Selector<'a> {
+    pub manifest: &'a Manifest,
+    /// The manifest's folder.
+    pub root: &'a Path,
+    pub host: &'static Host,
+    pub request: &'a Request,
 }
 
-/// Every build that the manifest declares, whatever is selected.
-pub fn declared(manifest: &Manifest, root: &Path) -> Result<Vec<Build>> {
-    let mut builds = plain(manifest, root, &Request::default())?;
-    builds.extend(cells(manifest, root, &Request::default())?);
-    Ok(builds)
-}
+impl Selector<'_> {
+    /// The builds that the request asks for, sorted by name. Warnings go to `warnings`.
+    pub fn select(self, warnings: &mut Vec<Error>) -> Result<Vec<Build>> {
+        let request = self.request;
+        let wants_cells = request.all_cells || !request.cell.is_empty();
+        let mut builds = if wants_cells { matrix::choose(self)? } else { self.plain()? };
 
-fn plain(manifest: &Manifest, root: &Path, request: &Request) -> Result<Vec<Build>> {
-    let (accels, place) = match &request.accel {
-        Some(text) => (parse_accel(manifest, text, None).map_err(Error::usage)?, None),
-        None => manifest_accel(manifest, manifest.build.accel.as_ref())?,
-    };
-    accels.into_iter().map(|accel| configure(manifest, root, request, accel, place.clone())).collect()
+        let named = builds.iter().map(|build| build.platform().name().to_owned()).unique().collect_vec();
+        let absent = |source: &str, platform: &str| {
+            Error::new(format!("{source} is `{platform}`, and this build is for {}", quoted(&named)))
+                .help("add an architecture of that platform to `accel`, or pass `--accel`")
+        };
+        match (&request.platform, &request.hip_platform) {
+            (Some(platform), _) if !named.contains(platform) => {
+                return Err(absent("`--platform`", platform).usage());
+            }
+            (None, Some(platform)) if !named.contains(platform) => {
+                warnings.push(absent("`HIP_PLATFORM`", platform))
+            }
+            (Some(platform), _) | (None, Some(platform)) => {
+                builds.retain(|build| build.platform().name() == platform)
+            }
+            (None, None) => {}
+        }
+
+        let uses_nvcc = builds.iter().any(|build| build.compiler == Compiler::Nvcc);
+        if request.compiler.as_deref() == Some("nvcc") && !uses_nvcc {
+            let error = Error::new("`--compiler nvcc` needs a build for NVIDIA");
+            return Err(error.help("add `--accel sm_90`").usage());
+        }
+
+        builds.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(builds)
+    }
+
+    /// Every build that the manifest declares, whatever is requested.
+    pub fn declared(self) -> Result<Vec<Build>> {
+        let unselected = Selector { request: &Request::default(), ..self };
+        let mut builds = unselected.plain()?;
+        builds.extend(matrix::cells(unselected)?);
+        Ok(builds)
+    }
+
+    /// One build for each platform of the accelerator.
+    fn plain(self) -> Result<Vec<Build>> {
+        let manifest = self.manifest;
+        let (accels, place) = match &self.request.accel {
+            Some(text) => (parse_accel(manifest, text, None).map_err(Error::usage)?, None),
+            None => manifest_accel(manifest, manifest.build.accel.as_ref())?,
+        };
+        accels.into_iter().map(|accel| self.build(accel, place.clone())).collect()
+    }
+
+    fn build(self, accel: Accel, accel_place: Option<Place>) -> Result<Build> {
+        let Self { manifest, request, .. } = self;
+        let root = paths::text(self.root)?;
+        let keys = ToolchainKeys::new(manifest, &accel.platform);
+
+        let toolkit = keys.toolkit(request, &root);
+        let compiler = keys.compiler(request)?;
+        let launcher = keys.launcher(request)?;
+        let profile = request.profile.as_deref().unwrap_or("release");
+
+        Ok(Build {
+            name: format!("{}-{profile}", accel.platform.name()),
+            host: self.host,
+            lineage: lineage(manifest, profile, None)?,
+            options: options::resolve(manifest, &request.define)?,
+            pins: pins::resolve(manifest, &root)?,
+            toolkit,
+            compiler,
+            host_compiler: keys.host_compiler(compiler),
+            launcher,
+            device_jobs: keys.device_jobs(),
+            runner: None,
+            budget: Budget::default(),
+            accel,
+            accel_place,
+            accel_is_named: request.accel.is_some(),
+        })
+    }
 }
 
 fn manifest_accel(manifest: &Manifest, written: Option<&At<List>>) -> Result<(Vec<Accel>, Option<Place>)> {
@@ -155,68 +197,4 @@ fn parse_accel(manifest: &Manifest, text: &str, place: Option<&Place>) -> Result
     }
     let custom: Vec<&str> = manifest.platform.keys().map(|name| name.as_str()).collect();
     accel::parse(text, &custom, place)
-}
-
-fn configure(
-    manifest: &Manifest,
-    root: &Path,
-    request: &Request,
-    accel: Accel,
-    place: Option<Place>,
-) -> Result<Build> {
-    let common = &manifest.toolchain;
-    let own = match accel.platform {
-        Platform::Amd => common.amd.as_deref(),
-        Platform::Nvidia => common.nvidia.as_deref(),
-        Platform::Cpu => common.cpu.as_deref(),
-        Platform::Custom(_) => None,
-    };
-    let sections: Vec<&ToolchainSection> = own.into_iter().chain([common]).collect();
-    let root_text = paths::text(root)?;
-
-    let toolkit = match (&request.toolkit, sections.iter().find_map(|section| section.toolkit.as_ref())) {
-        (Some(toolkit), _) => Some((toolkit.clone(), None)),
-        (None, Some(toolkit)) if is_toolkit_keyword(toolkit) => {
-            Some((toolkit.to_string(), Some(manifest.place(toolkit))))
-        }
-        (None, Some(toolkit)) => Some((paths::join(&root_text, toolkit), Some(manifest.place(toolkit)))),
-        (None, None) => None,
-    };
-    let compiler = match (&request.compiler, sections.iter().find_map(|section| section.compiler.as_ref())) {
-        (Some(name), _) => Compiler::parse(name).map_err(Error::usage)?,
-        (None, Some(name)) => Compiler::parse(name).map_err(|error| error.at(&manifest.place(name)))?,
-        (None, None) => Compiler::Clang,
-    };
-    let launcher = match (&request.launcher, sections.iter().find_map(|section| section.launcher.as_ref())) {
-        (Some(command), _) => shlex::split(command).ok_or_else(|| {
-            Error::new("`--launcher` has a quote that is never closed").help("close it").usage()
-        })?,
-        (None, Some(argv)) => {
-            let word = |at| words::one_line(At::to_string(at)).map_err(|error| error.at(&manifest.place(at)));
-            argv.iter().map(word).collect::<Result<_>>()?
-        }
-        (None, None) => Vec::new(),
-    };
-    let compiler = if accel.platform == Platform::Nvidia { compiler } else { Compiler::Clang };
-    let uses_clang =
-        matches!(accel.platform, Platform::Amd | Platform::Nvidia) && compiler == Compiler::Clang;
-    let host_compiler =
-        sections.iter().find_map(|section| section.host_compiler.as_ref()).filter(|_| !uses_clang);
-    let profile = request.profile.as_deref().unwrap_or("release");
-    Ok(Build {
-        name: format!("{}-{profile}", accel.platform.name()),
-        lineage: lineage(manifest, profile, None)?,
-        options: options::resolve(manifest, &request.define)?,
-        pins: pins::resolve(manifest, &root_text)?,
-        toolkit,
-        compiler,
-        host_compiler: host_compiler.map(|name| (name.to_string(), Some(manifest.place(name)))),
-        launcher,
-        device_jobs: sections.iter().find_map(|section| section.device_jobs).map(usize::from),
-        runner: None,
-        budget: Budget::default(),
-        accel,
-        accel_place: place,
-        accel_is_named: request.accel.is_some(),
-    })
 }

@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 
-use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Budget};
 use crate::base::paths::{self, RootPath};
 use crate::configure::scope::Scope;
+use crate::configure::sources::Sources;
 use crate::manifest::{At, Each, Map, Shape, Value};
 
 /// One repeat's names, as in `each.path`, and their values.
 pub type Row = Vec<(String, Value)>;
 
 /// One empty row where there is no `each`.
-pub fn rows(context: &Context, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Row>> {
+pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Row>> {
     let Some(each) = each else { return Ok(vec![Row::new()]) };
     let too_many = || {
         Error::new(format!("this `each` has more than {} combinations", limits::EACH_ROWS))
@@ -27,7 +27,7 @@ pub fn rows(context: &Context, scope: &Scope, each: Option<&At<Each>>) -> Result
         Shape::Array(tables) if tables.len() > limits::EACH_ROWS => Err(too_many()),
         Shape::Array(tables) => tables.iter().map(|table| listed(scope, table)).collect(),
         Shape::Table(table) => {
-            let axes = table.iter().map(|(key, values)| axis(context, scope, key, values));
+            let axes = table.iter().map(|(key, values)| axis(sources, scope, key, values));
             let axes = axes.collect::<Result<Vec<_>>>()?;
             let count = axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.len()));
             if count > limits::EACH_ROWS {
@@ -48,7 +48,7 @@ fn listed(scope: &Scope, table: &Map<At<Value>>) -> Result<Row> {
     table.iter().map(|(key, value)| Ok((format!("each.{key}"), scope.value(value)?))).collect()
 }
 
-fn axis(context: &Context, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Row>> {
+fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Row>> {
     let expanded = scope.value(values)?;
     if key != "path" {
         // Each value gets a copy of its name.
@@ -61,13 +61,13 @@ fn axis(context: &Context, scope: &Scope, key: &str, values: &At<Value>) -> Resu
     }
     let mut files = Vec::new();
     for pattern in expanded.items() {
-        let found = context.glob(scope.dir, &pattern.to_string());
+        let found = sources.glob(scope.dir, &pattern.to_string(), &scope.build.budget);
         files.extend(found.map_err(|error| error.at(&scope.place(values)))?);
     }
 
-    let package = context.layout.root_dir().join(scope.dir);
+    let package = sources.layout.root_dir().join(scope.dir);
     let describe = |file: RootPath| {
-        let absolute = context.layout.root_dir().join(&file);
+        let absolute = sources.layout.root_dir().join(&file);
         let path = paths::relative(&package, &absolute);
         let name = paths::file_name(&path);
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);

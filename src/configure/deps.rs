@@ -1,0 +1,38 @@
+//! The names in a target's `deps`. They choose the payloads to fetch, and later make the graph of targets.
+
+use std::slice;
+
+use crate::base::error::{Place, Result};
+use crate::configure::scope::Scope;
+use crate::manifest::{At, Table};
+
+/// One item of a `deps` list that applies to a target.
+pub struct DepEntry<'t> {
+    text: &'t At<String>,
+    pub is_public: bool,
+    pub is_from_defaults: bool,
+}
+
+impl DepEntry<'_> {
+    /// `scope` has the target's row of `each`. An option may expand to several names, or to none.
+    pub fn names(&self, scope: &Scope) -> Result<impl Iterator<Item = (String, Place)>> {
+        scope.nonempty_items(slice::from_ref(self.text))
+    }
+
+    pub fn differs_by_row(&self) -> bool {
+        self.text.contains("${each.")
+    }
+}
+
+/// Those of `[defaults]` and then the table's, under each `when` that may hold.
+pub fn entries<'t>(scope: &Scope<'t>, table: &'t Table) -> Result<Vec<DepEntry<'t>>> {
+    let mut entries = Vec::new();
+    for (table, is_from_defaults) in [(&scope.manifest.defaults, true), (table, false)] {
+        for layer in scope.layers(table)? {
+            for (list, is_public) in [(&layer.public.deps, true), (&layer.deps, false)] {
+                entries.extend(list.iter().map(|text| DepEntry { text, is_public, is_from_defaults }));
+            }
+        }
+    }
+    Ok(entries)
+}
