@@ -4,6 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
+use crate::configure::toolchain::Toolchain;
+
+/// Stands for the folder that a driver ran in, in its list of jobs.
+pub const SCRATCH: &str = "_hipgen_scratch";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
@@ -56,6 +60,10 @@ pub trait World {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         self.read_at_most(path, u64::MAX)
     }
+
+    /// What a driver prints for a call with `-###`, unless it fails. It runs in a scratch folder, which also takes
+    /// its temporary files, and holds only an empty source that is named by the call's last word.
+    fn list_jobs(&self, toolchain: &Toolchain, call: &[String]) -> Option<String>;
 
     fn exists(&self, path: &Path) -> bool {
         self.stat(path).is_some()

@@ -118,7 +118,8 @@ fn configure(invocation: Invocation, locked: Locked) -> Result<Generation> {
 
 impl Generation {
     pub fn graph(&self) -> Result<Graph> {
-        Ok(plan::plan(&self.builds, &self.invocation.layout, &this_program()?))
+        let world = RealWorld::new(&self.invocation.environment);
+        Ok(plan::plan(&self.builds, &self.invocation.layout, &world, &this_program()?))
     }
 }
 

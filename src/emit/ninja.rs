@@ -40,6 +40,9 @@ impl NinjaFile<'_> {
         paths(out, "", &self.regeneration.inputs)?;
         out.write_all(b": phony\n\n")?;
 
+        for (index, words) in self.graph.common.iter().enumerate() {
+            writeln!(out, "words{index} = {}\n", command(words))?;
+        }
         self.graph.rules.iter().enumerate().try_for_each(|(index, rule)| write_rule(out, index, rule))?;
         let names = (0..self.graph.rules.len()).map(|index| format!(": r{index}")).collect_vec();
         self.graph.edges.iter().try_for_each(|edge| write_edge(out, edge, &names[edge.rule.0]))?;
@@ -61,7 +64,11 @@ impl NinjaFile<'_> {
             rule.program.iter().chain(args).chain(rule.env.iter().map(|(_, text)| text))
         });
         let extra = self.graph.edges.iter().flat_map(|edge| &edge.more).flat_map(|more| &more.extra);
-        ruled.chain(extra).find(|word| word.contains(['\n', '\r'])).map_or(Ok(()), |word| Err(refusal(word)))
+        ruled
+            .chain(extra)
+            .chain(self.graph.common.iter().flatten())
+            .find(|word| word.contains(['\n', '\r']))
+            .map_or(Ok(()), |word| Err(refusal(word)))
     }
 }
 
@@ -82,6 +89,8 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
         Arg::Text(text) => value(&quote(text)),
         Arg::Inputs => "$in".to_owned(),
         Arg::Output(before) => format!("{before}$out"),
+        Arg::AroundOutput(before, after) => format!("{}${{out}}{}", affix(before), affix(after)),
+        Arg::Common(index) => format!("$words{index}"),
         Arg::Depfile => "$out.d".to_owned(),
         Arg::Extra => "$extra".to_owned(),
     };
@@ -149,6 +158,11 @@ fn refusal(text: &str) -> Error {
 
 fn value(text: &str) -> String {
     text.replace('$', "$$")
+}
+
+/// A part of a word, which may be empty.
+fn affix(text: &str) -> String {
+    if text.is_empty() { String::new() } else { value(&quote(text)) }
 }
 
 fn command(words: &[String]) -> String {

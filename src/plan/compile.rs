@@ -38,15 +38,11 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
             );
             continue;
         }
-        let pass = Pass::plain(host_command(
-            &planner.toolchain.host,
-            units.compile,
-            &planner.project.mode,
-            language,
-        ));
+        let command = host_command(&planner.toolchain.host, units.compile, &planner.project.mode, language);
+        let pass = Pass::of_driver(&command);
         let start = precompile::uses(planner, &units, std::slice::from_ref(&pass), language).remove(0);
         let label = language.name();
-        let rule = planner.cacheable(host_rule(label, &[pass.command, start.flags].concat(), units.compile));
+        let rule = planner.cacheable(host_rule(label, &[command, start.flags].concat(), units.compile));
         let edge = |source| units.edge(rule, source, "o").implicit(&start.inputs);
         let made = units.sources.iter().map(|source| planner.intermediate(edge(source)));
         objects.extend(positions.into_iter().zip(made));

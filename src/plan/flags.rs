@@ -10,16 +10,7 @@ use crate::configure::project::{Compile, DebugInfo, Language, Mode, Pch};
 const PAIRS: &[&str] = &[
     "-mllvm", "-Xclang", "-Xarch_host", "-Xarch_device", "-Xcuda-ptxas", "-Xcuda-fatbinary", "-Xlinker",
     "-Xassembler", "-Xpreprocessor", "-Xoffload-linker", "-Xcompiler", "-Xptxas", "-D", "-U", "-I", "-include",
-    "-imacros", "-isystem", "-iquote", "-idirafter",
-];
-
-/// The starts of options that mean something to a CPU alone.
-#[rustfmt::skip]
-const HOST_ONLY: &[&str] = &[
-    "-march=", "-mtune=", "-mavx", "-msse", "-mssse", "-mfma", "-mf16c", "-mbmi", "-mpopcnt", "-mno-avx",
-    "-mno-sse", "-mfpmath=", "-mcmodel=", "-mno-omit-leaf", "-fsanitize", "-fno-sanitize", "-fstack-protector",
-    "-fstack-clash-protection", "-fcf-protection", "--coverage", "-coverage", "-ftest-coverage", "-fprofile-",
-    "-fcoverage-", "-pg", "-finstrument-functions", "-flto", "-gsplit-dwarf",
+    "-imacros", "-isystem", "-iquote", "-idirafter", "--param",
 ];
 
 /// Each option with its value.
@@ -29,10 +20,6 @@ pub fn options(flags: &[String]) -> impl Iterator<Item = &[String]> {
         let length = if PAIRS.contains(&rest.first()?.as_str()) { 2 } else { 1 };
         rest.split_off(..length.min(rest.len()))
     })
-}
-
-pub fn is_host_only(option: &[String]) -> bool {
-    HOST_ONLY.iter().any(|start| option[0].starts_with(start))
 }
 
 /// The standard, the macros and the folders that are searched.
@@ -84,15 +71,6 @@ pub fn device_mode(mode: &Mode) -> Vec<String> {
 pub fn host(compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
     let written = [written(compile, language), compile.host_flags.clone()].concat();
     [words!["-fPIC"], host_mode(mode), preprocessor(compile, language), written].concat()
-}
-
-/// Everything for the device side of HIP.
-pub fn device(compile: &Compile, mode: &Mode) -> Vec<String> {
-    let written = written(compile, Language::Hip);
-    let written =
-        options(&written).filter(|option| !is_host_only(option)).flatten().chain(&compile.device_flags);
-    [words!["-fPIC"], device_mode(mode), preprocessor(compile, Language::Hip), written.cloned().collect()]
-        .concat()
 }
 
 /// The store's headers never change in place, so they are listed only beside some that do.

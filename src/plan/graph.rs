@@ -14,8 +14,12 @@ pub enum Arg {
     Inputs,
     /// The output's path, after this text.
     Output(&'static str),
+    /// The output's path, between these texts.
+    AroundOutput(String, String),
     Depfile,
     Extra,
+    /// An index into `Graph::common`.
+    Common(usize),
 }
 
 pub fn texts(words: impl IntoIterator<Item = impl Into<String>>) -> Vec<Arg> {
@@ -124,6 +128,8 @@ impl Edge {
 #[derive(Default)]
 pub struct Graph {
     pub rules: IndexSet<Rule>,
+    /// Runs of words that many rules have, kept once.
+    pub common: IndexSet<Vec<String>>,
     pub edges: Vec<Edge>,
     /// Names that stand for several files.
     pub aliases: IndexMap<String, Vec<String>>,
@@ -139,8 +145,17 @@ impl Graph {
         Self { shared: shares.then(HashMap::new), ..Self::default() }
     }
 
+    /// Stands for these words, if there are any.
+    pub fn common(&mut self, words: Vec<String>) -> Option<Arg> {
+        (!words.is_empty()).then(|| Arg::Common(self.common.insert_full(words).0))
+    }
+
     pub fn rule(&mut self, rule: Rule) -> RuleId {
-        let length = |arg: &Arg| if let Arg::Text(text) = arg { text.len() + 3 } else { 0 };
+        let length = |arg: &Arg| match arg {
+            Arg::Text(text) => text.len() + 3,
+            Arg::Common(index) => self.common[*index].iter().map(|word| word.len() + 3).sum(),
+            _ => 0,
+        };
         let length: usize = rule.args.iter().map(length).sum();
         let (index, is_new) = self.rules.insert_full(rule);
         self.rule_lengths.extend(is_new.then_some(length));

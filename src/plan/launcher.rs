@@ -3,18 +3,31 @@
 use super::graph::{Arg, Headers, Rule};
 use super::planner::Planner;
 use crate::base::paths;
+use crate::base::words::quote;
 
 /// The launchers that `hipgen step cached` can give a key to.
 const CACHES: [&str; 2] = ["ccache", "sccache"];
-
-/// The options of clang's front end that list headers, and how many values each takes.
-const LISTING: [(&str, usize); 4] =
-    [("-dependency-file", 1), ("-MT", 1), ("-sys-header-deps", 0), ("--show-includes", 0)];
 
 pub fn is_known_cache(launcher: &[String]) -> bool {
     launcher.first().is_some_and(|program| CACHES.contains(&paths::file_name(program)))
 }
 
+/// The options that make `hipgen step pass` run its jobs under the launcher.
+pub fn step_options(planner: &mut Planner) -> Vec<String> {
+    let toolchain = planner.toolchain;
+    if toolchain.launcher.is_empty() {
+        return Vec::new();
+    }
+    let compiler = include_str!("stand_in.sh").replace("@CLANG@", &quote(&toolchain.host.cxx[0]));
+    let source =
+        "static_assert(false, \"this stands for a pass, and must be compiled by hipgen's script\");\n";
+    let folder = planner.tool_folder([("clang++", compiler), ("pass.cu", source.to_owned())]);
+
+    let launcher = toolchain.launcher.iter().map(|word| format!("--launcher={word}"));
+    launcher.chain([format!("--stand-in={folder}/bin")]).collect()
+}
+
+/// Puts a call of a compiler's driver under the launcher.
 pub fn launch(planner: &Planner, mut rule: Rule) -> Rule {
     let (launcher, host) = (&planner.toolchain.launcher, &planner.toolchain.host);
     let is_clang = host.is_clang && [&host.c[0], &host.cxx[0]].contains(&&rule.program[0]);
@@ -33,15 +46,15 @@ fn without_header_listing(mut args: &[Arg]) -> Vec<Arg> {
     let mut kept = Vec::new();
     while let Some(first) = args.first() {
         let listing = match args {
-            [Arg::Text(option), ..] if option == "-MD" || option == "-MMD" => Some(1),
-            [Arg::Text(option), Arg::Depfile, ..] if option == "-MF" => Some(2),
-            [Arg::Text(pass_on), Arg::Text(option), ..] if pass_on == "-Xclang" => {
-                LISTING.iter().find(|(name, _)| name == option).map(|(_, values)| 2 + 2 * values)
-            }
-            _ => None,
+            [Arg::Text(option), ..] if option == "-MD" || option == "-MMD" => 1,
+            [Arg::Text(option), Arg::Depfile, ..] if option == "-MF" => 2,
+            [_, Arg::Text(option), ..] if option == "--show-includes" || option == "-sys-header-deps" => 2,
+            _ => 0,
         };
-        kept.extend(listing.is_none().then(|| first.clone()));
-        args = args.get(listing.unwrap_or(1)..).unwrap_or_default();
+        if listing == 0 {
+            kept.push(first.clone());
+        }
+        args = &args[listing.max(1)..];
     }
     kept
 }

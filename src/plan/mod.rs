@@ -3,6 +3,7 @@
 pub mod aliases;
 mod amd;
 mod backend;
+mod clang;
 mod compile;
 mod custom;
 pub mod flags;
@@ -15,8 +16,6 @@ mod nvidia;
 mod passes;
 mod planner;
 mod precompile;
-mod relocatable;
-mod single_call;
 
 use std::collections::HashMap;
 
@@ -27,6 +26,7 @@ use crate::configure::layout::Layout;
 use crate::configure::project::{Artifact, Compiled, Project, Source, Target};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
+use crate::configure::world::World;
 
 /// One build, with everything found.
 pub struct Resolved {
@@ -35,7 +35,7 @@ pub struct Resolved {
     pub project: Project,
 }
 
-pub fn plan(builds: &[Resolved], layout: &Layout, hipgen: &str) -> Graph {
+pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &str) -> Graph {
     let mut graph = Graph::new(builds.len() > 1);
     for Resolved { build, toolchain, project } in builds {
         let folder = layout.build_dir(&build.name);
@@ -46,6 +46,8 @@ pub fn plan(builds: &[Resolved], layout: &Layout, hipgen: &str) -> Graph {
             layout,
             folder,
             hipgen,
+            world,
+            pipelines: HashMap::new(),
             precompiled: HashMap::new(),
         };
         project.targets.iter().for_each(|target| add_target(&mut planner, target));

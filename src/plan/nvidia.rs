@@ -1,66 +1,80 @@
 //! HIP for NVIDIA with clang: a cubin for each architecture, in a fat binary, inside the host object.
 
-use itertools::Itertools;
-
 use super::backend::Backend;
-use super::graph::{Arg, Edge, Rule, texts};
-use super::passes::{self, Pass, Passes};
+use super::clang::{self, Job, Join, Offload, Word};
+use super::graph::{Rule, texts};
 use super::planner::{Planner, Units};
-use super::relocatable;
 use crate::base::version;
 use crate::base::words::quote;
+use crate::catalog::hosts::Host;
 use crate::configure::project::{Compile, DebugInfo, Link, Mode, Source};
 use crate::configure::toolchain::{HostCompiler, Nvidia};
-use crate::manifest::grammar::accel;
+
+impl Offload for Nvidia {
+    fn flags(&self, planner: &mut Planner, compile: &Compile, rdc: bool) -> Vec<String> {
+        let mut flags = self.language.clone();
+        flags.extend(compile.archs.iter().map(|arch| format!("--offload-arch={arch}")));
+        if rdc {
+            // As machine code, a source that launches another's kernel would not link: clang declares that
+            // kernel as a plain function (LLVM issue 118212).
+            flags.extend(words!["-fgpu-rdc", "--offload-new-driver", "-foffload-lto"]);
+            return flags;
+        }
+
+        flags.push("--no-cuda-include-ptx=all".to_owned());
+        if let Some(ptx) = &compile.ptx {
+            flags.extend(words![format!("--offload-arch=sm_{ptx}"), format!("--cuda-include-ptx=sm_{ptx}")]);
+        }
+        if compile.compress {
+            flags.extend(words!["-Xcuda-fatbinary", "--compress-all"]);
+        }
+        if planner.project.mode.debug == DebugInfo::Full {
+            let folder = planner.tool_folder([("ptxas", self.ptxas_script())]);
+            flags.push(format!("--ptxas-path={folder}/bin/ptxas"));
+        }
+        flags
+    }
+
+    fn join(&self, _: &Host) -> Join {
+        Join::Swap
+    }
+
+    fn plain_flags(&self, planner: &mut Planner) -> Vec<String> {
+        let folder = planner.tool_folder([("fatbinary", self.fatbinary_script(false))]);
+        words![format!("-B{folder}/bin")]
+    }
+
+    fn amend(&self, jobs: &mut Vec<Job>, archs: &[String]) {
+        // The driver embeds PTX only beside the machine code of the same architecture.
+        let is_unwanted =
+            |job: &Job| job.value_of("--gpu-name").is_some_and(|arch| !archs.iter().any(|it| it == arch));
+        let dropped: Vec<usize> = jobs.extract_if(.., |job| is_unwanted(job)).map(|job| job.number).collect();
+
+        for job in jobs {
+            job.words.retain(|word| !matches!(word, Word::File(_, maker, _) if dropped.contains(maker)));
+            for word in &mut job.words {
+                // Up to clang 21 it spells images in a way that CUDA 12.9 deprecates and 13 refuses.
+                if let Word::File(image, ..) = word {
+                    *image = image
+                        .replace("--image=profile=sm_", "--image3=kind=elf,sm=")
+                        .replace("--image=profile=compute_", "--image3=kind=ptx,sm=");
+                }
+            }
+        }
+    }
+}
 
 impl Backend for Nvidia {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
-        let compile = units.compile;
-        if compile.rdc {
-            return relocatable::nvidia(self, planner, units);
-        }
-        let mut all = self.device_passes(planner, compile);
-        let host = Pass::host(&planner.toolchain.host, &self.language, compile, &planner.project.mode);
-        // Bitcode has no section to swap, and a sanitizer notes the size of the one that it saw.
-        let swaps =
-            !host.command.iter().any(|flag| flag.starts_with("-flto") || flag.starts_with("-fsanitize="));
-        all.push(Pass { suffix: if swaps { "host.o" } else { "o" }.to_owned(), ..host });
-        let passes = Passes::new(planner, units, &all, !swaps);
-        let placeholder = format!("{}/placeholder.fatbin", planner.layout.state_dir());
-        planner.graph.files.insert(placeholder.clone(), "replaced".to_owned());
-        let swap = planner.step("embed", "swap-fatbin", [Arg::Inputs, Arg::Output("")]);
-        let swap = planner.graph.rule(swap);
-        let embed =
-            |edge: Edge, file: &str| edge.extra(["-Xclang", "-fcuda-include-gpubinary", "-Xclang", file]);
-        let object = |source: &&Source| {
-            let mut edges = passes.edges(source);
-            let host = edges.pop().expect("the host pass is last");
-            let files = edges.into_iter().map(|edge| planner.intermediate(edge)).collect();
-            let fatbin = self.fat_binary(planner, compile, files, units.object(source, "fatbin"));
-            let fatbin = planner.intermediate(fatbin);
-            let edge = if swaps {
-                Edge::new(
-                    swap,
-                    units.object(source, "o"),
-                    vec![planner.intermediate(embed(host, &placeholder)), fatbin],
-                )
-            } else {
-                embed(host, &fatbin).implicit([fatbin])
-            };
-            vec![planner.intermediate(edge)]
-        };
-        units.sources.iter().map(object).collect()
+        clang::objects(self, planner, units)
     }
 
     fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
-        let all = self.device_passes(planner, units.compile);
-        let files = Passes::new(planner, units, &all, false).add(planner, source);
-        let edge = self.fat_binary(planner, units.compile, files, output.to_owned());
-        planner.graph.add(edge);
+        clang::code_object(self, planner, units, source, output);
     }
 
     fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
-        passes::editor_command(host, &self.language, compile, mode)
+        clang::editor_command(host, &self.language, compile, mode)
     }
 
     fn device_link(
@@ -82,10 +96,10 @@ impl Backend for Nvidia {
         }
         // Device code is optimised and generated here.
         rule.args.extend(texts(super::flags::device_mode(&planner.project.mode)));
-        let option = if link.compress { " --compress-all" } else { "" };
-        let command = format!("{}{option}", quote(&format!("{}/fatbinary", self.bin)));
-        let script = include_str!("fatbinary.sh").replace("@FATBINARY@", &command);
-        let folder = stand_ins(planner, [("fatbinary", script), ("ptxas", self.ptxas_script())]);
+        let folder = planner.tool_folder([
+            ("fatbinary", self.fatbinary_script(link.compress)),
+            ("ptxas", self.ptxas_script()),
+        ]);
         rule.args.extend(texts(words!["-Xlinker", format!("--cuda-path={folder}")]));
         if planner.project.mode.debug == DebugInfo::Full {
             rule.args.extend(texts(words!["-Xoffload-linker", format!("--cuda-path={folder}")]));
@@ -96,70 +110,14 @@ impl Backend for Nvidia {
     }
 }
 
-/// One member of a fat binary.
-struct Image {
-    arch: String,
-    is_ptx: bool,
-}
-
-/// In the order of clang's driver: by architecture, with PTX after the code of its own.
-fn images(compile: &Compile) -> Vec<Image> {
-    let code = compile.archs.iter().map(|arch| Image { arch: arch.clone(), is_ptx: false });
-    let ptx = compile.ptx.iter().map(|ptx| Image { arch: format!("sm_{ptx}"), is_ptx: true });
-    code.chain(ptx).sorted_by_key(|image| accel::bundle_order(&image.arch)).collect()
-}
-
-/// Puts scripts in the `bin` of a folder that is named for them, so that a change reruns their users.
-fn stand_ins<const N: usize>(planner: &mut Planner, scripts: [(&str, String); N]) -> String {
-    let hash = blake3::hash(format!("{scripts:?}").as_bytes());
-    let folder = format!("{}/tools-{:.8}", planner.layout.state_dir(), hash.to_hex());
-    planner.graph.files.extend(scripts.map(|(name, script)| (format!("{folder}/bin/{name}"), script)));
-    folder
-}
-
 impl Nvidia {
+    fn fatbinary_script(&self, compress: bool) -> String {
+        let option = if compress { " --compress-all" } else { "" };
+        let command = format!("{}{option}", quote(&format!("{}/fatbinary", self.bin)));
+        include_str!("fatbinary.sh").replace("@FATBINARY@", &command)
+    }
+
     fn ptxas_script(&self) -> String {
         include_str!("ptxas.sh").replace("@PTXAS@", &quote(&format!("{}/ptxas", self.bin)))
-    }
-
-    /// The language's flags, with a ptxas whose debug information is the same in every checkout.
-    fn for_device(&self, planner: &mut Planner) -> Vec<String> {
-        let mut flags = self.language.clone();
-        if planner.project.mode.debug == DebugInfo::Full {
-            flags.push(format!(
-                "--ptxas-path={}/bin/ptxas",
-                stand_ins(planner, [("ptxas", self.ptxas_script())])
-            ));
-        }
-        flags
-    }
-
-    fn device_passes(&self, planner: &mut Planner, compile: &Compile) -> Vec<Pass> {
-        let language = self.for_device(planner);
-        let pass = |image: Image| {
-            let (extension, action) = if image.is_ptx { ("ptx", "-S") } else { ("cubin", "-c") };
-            let (host, mode) = (&planner.toolchain.host, &planner.project.mode);
-            Pass { action, ..Pass::device(host, &language, compile, mode, &image.arch, extension) }
-        };
-        images(compile).into_iter().map(pass).collect()
-    }
-
-    fn fat_binary(
-        &self,
-        planner: &mut Planner,
-        compile: &Compile,
-        files: Vec<String>,
-        output: String,
-    ) -> Edge {
-        let mode = &planner.project.mode;
-        let mut command = words![format!("{}/fatbinary", self.bin), "-64"];
-        command.extend((mode.debug == DebugInfo::Full && mode.device_opt() == "0").then(|| "-g".to_owned()));
-        command.extend(compile.compress.then(|| "--compress-all".to_owned()));
-        let rule = planner.tool(Rule::new("bundle", &command, [Arg::Output("--create="), Arg::Extra]));
-        let member = |(image, file): (Image, &String)| {
-            let kind = if image.is_ptx { "ptx" } else { "elf" };
-            format!("--image3=kind={kind},sm={},file={file}", image.arch.trim_start_matches("sm_"))
-        };
-        Edge::new(rule, output, files.clone()).extra(images(compile).into_iter().zip(&files).map(member))
     }
 }

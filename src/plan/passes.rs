@@ -1,13 +1,9 @@
-//! clang's HIP passes, each as an edge with a depfile of its own.
-//!
-//! One call runs them all and writes the host pass's depfile alone, so it misses device-only headers.
+//! One run of a compiler's front end over a source, with the tools that carry its output further.
 
 use super::flags;
-use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
-use super::planner::{Planner, Units};
-use super::precompile::{self, Use};
-use crate::configure::project::{Compile, Language, Mode, Source};
-use crate::configure::toolchain::HostCompiler;
+use super::graph::{Arg, Headers, Pool, Rule, texts};
+use super::planner::Planner;
+use crate::configure::project::Compile;
 
 /// Keeps the checkout's path out of debug information.
 pub const RELOCATABLE: &str = "-ffile-compilation-dir=.";
@@ -15,135 +11,99 @@ pub const RELOCATABLE: &str = "-ffile-compilation-dir=.";
 /// Makes `__FILE__` the same for a header that `-include` finds, as `./NAME`, and one that a source includes.
 pub const PLAIN_NAMES: &str = "-fmacro-prefix-map=./=";
 
-/// One run of clang's front end over a source.
+pub const HOST: &str = "host";
+
+/// Parts the jobs of `hipgen step pass`.
+pub const THEN: &str = "&&";
+
 #[derive(Clone)]
 pub struct Pass {
     /// `host`, or the architecture.
     pub name: String,
-    /// Ends the output's name.
-    pub suffix: String,
-    /// The compiler and all its flags, apart from the action and the files.
-    pub command: Vec<String>,
-    /// `-c` or `-S`.
-    pub action: &'static str,
-    /// The driver does not hand `-MMD` on to this pass.
-    pub drops_depfile: bool,
+    /// A driver alone, or clang and `-cc1`.
+    pub program: Vec<String>,
+    /// What it makes of the source, as in `-c` or `-emit-obj`.
+    pub action: String,
+    /// All other options, but for those that name the source, the output or the depfile.
+    pub options: Vec<Arg>,
+    pub output: Arg,
+    /// The further jobs, each after `THEN`.
+    pub then: Vec<Arg>,
 }
 
 impl Pass {
-    pub fn host(host: &HostCompiler, language: &[String], compile: &Compile, mode: &Mode) -> Self {
-        let side = words!["--offload-host-only", RELOCATABLE, PLAIN_NAMES];
-        Self::plain([&host.cxx, language, &side, &flags::host(compile, mode, Language::Hip)].concat())
-    }
-
-    /// A pass that makes a host object.
-    pub fn plain(command: Vec<String>) -> Self {
-        Self { name: "host".to_owned(), suffix: "o".to_owned(), command, action: "-c", drops_depfile: false }
-    }
-
-    pub fn device(
-        host: &HostCompiler,
-        language: &[String],
-        compile: &Compile,
-        mode: &Mode,
-        arch: &str,
-        extension: &str,
-    ) -> Self {
-        let side = words![
-            "--offload-device-only",
-            "--no-gpu-bundle-output",
-            format!("--offload-arch={arch}"),
-            RELOCATABLE,
-            PLAIN_NAMES
-        ];
-        let command = [&host.cxx, language, &side, &flags::device(compile, mode)].concat();
+    /// A driver's call that makes a host object.
+    pub fn of_driver(command: &[String]) -> Self {
         Self {
-            name: arch.to_owned(),
-            suffix: format!("{arch}.{extension}"),
-            command,
-            action: "-c",
-            drops_depfile: false,
+            name: HOST.to_owned(),
+            program: command[..1].to_vec(),
+            action: "-c".to_owned(),
+            options: texts(&command[1..]),
+            output: Arg::Output(""),
+            then: Vec::new(),
         }
     }
 
     pub fn is_host(&self) -> bool {
-        self.name == "host"
+        self.name == HOST
     }
 
-    /// `more` comes after the pass's flags.
-    pub fn rule(&self, compile: &Compile, more: Vec<String>) -> Rule {
-        let mut args = texts(more);
-        args.extend([
-            Arg::Extra,
-            Arg::Text(flags::depfile_option(compile).into()),
-            Arg::Text("-MF".into()),
-            Arg::Depfile,
-        ]);
-        if self.drops_depfile {
-            // Both forms stay, or a compiler cache would not restore the depfile.
-            args.extend(texts(["-Xclang", "-dependency-file", "-Xclang"]));
-            args.push(Arg::Depfile);
-            args.extend(texts(["-Xclang", "-MT", "-Xclang", "pass"]));
-            args.extend(texts(["-Xclang", "-sys-header-deps"]).into_iter().filter(|_| compile.mutable));
+    fn is_driver(&self) -> bool {
+        self.program.len() == 1
+    }
+
+    /// Options of clang's front end, as this pass takes them.
+    pub fn frontend(&self, options: Vec<String>) -> Vec<String> {
+        if self.is_driver() {
+            options.into_iter().flat_map(|word| words!["-Xclang", word]).collect()
+        } else {
+            options
         }
-        // A flag for one side is no mistake on the other.
-        args.extend(texts(["-Wno-unused-command-line-argument", self.action]));
-        args.extend([Arg::Inputs, Arg::Text("-o".into()), Arg::Output("")]);
-        let pool = if self.is_host() { Pool::Any } else { Pool::Device };
+    }
+
+    /// The front end alone, with another of its actions, such as `-emit-pch`.
+    pub fn front_end(&self, action: &str) -> Self {
+        let mut pass = Self { output: Arg::Output(""), then: Vec::new(), ..self.clone() };
+        if self.is_driver() {
+            pass.action = "-S".to_owned();
+            pass.options.extend(texts(["-Xclang", action]));
+        } else {
+            pass.action = action.to_owned();
+        }
+        pass
+    }
+
+    pub fn without_include_folders(mut self) -> Self {
+        self.options.retain(|arg| !matches!(arg, Arg::Text(text) if text.starts_with("-I")));
+        self
+    }
+
+    /// The edge's own words come before the options, and `more` after them. A pass with further jobs needs `in_step`.
+    pub fn rule(&self, compile: &Compile, more: Vec<String>) -> Rule {
+        let mut args = vec![Arg::Text(self.action.clone()), Arg::Extra];
+        args.extend_from_slice(&self.options);
+        args.extend(texts(more));
+
+        if self.is_driver() {
+            args.extend(texts([flags::depfile_option(compile), "-MF"]));
+        } else {
+            args.extend(texts(compile.mutable.then_some("-sys-header-deps")));
+            args.extend(texts(["-MT", "pass", "-dependency-file"]));
+        }
+        args.extend([Arg::Depfile, Arg::Inputs, Arg::Text("-o".into()), self.output.clone()]);
+        args.extend_from_slice(&self.then);
+
         Rule {
             headers: Headers::Depfile,
-            pool,
-            ..Rule::new(format!("hip {}", self.name), &self.command, args)
+            pool: if self.is_host() { Pool::Any } else { Pool::Device },
+            ..Rule::new(format!("hip {}", self.name), &self.program, args)
         }
     }
 }
 
-/// The passes of some units, ready to give each source's edges.
-pub struct Passes<'a> {
-    units: &'a Units<'a>,
-    /// Each with its output's suffix, and the files of its precompiled header.
-    rules: Vec<(RuleId, String, Vec<String>)>,
-}
-
-impl<'a> Passes<'a> {
-    /// The host pass is last. `host_reads_bundle` says that it reads more than headers.
-    pub fn new(planner: &mut Planner, units: &'a Units, passes: &[Pass], host_reads_bundle: bool) -> Self {
-        let starts = precompile::uses(planner, units, passes, Language::Hip);
-        let rule = |(pass, start): (&Pass, Use)| {
-            let rule = pass.rule(units.compile, start.flags);
-            let id = if pass.is_host() && host_reads_bundle {
-                planner.keyed(rule)
-            } else {
-                planner.cacheable(rule)
-            };
-            (id, pass.suffix.clone(), start.inputs)
-        };
-        Self { units, rules: passes.iter().zip(starts).map(rule).collect() }
-    }
-
-    /// One edge for each pass, in order.
-    pub fn edges(&self, source: &Source) -> Vec<Edge> {
-        let id = format!("-cuid={}", self.units.unit_id(source));
-        let edges = self
-            .rules
-            .iter()
-            .map(|(rule, suffix, inputs)| self.units.edge(*rule, source, suffix).implicit(inputs));
-        edges.map(|edge| edge.extra([&id])).collect()
-    }
-
-    /// Adds those edges as they are, and returns their files.
-    pub fn add(&self, planner: &mut Planner, source: &Source) -> Vec<String> {
-        self.edges(source).into_iter().map(|edge| planner.intermediate(edge)).collect()
-    }
-}
-
-/// The host pass, which is what an editor shows.
-pub fn editor_command(
-    host: &HostCompiler,
-    language: &[String],
-    compile: &Compile,
-    mode: &Mode,
-) -> Vec<String> {
-    [Pass::host(host, language, compile, mode).command, flags::forced_include(compile, Language::Hip)]
-        .concat()
+/// Has `hipgen step pass` run a rule's jobs. `options` are the step's.
+pub fn in_step(planner: &Planner, rule: Rule, options: Vec<String>) -> Rule {
+    let program = [words![planner.hipgen, "step", "pass"], options, words!["--"]].concat();
+    let args = [vec![Arg::Output("")], texts(rule.program), rule.args].concat();
+    Rule { program, args, ..rule }
 }

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::clang::Pipelines;
 use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
 use crate::base::paths::NinjaPath;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Project, Source, Target};
 use crate::configure::toolchain::Toolchain;
+use crate::configure::world::World;
 
 pub struct Planner<'a> {
     pub graph: &'a mut Graph,
@@ -19,6 +21,8 @@ pub struct Planner<'a> {
     pub folder: NinjaPath,
     /// The path of this program, which does the steps that no compiler does.
     pub hipgen: &'a str,
+    pub world: &'a dyn World,
+    pub pipelines: Pipelines,
     /// The files of precompiled headers, which targets share, by their names in the build's folder.
     pub precompiled: HashMap<String, String>,
 }
@@ -55,6 +59,20 @@ impl Planner<'_> {
     /// A rule that runs `hipgen step NAME`.
     pub fn step(&self, label: &str, name: &str, args: impl IntoIterator<Item = Arg>) -> Rule {
         Rule::new(label, &words![self.hipgen, "step", name], args)
+    }
+
+    /// An edge, with no output yet, that copies the device code out of an object.
+    pub fn extraction(&mut self, object: String) -> Edge {
+        let rule = self.step("bundle", "extract-device-code", [Arg::Inputs, Arg::Output("")]);
+        Edge::new(self.graph.rule(rule), String::new(), vec![object])
+    }
+
+    /// Puts files in the `bin` of a folder that is named for them, so that a change reruns their users.
+    pub fn tool_folder<const N: usize>(&mut self, files: [(&str, String); N]) -> String {
+        let hash = blake3::hash(format!("{files:?}").as_bytes());
+        let folder = format!("{}/tools-{:.8}", self.layout.state_dir(), hash.to_hex());
+        self.graph.files.extend(files.map(|(name, text)| (format!("{folder}/bin/{name}"), text)));
+        folder
     }
 
     /// Adds an edge whose output is named from the build's folder, and returns the file to use.

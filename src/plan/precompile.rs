@@ -34,7 +34,7 @@ pub fn uses(planner: &mut Planner, units: &Units, passes: &[Pass], language: Lan
         let compared = pairs.iter().filter(|(arch, _)| pass.is_host() || **arch == pass.name);
         let compared = compared.flat_map(|(_, pair)| pair.clone()).unique().collect_vec();
         if compared.is_empty() {
-            return Use { flags: loading(&file), inputs: vec![file] };
+            return Use { flags: loading(pass, &file), inputs: vec![file] };
         }
         let verdict = edges.verdict(pass, &file, &forced, compared);
         Use { flags: words![format!("@{verdict}")], inputs: vec![file, verdict] }
@@ -42,8 +42,9 @@ pub fn uses(planner: &mut Planner, units: &Units, passes: &[Pass], language: Lan
     passes.iter().zip(files).map(each).collect()
 }
 
-fn loading(file: &str) -> Vec<String> {
-    words!["-Xclang", "-include-pch", "-Xclang", file, format!("-ffile-prefix-map={HERE}/=")]
+fn loading(pass: &Pass, file: &str) -> Vec<String> {
+    let maps = ["debug", "macro"].map(|kind| format!("-f{kind}-prefix-map={HERE}/="));
+    [pass.frontend(words!["-include-pch", file]), maps.to_vec()].concat()
 }
 
 struct Edges<'e, 'a> {
@@ -77,22 +78,18 @@ impl<'e, 'a> Edges<'e, 'a> {
     }
 
     fn precompile(&mut self, pass: &Pass) -> String {
-        let command =
-            pass.command.iter().filter(|flag| self.pch.is_own || !flag.starts_with("-I")).cloned().collect();
-        let emit = words!["-Xclang", "-emit-pch", "-Xclang", "-fno-pch-timestamp"];
-        let mut rule = self.rule(
-            "precompile",
-            &Pass { command, ..pass.clone() },
-            [self.includes.clone(), emit].concat(),
-        );
+        let shared = if self.pch.is_own { pass.clone() } else { pass.clone().without_include_folders() };
+        let flags = [self.includes.clone(), pass.frontend(words!["-fno-pch-timestamp"])].concat();
+        let mut rule = self.rule("precompile", &shared.front_end("-emit-pch"), flags);
         rule.env.push(("PWD".to_owned(), HERE.to_owned()));
         self.add(rule, pass, "pch", |edge| edge)
     }
 
     /// The header alone, as assembly, without and with its precompiled form.
     fn compile_alone(&mut self, pass: &Pass, file: &str) -> [String; 2] {
-        let plain = self.rule("check", pass, [self.includes.clone(), words!["-g0", "-w"]].concat());
-        let loaded = self.rule("check", pass, [loading(file), words!["-g0", "-w"]].concat());
+        let (assembly, quiet) = (pass.front_end("-S"), words!["-debug-info-kind=line-directives-only", "-w"]);
+        let plain = self.rule("check", &assembly, [self.includes.clone(), quiet.clone()].concat());
+        let loaded = self.rule("check", &assembly, [loading(pass, file), quiet].concat());
         [
             self.add(plain, pass, "plain.s", |edge| edge),
             self.add(loaded, pass, "loaded.s", |edge| edge.implicit([file])),
@@ -107,7 +104,7 @@ impl<'e, 'a> Edges<'e, 'a> {
         let header = if pass.is_host() { "" } else { &header };
         let extra = words![
             format!("--header={header}"),
-            format!("--equal={}", line(&loading(file))),
+            format!("--equal={}", line(&loading(pass, file))),
             format!("--otherwise={}", line(otherwise))
         ];
         let rule = Rule {
@@ -118,11 +115,8 @@ impl<'e, 'a> Edges<'e, 'a> {
     }
 
     fn rule(&self, label: &str, pass: &Pass, mut flags: Vec<String>) -> Rule {
-        flags.push("-cuid=pch".to_owned());
-        Rule {
-            label: format!("{label} {}", pass.name),
-            ..Pass { action: "-S", ..pass.clone() }.rule(self.units.compile, flags)
-        }
+        flags.extend(pass.frontend(words!["-cuid=pch"]));
+        Rule { label: format!("{label} {}", pass.name), ..pass.rule(self.units.compile, flags) }
     }
 
     /// Adds an edge unless another target has, and returns its output.

@@ -36,7 +36,6 @@ pub struct Cached {
 impl Cached {
     /// Returns only if it fails: the compile takes this process's place.
     pub fn run(self) -> Result<()> {
-        let malformed = || Error::new("this is not a compile command").help("run `hipgen`");
         let (launcher, compile) = self.command.split_at_checked(self.compiler_at).ok_or_else(malformed)?;
         let (cache, (compiler, args)) = launcher.first().zip(compile.split_first()).ok_or_else(malformed)?;
         let mut flags = expand(args)?;
@@ -64,8 +63,7 @@ impl Cached {
         let words = match is_sccache {
             _ if flags.iter().any(|word| hides_an_output(word)) => compile.to_vec(),
             true if sccache_would_reorder(&flags) => compile.to_vec(),
-            true => [launcher, &compile[..1], &for_sccache(args)].concat(),
-            false => [launcher, compile].concat(),
+            _ => [launcher, compile].concat(),
         };
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
@@ -81,8 +79,12 @@ impl Cached {
     }
 }
 
+pub fn malformed() -> Error {
+    Error::new("this is not a compile command").help("run `hipgen`")
+}
+
 /// The arguments themselves, where ninja has put them in a response file.
-fn expand(args: &[String]) -> Result<Vec<String>> {
+pub fn expand(args: &[String]) -> Result<Vec<String>> {
     let [only] = args else { return Ok(args.to_vec()) };
     let file = Path::new(only.trim_start_matches('@'));
     let text = fs::read_to_string(file).cannot("read", file)?;
@@ -90,11 +92,12 @@ fn expand(args: &[String]) -> Result<Vec<String>> {
 }
 
 /// A digest of the toolchain, the flags, each header, and each file that a flag names.
-fn key(compiler: &str, flags: &[String], depfile: &str) -> Result<String> {
+pub fn key(compiler: &str, flags: &[String], depfile: &str) -> Result<String> {
     let mut hasher = blake3::Hasher::new();
     let toolchain = env::TOOLCHAIN.text().unwrap_or_default();
     hasher.update(format!("{compiler:?} {toolchain:?} {flags:?}").as_bytes());
-    let named = flags.iter().filter_map(|word| word.rsplit('=').next()).filter(|it| Path::new(it).is_file());
+    let named = flags.iter().flat_map(|word| word.rsplit('=').take(1).chain(word.split(['=', ','])));
+    let named = named.filter(|it| Path::new(it).is_file());
     let mut files = prerequisites(depfile);
     files.extend(named.map(str::to_owned));
     for file in files {
@@ -120,24 +123,6 @@ fn hides_an_output(word: &str) -> bool {
 fn sccache_would_reorder(flags: &[String]) -> bool {
     let stays = |option: &str| ["-O", "-g", "-f", "-m"].iter().any(|start| option.starts_with(start));
     flags.iter().tuple_windows().any(|(side, option)| side.starts_with("-Xarch_") && !stays(option))
-}
-
-/// The same command in spellings that sccache accepts.
-fn for_sccache(args: &[String]) -> Vec<String> {
-    let (mut rest, mut spelled) = (args, Vec::new());
-    while !rest.is_empty() {
-        let (words, length) = match rest {
-            [_, option, _, file, ..] if option == "-fcuda-include-gpubinary" => {
-                (words![format!("-Xclang={option}"), format!("-Xclang={file}")], 4)
-            }
-            // To sccache only `-c` is a compile. clang stops at the earlier stage of the two.
-            [action, ..] if action == "-S" => (words!["-S", "-c"], 1),
-            _ => (rest[..1].to_vec(), 1),
-        };
-        spelled.extend(words);
-        rest = &rest[length..];
-    }
-    spelled
 }
 
 #[cfg(test)]

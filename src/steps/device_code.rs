@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::mem::offset_of;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use md5::{Digest, Md5};
+use memchr::memmem;
 use object::elf::SectionHeader64;
 use object::read::elf::ElfFile64;
 use object::write::{Symbol, SymbolSection};
@@ -15,34 +16,65 @@ use object::{
 
 use crate::base::error::{Error, IoContext, Result};
 
+/// The sections that hold finished device code.
+const SECTIONS: [&str; 2] = [".hip_fatbin", ".nv_fatbin"];
+
 /// AMD: writes an object that defines the symbol by which the host object refers to its bundle.
-pub fn wrap_bundle(unit_id: &str, host: &Path, bundle: &Path, output: &Path) -> Result<()> {
-    let hash = Md5::digest(unit_id);
-    let hash = u64::from_le_bytes(*hash.first_chunk().expect("an MD5 hash has 16 bytes"));
-    let symbol = format!("__hip_fatbin_{hash:x}");
-    let architecture =
-        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
-    let mut object = object::write::Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
-    object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-    // A source with no kernel has no use for its bundle. The search is by text, since the object may be bitcode.
-    let name = regex::bytes::Regex::new(&symbol).expect("it is plain text");
-    if name.is_match(&fs::read(host).cannot("read", host)?) {
-        let code = fs::read(bundle).cannot("read", bundle)?;
-        let section = object.add_section(Vec::new(), b".hip_fatbin".to_vec(), SectionKind::ReadOnlyData);
-        object.add_symbol(Symbol {
-            name: symbol.into_bytes(),
-            value: 0,
-            size: code.len() as u64,
-            kind: SymbolKind::Data,
-            scope: SymbolScope::Linkage,
-            weak: false,
-            section: SymbolSection::Section(section),
-            flags: SymbolFlags::None,
-        });
-        object.set_section_data(section, code, 4096);
+#[derive(clap::Args, Debug)]
+pub struct WrapBundle {
+    /// As `uname -m` prints it.
+    #[arg(long, default_value = "x86_64")]
+    machine: String,
+    unit_id: String,
+    host: PathBuf,
+    bundle: PathBuf,
+    output: PathBuf,
+}
+
+impl WrapBundle {
+    pub fn run(self) -> Result<()> {
+        let Self { machine, unit_id, host, bundle, output } = &self;
+        let hash = Md5::digest(unit_id);
+        let hash = u64::from_le_bytes(*hash.first_chunk().expect("an MD5 hash has 16 bytes"));
+        let symbol = format!("__hip_fatbin_{hash:x}");
+
+        let architecture = if machine == "aarch64" { Architecture::Aarch64 } else { Architecture::X86_64 };
+        let mut object = object::write::Object::new(BinaryFormat::Elf, architecture, Endianness::Little);
+        object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+
+        // A source with no kernel has no use for its bundle. The search is by text, since the object may be bitcode.
+        if memmem::find(&fs::read(host).cannot("read", host)?, symbol.as_bytes()).is_some() {
+            let code = fs::read(bundle).cannot("read", bundle)?;
+            let section = object.add_section(Vec::new(), b".hip_fatbin".to_vec(), SectionKind::ReadOnlyData);
+            object.add_symbol(Symbol {
+                name: symbol.into_bytes(),
+                value: 0,
+                size: code.len() as u64,
+                kind: SymbolKind::Data,
+                scope: SymbolScope::Linkage,
+                weak: false,
+                section: SymbolSection::Section(section),
+                flags: SymbolFlags::None,
+            });
+            object.set_section_data(section, code, 4096);
+        }
+
+        let bytes = object.write().map_err(|cause| Error::io("write", output, cause))?;
+        fs::write(output, bytes).cannot("write", output)
     }
-    fs::write(output, object.write().map_err(|cause| Error::io("write", output, cause))?)
-        .cannot("write", output)
+}
+
+/// Copies the device code out of an object. What is no object is device code already.
+pub fn extract(object: &Path, output: &Path) -> Result<()> {
+    let bytes = fs::read(object).cannot("read", object)?;
+    let Ok(file) = ElfFile64::<LittleEndian>::parse(&*bytes) else {
+        return fs::write(output, &bytes).cannot("write", output);
+    };
+    let section = SECTIONS.iter().find_map(|name| file.section_by_name(name));
+    let section =
+        section.ok_or_else(|| Error::new(format!("`{}` holds no device code", object.display())))?;
+    let code = section.data().map_err(|cause| Error::io("read", object, cause))?;
+    fs::write(output, code).cannot("write", output)
 }
 
 /// NVIDIA: copies the host object with the fat binary in the place of its placeholder.

@@ -3,6 +3,7 @@
 mod cached;
 mod device_code;
 mod generate;
+mod pass;
 mod pch_verdict;
 mod template;
 
@@ -16,9 +17,11 @@ use crate::base::error::{Error, IoContext, Result};
 #[derive(Debug, Subcommand)]
 pub enum Step {
     Cached(cached::Cached),
+    Pass(pass::Pass),
     Generate { recipe: String, outputs: Vec<PathBuf> },
-    WrapBundle { unit_id: String, host: PathBuf, bundle: PathBuf, output: PathBuf },
+    WrapBundle(device_code::WrapBundle),
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
+    ExtractDeviceCode { object: PathBuf, output: PathBuf },
     PchVerdict(pch_verdict::Args),
     Symlink { target: PathBuf, link: PathBuf },
     Skipped { label: String, why: String },
@@ -29,10 +32,10 @@ impl Step {
         match self {
             Self::Cached(compile) => compile.run(),
             Self::Generate { recipe, outputs } => generate::run(&recipe, &outputs),
-            Self::WrapBundle { unit_id, host, bundle, output } => {
-                device_code::wrap_bundle(&unit_id, &host, &bundle, &output)
-            }
+            Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
+            Self::ExtractDeviceCode { object, output } => device_code::extract(&object, &output),
+            Self::Pass(pass) => pass.run(),
             Self::PchVerdict(args) => pch_verdict::run(args),
             Self::Symlink { target, link } => {
                 fs::remove_file(&link).ok();

@@ -10,9 +10,11 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
+use crate::configure::toolchain::Toolchain;
 use crate::configure::world::{Entry, FileKind, GitVersion, World};
 use crate::system::environment::Environment;
 use crate::system::git;
+use crate::system::toolchain::Probes;
 
 pub struct RealWorld<'a> {
     environment: &'a Environment,
@@ -91,6 +93,10 @@ impl World for RealWorld<'_> {
 
     fn program(&self, name: &str, folder: &Path) -> Result<String> {
         self.environment.program(name, folder)
+    }
+
+    fn list_jobs(&self, toolchain: &Toolchain, call: &[String]) -> Option<String> {
+        Probes::new(toolchain.probes.clone(), toolchain.identity.clone()).list_jobs(call).ok()
     }
 
     fn git_version(&self, checkout: &Path) -> GitVersion {

@@ -73,20 +73,24 @@ files = [{ match = "*.cpp", flags = ["-D6"] }]
 #[test]
 fn each_profile_sets_both_sides() {
     let project = Project::new("[bin.app]\nsources = [\"main.hip\"]\n", &[("main.hip", MAIN)]);
+    let (debug, sanitized) = (" -debug-info-kind=constructor ", " -fsanitize=address,alignment,");
+    let marks = [" -O3 ", " -O0 ", " -DNDEBUG ", debug, " -Wall -Wextra -Werror ", sanitized];
+    let strict = [marks[0], debug, marks[4]];
     for (profile, host, device) in [
-        ("release", "-O3 -std=c++17 -DNDEBUG", "-O3 -std=c++17 -DNDEBUG"),
-        ("devel", "-O3 -g -std", "-O3 -g -std"),
-        ("strict", "-Wall -Wextra -Werror", "-Wall -Wextra -Werror"),
-        ("hostdebug", "-O0 -g -std", "-O3 -std"),
-        ("debug", "-O0 -g -std", "-O0 -g -std"),
-        ("sanitize", "-O0 -g -fsanitize=address,undefined", "-O3 -std"),
+        ("release", &[" -O3 ", " -DNDEBUG "][..], &[" -O3 ", " -DNDEBUG "][..]),
+        ("devel", &[" -O3 ", debug], &[" -O3 ", debug]),
+        ("strict", &strict, &strict),
+        ("hostdebug", &[" -O0 ", debug], &[" -O3 "]),
+        ("debug", &[" -O0 ", debug], &[" -O0 ", debug]),
+        ("sanitize", &[" -O0 ", debug, sanitized], &[" -O3 "]),
     ] {
         let commands = flags(&project, &format!("--accel gfx90a --profile {profile}"));
-        let pass = |side: &str| commands.lines().find(|command| command.contains(side)).unwrap();
-        assert!(
-            pass("--offload-host-only").contains(host) && pass("--offload-device-only").contains(device),
-            "{commands}"
-        );
+        for (is_device, expected) in [(false, host), (true, device)] {
+            let mut passes = commands.lines().filter(|command| command.contains(" -cc1 "));
+            let pass = passes.find(|pass| pass.contains("-fcuda-is-device") == is_device).unwrap();
+            let found: Vec<&str> = marks.into_iter().filter(|mark| pass.contains(mark)).collect();
+            assert!(found == expected && pass.contains(" -std=c++17 "), "{profile}: {pass}");
+        }
     }
 }
 

@@ -67,7 +67,7 @@ fn native_is_resolved_once_to_real_names() {
     project.remove(&format!("{NODES}/1/properties"));
     project.append("hip.toml", "version = \"2\"\n");
     project.ninja("build.ninja").ok().says("ran: hipgen");
-    assert!(project.read("build.ninja").contains("--offload-arch=gfx90a"));
+    assert!(project.read("build.ninja").contains("-target-cpu gfx90a"));
 }
 
 #[test]

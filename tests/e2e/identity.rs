@@ -22,20 +22,24 @@ fn section(project: &Project, file: &str, name: &str) -> Vec<u8> {
 }
 
 /// Compiles with the editor's command, given `device` in the place of its host-only flag.
+fn call_driver(project: &Project, device: &str) {
+    let entry = &project.json("compile_commands.json")[0];
+    let words: Vec<&str> =
+        entry["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
+    let commands = project.ninja("-t commands").ok().stdout;
+    let unit = commands.lines().find(|command| command.contains(" main.hip -o ")).unwrap();
+    let id = unit.split(' ').find(|word| word.starts_with("-cuid=")).unwrap();
+    let mut driver = project.command(words[0], &format!("{device} {id} -o ../driver.o"));
+    Run::of(driver.args(words[1..].iter().filter(|word| **word != "--offload-host-only"))).ok();
+}
+
 fn assert_identical(build: &str, selection: &str, device: &str, name: &str) {
     let project = Project::new(
         "[bin.app]\nsources = [\"*.hip\"]\n",
         &[("main.hip", SOURCE), ("plain.hip", "int no_kernel;\n")],
     );
     project.build(selection);
-    let entry = &project.json("compile_commands.json")[0];
-    let words: Vec<&str> =
-        entry["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
-    let commands = project.ninja("-t commands").ok().stdout;
-    let unit = commands.lines().find(|command| command.contains("-c main.hip")).unwrap();
-    let id = unit.split(' ').find(|word| word.starts_with("-cuid=")).unwrap();
-    let mut driver = project.command(words[0], &format!("{device} {id} -o ../driver.o"));
-    Run::of(driver.args(words[1..].iter().filter(|word| **word != "--offload-host-only"))).ok();
+    call_driver(&project, device);
     let linked = section(&project, &format!("build/{build}/bin/app"), name);
     assert!(linked == section(&project, "../driver.o", name), "the device code differs");
     project.start(&format!("build/{build}/bin/app"), "").ok();
@@ -50,6 +54,15 @@ fn amd() {
 #[test]
 fn amd_with_debug_information() {
     assert_identical("amd-devel", "--accel gfx90a --profile devel", "--offload-arch=gfx90a", ".hip_fatbin");
+}
+
+#[test]
+fn a_relocatable_object_is_the_one_that_the_driver_makes() {
+    let project =
+        Project::new("lib.one = { sources = [\"main.hip\"], rdc = true }\n", &[("main.hip", SOURCE)]);
+    project.build("--accel sm_90");
+    call_driver(&project, "--offload-arch=sm_90 -fgpu-rdc --offload-new-driver -foffload-lto");
+    assert!(project.bytes("build/nvidia-release/obj/lib.one/main.hip.o") == project.bytes("../driver.o"));
 }
 
 #[test]

@@ -143,9 +143,10 @@ fn flags_reach_their_own_side_whole_and_in_order() {
     let targets = r#"
         lib.split = {}
         lib.whole.rdc = true
+        lib.covered.flags = ["--coverage"]
         [defaults]
         sources = ["sides.hip"]
-        flags = ["-march=native", "-fstack-protector-all", "-fsanitize=address", "--coverage", "-DA=1", "-UA", "-DA=1"]
+        flags = ["-march=native", "-fstack-protector-all", "-fsanitize=address", "-DA=1", "-UA", "-DA=1"]
         host-flags = ["-DHOST", "-Xclang", "-DPAIR", "-Xclang", "-DSECOND"]
         device-flags = ["-DDEVICE", "-mllvm", "-unroll-threshold=9", "-mllvm", "-inline-threshold=9"]
     "#;
@@ -206,19 +207,4 @@ fn device_code_is_compressed_when_asked() {
         let sizes = [size("lib/libsmall.so"), size("lib/librelocatable.so"), module];
         assert!(sizes.iter().all(|size| *size < 1 << 16), "{build}: {sizes:?}");
     }
-}
-
-#[test]
-fn a_relocatable_object_is_the_one_that_the_driver_makes() {
-    let project =
-        on_both_platforms("lib.one = { sources = [\"one.hip\"], rdc = true }\n", &[("one.hip", KERNEL)]);
-    project.hipgen("build --platform nvidia").ok();
-    let object = "build/nvidia-release/obj/lib.one/one.hip.o";
-    let commands = project.ninja(&format!("-t commands -s {object}")).ok().stdout;
-    let embeds = regex::Regex::new(r"-Xclang '?-fembed-offload-object=\S+").unwrap();
-    let whole = embeds.replace(&commands, "").replace("--offload-host-only", "--offload-arch=sm_90");
-    let split = project.bytes(object);
-    project.remove(object);
-    Run::of(project.command("sh", "-c").arg(whole)).ok();
-    assert!(project.bytes(object) == split);
 }

@@ -10,9 +10,8 @@ pub struct Amd {
     pub language: Vec<String>,
     /// The flags that make it link relocatable device code.
     pub device_link: Vec<String>,
-    pub bundler: String,
-    /// Whether each pass can be a call of its own.
-    pub splits: bool,
+    /// Whether a host object refers to its bundle by a name of the unit's own, and so can be compiled without it.
+    pub names_bundles_apart: bool,
     /// Whether a link finds device code in an archive that is named by its path.
     pub reads_archives: bool,
 }
@@ -24,10 +23,6 @@ pub struct Nvidia {
     pub root: String,
     /// The folder of CUDA's tools.
     pub bin: String,
-    /// Packs relocatable device code for a host object.
-    pub packager: String,
-    /// The version of PTX that clang writes for this CUDA, as in `+ptx87`.
-    pub ptx_feature: String,
 }
 
 pub struct Nvcc {

@@ -4,6 +4,7 @@ mod devices;
 mod usage;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -33,6 +34,8 @@ pub struct Toolchain {
     pub builtins: BTreeMap<&'static str, Result<Usage>>,
     /// Stands for the tools that can be replaced in place. The store's paths stand for the rest.
     pub identity: Option<String>,
+    /// Where its answers are remembered.
+    pub probes: PathBuf,
     /// What changes when `identity` does.
     pub watched: Vec<String>,
     /// Whether a header of the compiler's, or of the C or C++ library's, can change in place.
@@ -87,9 +90,9 @@ pub enum Device {
 }
 
 impl Device {
-    /// Whether each of clang's passes is an edge of its own, which can have a precompiled header.
+    /// Whether it is a clang that is new enough for its passes to have precompiled headers.
     pub fn has_passes(&self) -> bool {
-        matches!(self, Self::Amd(Amd { splits: true, .. }) | Self::Nvidia(_))
+        matches!(self, Self::Amd(Amd { names_bundles_apart: true, .. }) | Self::Nvidia(_))
     }
 }
 

@@ -47,11 +47,10 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
             .help(r#"under `[payloads]`, `llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
     })?;
     let amd = Amd {
-        splits: names_bundles_apart(host, probes, &language),
+        names_bundles_apart: names_bundles_apart(host, probes, &language),
         reads_archives: !parts.is_toolkits("llvm") || reads_archives(host, probes, &build.accel.archs[0]),
         language,
         device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
-        bundler: parts.find("llvm", "bin/clang-offload-bundler")?,
     };
     Ok(Hip { version: Some(hip_version), usage, device: Device::Amd(amd) })
 }

@@ -54,7 +54,8 @@ pub fn resolve(
         true => layout.on_disk(&layout.state_dir()),
         false => environment.settings.store.clone(),
     };
-    let probes = Probes::new(cache.join("probes"), parts.identity.clone());
+    let probes_dir = cache.join("probes");
+    let probes = Probes::new(probes_dir.clone(), parts.identity.clone());
     let host = match on_machine.compiler.map(|program| vec![program]).or(custom_compiler.clone()) {
         Some(command) => gcc::host(command, &probes, environment)?,
         None if build.compiler == Compiler::Nvcc => gcc::payload(&parts, &probes, environment)?,
@@ -104,6 +105,7 @@ pub fn resolve(
         machine: super::this_host(),
         has_mutable_system_headers: parts.has_mutable_system_headers(),
         identity: parts.identity,
+        probes: probes_dir,
         watched: parts.watched,
         host,
         hip,

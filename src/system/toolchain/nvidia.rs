@@ -28,13 +28,6 @@ pub fn resolve(
             .restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version))
             .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
     })?;
-    let call = words![format!("--offload-arch={}", build.accel.archs[0]), "-###", "-c", "/dev/null"];
-    let jobs = probes.ask(&[&host.cxx[..], &language, &call].concat())?;
-    let ptx_feature = jobs.split('"').find(|word| word.starts_with("+ptx")).unwrap_or_default().to_owned();
-    // LLVM 22 renamed it.
-    let packager = parts
-        .find("llvm", "bin/clang-offload-packager")
-        .unwrap_or(format!("{}/bin/llvm-offload-binary", parts.root("llvm")?));
-    let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin, packager, ptx_feature };
+    let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin };
     Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvidia(nvidia) })
 }

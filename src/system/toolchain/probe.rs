@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::write_if_changed;
 use crate::configure::toolchain::UNSET;
+use crate::configure::world::SCRATCH;
 
 /// What a HIP source usually includes and does.
 pub const HIP_SOURCE: &str = "#include <hip/hip_runtime.h>\n#include <cmath>\n#include <vector>\n\
@@ -33,12 +34,36 @@ impl Probes {
 
     /// `ask`, with `source` as standard input, and `varying` arguments on which the answer does not depend.
     pub fn compile(&self, argv: &[String], varying: &[String], source: &str) -> Result<String> {
-        let key = blake3::hash(format!("{argv:?} {source} {:?}", self.identity).as_bytes());
+        self.remember(&format!("{argv:?} {source}"), || run(&[argv, varying].concat(), source))
+    }
+
+    /// See `World::list_jobs`.
+    pub fn list_jobs(&self, call: &[String]) -> Result<String> {
+        let list = || {
+            let scratch = tempfile::tempdir().cannot("create", &std::env::temp_dir())?;
+            let folder = scratch.path().canonicalize().cannot("open", scratch.path())?;
+            let source = folder.join(&call[call.len() - 1]);
+            fs::write(&source, "").cannot("write", &source)?;
+
+            let mut driver = Command::new(&call[0]);
+            driver.current_dir(&folder).env("TMPDIR", &folder);
+            Ok(run_as(driver, call, "")?.replace(&*folder.to_string_lossy(), SCRATCH))
+        };
+        // The driver looks up this machine's processor, and a store may serve many machines.
+        if call.iter().any(|word| word.ends_with("=native")) {
+            return list();
+        }
+        self.remember(&format!("{call:?}"), list)
+    }
+
+    fn remember(&self, question: &str, ask: impl FnOnce() -> Result<String>) -> Result<String> {
+        let key = blake3::hash(format!("{question} {:?}", self.identity).as_bytes());
         let file = self.folder.join(&key.to_hex()[..32]);
         if let Ok(answer) = fs::read_to_string(&file) {
             return Ok(answer);
         }
-        let answer = run(&[argv, varying].concat(), source)?;
+
+        let answer = ask()?;
         // A store that is shared read-only still serves; its probes are then asked again.
         write_if_changed(&file, &answer).ok();
         Ok(answer)
@@ -47,8 +72,11 @@ impl Probes {
 
 /// All that the command prints, with `input` as its standard input.
 pub fn run(argv: &[String], input: &str) -> Result<String> {
+    run_as(Command::new(&argv[0]), argv, input)
+}
+
+fn run_as(mut command: Command, argv: &[String], input: &str) -> Result<String> {
     let program = Path::new(&argv[0]);
-    let mut command = Command::new(program);
     UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
     let mut output = || {
         let mut stdin = tempfile::tempfile()?;
