@@ -52,27 +52,6 @@ impl Pass {
         self.program.len() == 1
     }
 
-    /// Options of clang's front end, as this pass takes them.
-    pub fn frontend(&self, options: Vec<String>) -> Vec<String> {
-        if self.is_driver() {
-            options.into_iter().flat_map(|word| words!["-Xclang", word]).collect()
-        } else {
-            options
-        }
-    }
-
-    /// The front end alone, with another of its actions, such as `-emit-pch`.
-    pub fn front_end(&self, action: &str) -> Self {
-        let mut pass = Self { output: Arg::Output(""), then: Vec::new(), ..self.clone() };
-        if self.is_driver() {
-            pass.action = "-S".to_owned();
-            pass.options.extend(texts(["-Xclang", action]));
-        } else {
-            pass.action = action.to_owned();
-        }
-        pass
-    }
-
     pub fn without_include_folders(mut self) -> Self {
         self.options.retain(|arg| !matches!(arg, Arg::Text(text) if text.starts_with("-I")));
         self

@@ -1,137 +1,163 @@
-//! The edges that precompile a header for a pass, and check it.
+//! The edges that precompile a header for each pass, and decide whether the pass loads it.
 
 use itertools::Itertools;
 
 use super::flags;
-use super::graph::{Arg, Edge, Rule};
+use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::passes::Pass;
 use super::planner::{Planner, Units, escape};
-use crate::base::words::quote;
-use crate::configure::project::{Include, Language, Precompiled};
-
-/// clang stores a header's absolute path. With this as its working folder, the file moves with the checkout.
-const HERE: &str = "/proc/self/cwd";
+use crate::configure::project::{Language, PchContent, Precompiled, Source};
 
 /// What a pass needs in order to use a precompiled header.
 #[derive(Default)]
 pub struct Use {
+    /// They come after the source's own.
     pub flags: Vec<String>,
     pub inputs: Vec<String>,
 }
 
-/// For each pass, how it starts with the units' header, precompiled or not.
+/// The front end's option that skips what a source's precompiled header stands for.
+pub fn skip_preamble(source: &Source) -> Option<String> {
+    if source.preamble_bytes == 0 {
+        return None;
+    }
+    Some(format!("-preamble-bytes={},1", source.preamble_bytes))
+}
+
+/// For each pass, how it starts with the units' header, precompiled or not. The host's is last.
 pub fn uses(planner: &mut Planner, units: &Units, passes: &[Pass], language: Language) -> Vec<Use> {
     let forced = flags::forced_include(units.compile, language);
     let Some(pch) = &units.sources[0].pch else {
         return passes.iter().map(|_| Use { flags: forced.clone(), inputs: Vec::new() }).collect();
     };
-    let mut edges = Edges::new(planner, units, pch);
+
+    let preamble = format!("{}/preambles/{}.cpp", planner.layout.state_dir(), pch.name);
+    let lines = pch.includes.iter().map(|header| format!("#include {header}\n"));
+    planner.graph.files.insert(preamble.clone(), lines.collect());
+
+    let mut edges = PchEdges { planner, units, pch, preamble, forced: &forced };
     let files = passes.iter().map(|pass| edges.precompile(pass)).collect_vec();
-    // The fault that the check finds is in the device's variables, which the host registers.
-    let checked = passes.iter().zip(&files).filter(|(pass, _)| pch.is_own && !pass.is_host());
-    let pairs = checked.map(|(pass, file)| (&pass.name, edges.compile_alone(pass, file))).collect_vec();
-    let each = |(pass, file): (&Pass, String)| {
-        let compared = pairs.iter().filter(|(arch, _)| pass.is_host() || **arch == pass.name);
-        let compared = compared.flat_map(|(_, pair)| pair.clone()).unique().collect_vec();
-        if compared.is_empty() {
-            return Use { flags: loading(pass, &file), inputs: vec![file] };
-        }
-        let verdict = edges.verdict(pass, &file, &forced, compared);
-        Use { flags: words![format!("@{verdict}")], inputs: vec![file, verdict] }
-    };
-    passes.iter().zip(files).map(each).collect()
+    let mut uses = Vec::new();
+    for (index, (pass, file)) in passes.iter().zip(&files).enumerate() {
+        let is_last = index + 1 == passes.len();
+        let response_file = edges.flags(pass, file, if is_last { Some(&files[..index]) } else { None });
+        let flags = [forced.clone(), words![format!("@{response_file}")]].concat();
+        uses.push(Use { flags, inputs: vec![file.clone(), response_file] });
+    }
+    uses
 }
 
-fn loading(pass: &Pass, file: &str) -> Vec<String> {
-    let maps = ["debug", "macro"].map(|kind| format!("-f{kind}-prefix-map={HERE}/="));
-    [pass.frontend(words!["-include-pch", file]), maps.to_vec()].concat()
-}
-
-struct Edges<'e, 'a> {
+struct PchEdges<'e, 'a> {
     planner: &'e mut Planner<'a>,
     units: &'e Units<'e>,
     pch: &'e Precompiled,
-    /// An empty source, which `-include` fills.
-    source: String,
-    includes: Vec<String>,
+    preamble: String,
+    forced: &'e [String],
 }
 
-impl<'e, 'a> Edges<'e, 'a> {
-    fn new(planner: &'e mut Planner<'a>, units: &'e Units, pch: &'e Precompiled) -> Self {
-        let folder = planner.layout.state_dir();
-        let mut file = |name: String, text: String| {
-            planner.graph.files.insert(format!("{folder}/{name}"), text);
-            format!("{folder}/{name}")
-        };
-        let source = file("empty.cpp".to_owned(), String::new());
-        // `-include` looks in the working folder first, so an angled name goes through a file.
-        let path = |include: &Include| match include {
-            Include::Path(path) => path.strip_prefix("./").unwrap_or(path).to_owned(),
-            Include::Angled(name) => {
-                let mut escaped = "include-".to_owned();
-                escape(name, &mut escaped);
-                file(escaped, format!("#include <{name}>\n"))
-            }
-        };
-        let includes = pch.includes.iter().map(path).flat_map(|path| words!["-include", path]).collect();
-        Self { planner, units, pch, source, includes }
-    }
-
+impl PchEdges<'_, '_> {
     fn precompile(&mut self, pass: &Pass) -> String {
-        let shared = if self.pch.is_own { pass.clone() } else { pass.clone().without_include_folders() };
-        let flags = [self.includes.clone(), pass.frontend(words!["-fno-pch-timestamp"])].concat();
-        let mut rule = self.rule("precompile", &shared.front_end("-emit-pch"), flags);
-        rule.env.push(("PWD".to_owned(), HERE.to_owned()));
-        self.add(rule, pass, "pch", |edge| edge)
-    }
-
-    /// The header alone, as assembly, without and with its precompiled form.
-    fn compile_alone(&mut self, pass: &Pass, file: &str) -> [String; 2] {
-        let (assembly, quiet) = (pass.front_end("-S"), words!["-debug-info-kind=line-directives-only", "-w"]);
-        let plain = self.rule("check", &assembly, [self.includes.clone(), quiet.clone()].concat());
-        let loaded = self.rule("check", &assembly, [loading(pass, file), quiet].concat());
-        [
-            self.add(plain, pass, "plain.s", |edge| edge),
-            self.add(loaded, pass, "loaded.s", |edge| edge.implicit([file])),
-        ]
-    }
-
-    /// A file of flags: those that load the header if each pair is equal, and else `otherwise`.
-    fn verdict(&mut self, pass: &Pass, file: &str, otherwise: &[String], pairs: Vec<String>) -> String {
-        let line = |flags: &[String]| flags.iter().map(|flag| quote(flag)).join(" ");
-        let (Include::Path(header) | Include::Angled(header)) =
-            self.pch.includes.last().cloned().unwrap_or(Include::Angled("the wrapper".into()));
-        let header = if pass.is_host() { "" } else { &header };
-        let extra = words![
-            format!("--header={header}"),
-            format!("--equal={}", line(&loading(pass, file))),
-            format!("--otherwise={}", line(otherwise))
-        ];
-        let rule = Rule {
-            restat: true,
-            ..self.planner.step("check", "pch-verdict", [Arg::Extra, Arg::Output(""), Arg::Inputs])
-        };
-        self.add(rule, pass, "flags", |edge| Edge { inputs: pairs, ..edge }.extra(extra))
-    }
-
-    fn rule(&self, label: &str, pass: &Pass, mut flags: Vec<String>) -> Rule {
-        flags.extend(pass.frontend(words!["-cuid=pch"]));
-        Rule { label: format!("{label} {}", pass.name), ..pass.rule(self.units.compile, flags) }
-    }
-
-    /// Adds an edge unless another target has, and returns its output.
-    fn add(&mut self, rule: Rule, pass: &Pass, extension: &str, finish: impl FnOnce(Edge) -> Edge) -> String {
-        let mut name = format!("pch/{}/", self.pch.name);
-        escape(&format!("{}.{extension}", pass.name), &mut name);
+        let name = self.name(pass, "pch");
         if let Some(known) = self.planner.precompiled.get(&name) {
             return known.clone();
         }
-        let waits = self.units.target.order_only().iter().filter(|_| self.pch.is_own);
-        let edge = finish(
-            Edge::new(self.planner.tool(rule), name.clone(), vec![self.source.clone()]).order_only(waits),
-        );
+
+        // hipgen's own headers count as the toolchain's.
+        let mut toolchain = self.planner.toolchain.header_folders();
+        toolchain.push(self.planner.layout.state_dir().into());
+        let mut options = words![format!("--preamble={}", self.preamble)];
+        options.extend(toolchain.iter().map(|folder| format!("--toolchain={folder}")));
+        if self.units.compile.mutable {
+            options.push("--system-deps".to_owned());
+        }
+        if matches!(self.pch.content, PchContent::Any { .. }) {
+            options.push("--check".to_owned());
+        }
+
+        let rule = Rule {
+            label: format!("precompile {}", pass.name),
+            headers: Headers::Depfile,
+            pool: if pass.is_host() { Pool::Any } else { Pool::Device },
+            ..self.rule("precompile", options, pass)
+        };
+        let edge = Edge::new(self.planner.tool(rule), name.clone(), vec![self.preamble.clone()]);
+        let edge = match self.pch.content {
+            PchContent::Toolchain { .. } => edge,
+            PchContent::Any { .. } => edge.order_only(self.units.target.order_only()),
+        };
+
+        // Another build may have the same edge already.
+        let index = self.planner.graph.edges.len();
+        let file = self.add(name, edge);
+        if let Some(edge) = self.planner.graph.edges.get_mut(index) {
+            edge.more.get_or_insert_default().outputs.push(assessment(&file));
+        }
+        file
+    }
+
+    /// The last pass also gets the `earlier` passes' files.
+    fn flags(&mut self, pass: &Pass, file: &str, earlier: Option<&[String]>) -> String {
+        let name = self.name(pass, "flags");
+        if let Some(known) = self.planner.precompiled.get(&name) {
+            return known.clone();
+        }
+
+        let mut options = words![format!("--pch={file}")];
+        let mut inputs = vec![assessment(file)];
+        let compare = format!("--preamble={}", self.preamble);
+        let mut folders = Vec::new();
+        match &self.pch.content {
+            PchContent::Toolchain { users_folders } if users_folders.is_empty() => {}
+            // If no header is found in any of these folders, none is found in some of them.
+            PchContent::Toolchain { users_folders } => {
+                options.push(compare);
+                folders.extend(users_folders.iter().map(|folder| format!("-I{folder}")));
+            }
+            PchContent::Any { header } => {
+                options.push(compare);
+                // The host registers the device's variables, and only the device's check shows that one is lost.
+                if let Some(earlier) = earlier {
+                    options.push(format!("--header={header}"));
+                    options.extend(earlier.iter().map(|file| format!("--sibling={file}")));
+                    inputs.extend(earlier.iter().map(|file| assessment(file)));
+                }
+            }
+        }
+
+        let mut rule =
+            Rule { label: format!("check {}", pass.name), ..self.rule("pch-flags", options, pass) };
+        rule.args.extend(texts(folders));
+        let edge = Edge::new(self.planner.tool(rule), name.clone(), inputs);
+        self.add(name, edge)
+    }
+
+    fn rule(&self, step: &str, mut options: Vec<String>, pass: &Pass) -> Rule {
+        options.extend(self.pch.folder.iter().map(|folder| format!("--folder={folder}")));
+        let program = [words![self.planner.hipgen, "step", step], options, words!["--"]].concat();
+
+        let pass = match self.pch.content {
+            PchContent::Toolchain { .. } => pass.clone().without_include_folders(),
+            PchContent::Any { .. } => pass.clone(),
+        };
+        let args = [vec![Arg::Output("")], texts(pass.program), pass.options, texts(self.forced)].concat();
+        Rule { program, args, restat: true, ..Rule::default() }
+    }
+
+    fn name(&self, pass: &Pass, extension: &str) -> String {
+        let mut name = format!("pch/{}/", self.pch.name);
+        escape(&format!("{}.{extension}", pass.name), &mut name);
+        name
+    }
+
+    /// Other targets find the file by its name.
+    fn add(&mut self, name: String, edge: Edge) -> String {
         let file = self.planner.intermediate(edge);
         self.planner.precompiled.insert(name, file.clone());
         file
     }
+}
+
+/// Where `hipgen step precompile` says whether the header can be used.
+fn assessment(pch: &str) -> String {
+    format!("{pch}.json")
 }

@@ -5,6 +5,7 @@ mod device_code;
 mod generate;
 mod pass;
 mod pch_verdict;
+mod precompile;
 mod template;
 
 use std::fs;
@@ -22,6 +23,8 @@ pub enum Step {
     WrapBundle(device_code::WrapBundle),
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
     ExtractDeviceCode { object: PathBuf, output: PathBuf },
+    Precompile(precompile::Precompile),
+    PchFlags(precompile::flags::PchFlags),
     PchVerdict(pch_verdict::Args),
     Symlink { target: PathBuf, link: PathBuf },
     Skipped { label: String, why: String },
@@ -36,6 +39,8 @@ impl Step {
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
             Self::ExtractDeviceCode { object, output } => device_code::extract(&object, &output),
             Self::Pass(pass) => pass.run(),
+            Self::Precompile(step) => step.run(),
+            Self::PchFlags(step) => step.run(),
             Self::PchVerdict(args) => pch_verdict::run(args),
             Self::Symlink { target, link } => {
                 fs::remove_file(&link).ok();

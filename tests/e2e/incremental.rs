@@ -94,9 +94,11 @@ fn a_further_architecture_reruns_no_other_pass_under_a_precompiled_header() {
     assert!(project.build("--accel gfx90a").iter().any(|edge| edge.ends_with("host.pch")));
     let edges = project.build("--accel gfx90a,gfx942");
     let is_needed = |edge: &String| {
-        ["gfx942.co", "gfx942.pch", ".bundle", ".device.o", "/app"].iter().any(|end| edge.ends_with(end))
+        ["gfx942.co", "gfx942.pch", "gfx942.flags", ".bundle", ".device.o", "/app"]
+            .iter()
+            .any(|end| edge.ends_with(end))
     };
-    assert!(edges.len() == 11 && edges.iter().all(is_needed), "{edges:?}");
+    assert!(edges.len() == 12 && edges.iter().all(is_needed), "{edges:?}");
 }
 
 #[test]

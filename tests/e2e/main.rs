@@ -34,6 +34,7 @@ mod payloads;
 mod peers;
 mod platforms;
 mod precompiled;
+mod precompiled_random;
 mod properties;
 mod saved_files;
 mod scaffold;

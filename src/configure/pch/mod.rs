@@ -1,186 +1,267 @@
-//! Chooses precompiled headers that cannot change the program. `docs/precompiled-headers.md` gives the argument.
+//! Chooses what to precompile: the `#include` lines that several sources start with.
+//!
+//! A pass loads the precompiled header and skips those very bytes of its source, so nothing is read twice or in
+//! another order. What is foreseen here about the headers themselves only decides the speed: `steps/precompile`
+//! checks it with the compiler.
 
-mod outline;
+mod candidates;
+mod preamble;
 mod search;
-mod sequence;
-mod system;
+mod weights;
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use itertools::Itertools;
 
-use crate::configure::project::{
-    Compile, Context, Include, Language, Pch, Precompiled, Project, Source, Target,
-};
-use search::{Folders, Search};
+use crate::base::lexer::HeaderName;
+use crate::base::paths::NinjaPath;
+use crate::catalog::languages::Family;
+use crate::configure::project::{Compile, Context, Pch, PchContent, Precompiled, Project, Source, Target};
+use candidates::{Candidates, FEWEST_USERS, Prefix};
+use search::{Closure, HeaderSearch, Location, SearchPath};
 
-/// A header takes about one and a half passes to precompile, and about as much again to check.
-const FEWEST_USERS: usize = 3;
+/// The starts of flags that may bring in headers which are not the toolchain's.
+const MAY_INCLUDE: [&str; 6] = ["-I", "-i", "--include", "-Wp,", "-Xclang", "-Xpreprocessor"];
 
-/// A source, as indexes of its target and of itself.
-type Position = (usize, usize);
-
-/// A header that could be precompiled, and the sources that start with it.
-struct Candidate {
-    weight: usize,
-    users: Vec<Position>,
+/// A source that may use a precompiled header.
+#[derive(Clone, Copy)]
+struct User<'a> {
+    /// The indexes of its target and of itself.
+    position: (usize, usize),
+    target: &'a Target,
+    source: &'a Source,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    /// An index into the distinct settings.
-    settings: usize,
-    includes: Vec<Include>,
-    is_checked: bool,
+impl<'a> User<'a> {
+    fn compile(self) -> &'a Compile {
+        &self.target.settings()[self.source.settings]
+    }
 }
+
+/// A source's position, its header, and how many of its bytes that stands for.
+type Choice = ((usize, usize), Arc<Precompiled>, usize);
 
 /// Sets each source's `pch`.
 pub fn choose(project: &mut Project, context: &Context) {
-    let (toolchain, archs) = (context.externals.toolchain, &context.build.accel.archs);
+    let toolchain = context.externals.toolchain;
     // Under a compiler cache, a precompiled header would tie each hit to one machine's file.
     if !toolchain.launcher.is_empty() || !toolchain.host.is_clang {
         return;
     }
-    let splits = toolchain.hip.as_ref().is_some_and(|hip| hip.device.has_passes());
-    let can = |target: &Target, source: &Source| {
-        let compile = &target.settings()[source.settings];
-        let forces = [
-            "-include",
-            "--include",
-            "-imacros",
-            "-save-temps",
-            "--save-temps",
-            "-fmodules",
-            "-Wp,",
-            "-x",
-            "@",
-        ];
-        match source.language {
-            Language::Hip => splits && !compile.rdc && !has_flag(compile, &forces),
-            Language::Cxx => matches!(compile.pch, Pch::Header(_)) && !has_flag(compile, &forces),
-            Language::C => false,
-        }
-    };
-    let mut automatic = Vec::new();
-    for (index, target) in project.targets.iter_mut().enumerate() {
-        let mut named = HashMap::new();
-        for position in 0..target.sources().len() {
-            let source = &target.sources()[position];
-            let compile = &target.settings()[source.settings];
-            match &compile.pch {
-                Pch::Automatic if can(target, source) => automatic.push((index, position)),
-                Pch::Header(header) if can(target, source) => {
-                    let pch = named.entry((source.settings, source.language)).or_insert_with(|| {
-                        let includes = vec![Include::Path(header.clone())];
-                        precompiled(
-                            &settings_key(target, compile, archs, true),
-                            includes,
-                            source.language,
-                            true,
-                        )
-                    });
-                    target.compiled_mut().expect("it has sources").sources[position].pch =
-                        Some(Arc::clone(pch));
-                }
+
+    let has_passes = toolchain.hip.as_ref().is_some_and(|hip| hip.device.has_passes());
+    let (mut automatic, mut named) = (Vec::new(), Vec::new());
+    for (index, target) in project.targets.iter().enumerate() {
+        for (number, source) in target.sources().iter().enumerate() {
+            let user = User { position: (index, number), target, source };
+            let is_split = source.language.has_device_code() && has_passes && !user.compile().rdc;
+            let is_cxx = !source.language.has_device_code() && source.language.family() == Family::Cxx;
+            match user.compile().pch {
+                Pch::Automatic if is_split => automatic.push(user),
+                Pch::Header(_) if is_split || is_cxx => named.push(user),
                 _ => {}
             }
         }
     }
-    if automatic.len() >= FEWEST_USERS {
-        let hip = toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
-        let folders: Vec<String> =
-            toolchain.host.search_path.iter().cloned().chain(hip.map(String::from)).collect();
-        choose_automatic(project, &automatic, archs, &mut Search::new(context, &folders));
+    if automatic.len() < FEWEST_USERS {
+        automatic.clear();
+    }
+    if automatic.is_empty() && named.is_empty() {
+        return;
+    }
+
+    let mut chooser = Chooser {
+        search: HeaderSearch::new(context),
+        archs: &context.build.accel.archs,
+        settings: IndexSet::new(),
+        known_settings: HashMap::new(),
+    };
+    for ((index, number), pch, bytes) in [chooser.named(&named), chooser.automatic(&automatic)].concat() {
+        let source = &mut project.targets[index].compiled_mut().expect("it has sources").sources[number];
+        (source.pch, source.preamble_bytes) = (Some(pch), bytes);
     }
 }
 
-fn choose_automatic(project: &mut Project, sources: &[Position], archs: &[String], search: &mut Search) {
-    let (mut settings, mut known_keys) = (IndexSet::new(), HashMap::new());
-    let mut candidates = IndexMap::<Key, Candidate>::new();
-    for &(index, position) in sources {
-        let target = &project.targets[index];
-        let source = &target.sources()[position];
-        let compile = &target.settings()[source.settings];
-        let folders = Folders { compile, generated: target.order_only() };
-        let searches_elsewhere = has_flag(compile, &["-I", "-i", "-nostd", "-stdlib", "--sysroot", "-F"]);
-        let renames_files = has_flag(compile, &["-fmacro-prefix-map", "-ffile-prefix-map"]);
-        let steps = if searches_elsewhere || renames_files {
-            Vec::new()
-        } else {
-            sequence::of(search, &source.path, folders)
+struct Chooser<'a> {
+    search: HeaderSearch<'a>,
+    archs: &'a [String],
+    /// All that a precompiled header has in common with its users, as text.
+    settings: IndexSet<String>,
+    /// By the indexes of a target and of its settings.
+    known_settings: HashMap<(usize, usize), SettingsIds>,
+}
+
+/// Indexes into `Chooser::settings`.
+#[derive(Clone, Copy)]
+struct SettingsIds {
+    whole: usize,
+    /// Without the `include` folders, so that one header serves many targets. `None` where they would matter.
+    for_toolchain: Option<usize>,
+}
+
+impl Chooser<'_> {
+    fn named(&mut self, users: &[User]) -> Vec<Choice> {
+        let mut headers = HashMap::new();
+        let mut choices = Vec::new();
+        for &user in users {
+            let Pch::Header(file) = &user.compile().pch else { continue };
+            let path = self.search_path(user);
+            let pch = headers.entry((path.id, user.source.language)).or_insert_with(|| {
+                let mut closure = Closure::default();
+                self.search.include(
+                    &mut closure,
+                    file,
+                    Location::Project(NinjaPath::new(file.as_str())),
+                    path,
+                );
+                let identity = (&self.settings[path.id], user.source.language, closure.paths.finalize());
+                let content = PchContent::Any { header: file.to_string() };
+                Arc::new(Precompiled { name: name(identity), includes: Vec::new(), folder: None, content })
+            });
+            choices.push((user.position, Arc::clone(pch), 0));
+        }
+        choices
+    }
+
+    fn automatic(&mut self, users: &[User]) -> Vec<Choice> {
+        let mut candidates = Candidates::new();
+        let chains = users.iter().enumerate().map(|(number, user)| self.add(&mut candidates, number, *user));
+        for (user, chain) in users.iter().zip(chains.collect_vec()) {
+            self.weigh(&mut candidates, &chain, *user);
+        }
+
+        let chosen = users.iter().zip(candidates::choose(&candidates, users.len()));
+        let chosen = chosen.filter_map(|(user, choice)| choice.map(|(index, bytes)| (index, (*user, bytes))));
+        let mut choices = Vec::new();
+        for (index, users) in chosen.into_group_map() {
+            let pch = Arc::new(self.precompiled(&candidates, index, &users));
+            choices.extend(users.iter().map(|(user, bytes)| (user.position, Arc::clone(&pch), *bytes)));
+        }
+        choices
+    }
+
+    /// Adds a source to each of its prefixes, and returns their indexes.
+    fn add(&mut self, candidates: &mut Candidates, number: usize, user: User) -> Vec<usize> {
+        let mut add_to = |prefix: &Prefix, bytes: usize| {
+            let entry = candidates.entry(prefix.clone());
+            let index = entry.index();
+            entry.or_default().users.push((number, bytes));
+            index
         };
-        // Without the `-I` folders, one header serves every target that differs in nothing else.
-        let (mut weight, mut is_checked) =
-            (system::WRAPPER, searches_elsewhere || search.may_shadow(folders));
-        let keys = *known_keys.entry((index, source.settings)).or_insert_with(|| {
-            [false, true].map(|own| settings.insert_full(settings_key(target, compile, archs, own)).0)
-        });
-        for length in 0..=steps.len() {
-            if let Some(step) = steps[..length].last() {
-                weight += step.weight;
-                is_checked |= step.is_foreign;
+
+        let (ids, path) = (self.settings_ids(user), self.search_path(user));
+        let mut prefix = Prefix {
+            parent: None,
+            header: None,
+            folder: None,
+            settings: ids.for_toolchain.unwrap_or(ids.whole),
+            is_toolchain_only: ids.for_toolchain.is_some(),
+        };
+        let mut chain = vec![add_to(&prefix, 0)];
+        for line in self.search.preamble(&user.source.path) {
+            let location = self.search.find(&line.header, &user.source.path, path);
+            if !matches!(location, Location::Toolchain(_)) {
+                (prefix.settings, prefix.is_toolchain_only) = (ids.whole, false);
             }
-            let includes = steps[..length].iter().map(|step| step.include.clone()).collect();
-            let key = Key { settings: keys[usize::from(is_checked)], includes, is_checked };
-            candidates
-                .entry(key)
-                .or_insert(Candidate { weight, users: Vec::new() })
-                .users
-                .push((index, position));
+            // Through a link, `..` leads elsewhere than the search foresees.
+            if matches!(location, Location::Beside(_)) || line.header.name.contains("..") {
+                prefix.folder = Some(user.source.path.parent());
+            }
+            (prefix.parent, prefix.header) = (chain.last().copied(), Some(line.header));
+            chain.push(add_to(&prefix, line.end));
+        }
+        chain
+    }
+
+    /// Reads headers only for prefixes that enough sources share, and not again for each of them.
+    fn weigh(&mut self, candidates: &mut Candidates, chain: &[usize], user: User) {
+        let shared = &chain[..chain.partition_point(|index| candidates[*index].users.len() >= FEWEST_USERS)];
+        if shared.last().is_none_or(|last| candidates[*last].weight > 0) {
+            return;
+        }
+
+        let path = self.search_path(user);
+        let mut closure = Closure::default();
+        for &index in shared {
+            let (prefix, candidate) = candidates.get_index_mut(index).expect("it is in a chain");
+            if let Some(header) = &prefix.header {
+                let location = self.search.find(header, &user.source.path, path);
+                self.search.include(&mut closure, &header.name, location, path);
+            }
+            candidate.weight = weights::WRAPPER + closure.weight;
+            candidate.paths = Some(closure.paths.finalize());
         }
     }
 
-    // The best gain first. Gains only fall as others are taken, so a stale one is weighed again when it comes up.
-    let mut saved = HashMap::<Position, usize>::new();
-    let mut queue: BinaryHeap<_> = (0..candidates.len()).map(|index| (usize::MAX, Reverse(index))).collect();
-    while let Some((promised, Reverse(index))) = queue.pop() {
-        let (key, candidate) = candidates.get_index(index).expect("the queue holds their indexes");
-        let more = |user: &Position| candidate.weight.saturating_sub(saved.get(user).copied().unwrap_or(0));
-        let users: Vec<Position> = candidate.users.iter().copied().filter(|user| more(user) > 0).collect();
-        let cost = candidate.weight * if key.is_checked { 28 } else { 15 } / 10;
-        let gain = users.iter().map(more).sum::<usize>().saturating_sub(cost);
-        if gain == 0 || users.len() < FEWEST_USERS {
-            continue;
+    fn precompiled(&mut self, candidates: &Candidates, index: usize, users: &[(User, usize)]) -> Precompiled {
+        let prefix_at = |index: usize| candidates.get_index(index).expect("it is in a chain").0;
+        let prefix = prefix_at(index);
+        let backwards = std::iter::successors(Some(prefix), |longer| longer.parent.map(prefix_at));
+        let mut includes: Vec<HeaderName> = backwards.filter_map(|it| it.header.clone()).collect();
+        includes.reverse();
+
+        let content = if prefix.is_toolchain_only {
+            let distinct = users.iter().map(|(user, _)| self.search_path(*user)).unique_by(|path| path.id);
+            let folders = distinct.flat_map(SearchPath::own_folders).unique();
+            PchContent::Toolchain { users_folders: folders.cloned().collect() }
+        } else {
+            PchContent::Any { header: self.last_header(&includes, users[0].0) }
+        };
+        let identity = (&self.settings[prefix.settings], &includes, &prefix.folder, candidates[index].paths);
+        Precompiled { name: name(identity), includes, folder: prefix.folder.clone(), content }
+    }
+
+    fn last_header(&mut self, includes: &[HeaderName], user: User) -> String {
+        let Some(last) = includes.last() else { return "clang's wrapper header".to_owned() };
+        let path = self.search_path(user);
+        match self.search.find(last, &user.source.path, path) {
+            Location::Beside(file) | Location::Project(file) => file.into(),
+            _ => last.name.clone(),
         }
-        if gain < promised {
-            queue.push((gain, Reverse(index)));
-            continue;
+    }
+
+    fn search_path<'u>(&mut self, user: User<'u>) -> SearchPath<'u> {
+        SearchPath {
+            id: self.settings_ids(user).whole,
+            compile: user.compile(),
+            generated: user.target.order_only(),
         }
-        let pch = precompiled(&settings[key.settings], key.includes.clone(), Language::Hip, key.is_checked);
-        for user in users {
-            saved.insert(user, candidate.weight);
-            project.targets[user.0].compiled_mut().expect("it has sources").sources[user.1].pch =
-                Some(Arc::clone(&pch));
+    }
+
+    fn settings_ids(&mut self, user: User) -> SettingsIds {
+        let key = (user.position.0, user.source.settings);
+        if let Some(known) = self.known_settings.get(&key) {
+            return *known;
         }
+
+        // The build's architectures are left out, so that a further one changes nothing for the others.
+        let (compile, generated) = (user.compile(), user.target.order_only());
+        let mut common = Compile { compress: false, ..compile.clone() };
+        if common.archs == self.archs {
+            (common.archs, common.ptx) = (Vec::new(), None);
+        }
+        let whole = self.settings.insert_full(format!("{common:?} {generated:?}")).0;
+
+        let mut ids = SettingsIds { whole, for_toolchain: None };
+        if !may_include(compile)
+            && !self.search.shadows_toolchain(SearchPath { id: whole, compile, generated })
+        {
+            (common.include, common.inherited_include) = (Vec::new(), Vec::new());
+            ids.for_toolchain = Some(self.settings.insert_full(format!("{common:?}")).0);
+        }
+        self.known_settings.insert(key, ids);
+        ids
     }
 }
 
-/// All that a precompiled header must have in common with its users, but not the architectures,
-/// so that a further one changes nothing for the others.
-fn settings_key(target: &Target, compile: &Compile, archs: &[String], with_own_folders: bool) -> String {
-    let mut key = Compile { compress: false, ..compile.clone() };
-    if key.archs == archs {
-        (key.archs, key.ptx) = (Vec::new(), None);
-    }
-    if !with_own_folders {
-        (key.include, key.inherited_include) = (Vec::new(), Vec::new());
-    }
-    format!("{key:?} {:?}", with_own_folders.then_some(target.order_only()))
-}
-
-fn precompiled(settings: &str, includes: Vec<Include>, language: Language, is_own: bool) -> Arc<Precompiled> {
-    let name =
-        blake3::hash(format!("{settings} {includes:?} {language:?}").as_bytes()).to_hex()[..12].to_owned();
-    Arc::new(Precompiled { name, includes, is_own })
-}
-
-fn has_flag(compile: &Compile, starts: &[&str]) -> bool {
+fn may_include(compile: &Compile) -> bool {
     let lists = [&compile.flags, &compile.host_flags, &compile.device_flags];
-    lists
-        .into_iter()
-        .chain(compile.language_flags.values())
-        .flatten()
-        .any(|flag| starts.iter().any(|start| flag.starts_with(start)))
+    let mut flags = lists.into_iter().chain(compile.language_flags.values()).flatten();
+    flags.any(|flag| MAY_INCLUDE.iter().any(|start| flag.starts_with(start)))
+}
+
+fn name(identity: impl std::fmt::Debug) -> String {
+    blake3::hash(format!("{identity:?}").as_bytes()).to_hex()[..12].to_owned()
 }

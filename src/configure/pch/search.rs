@@ -1,142 +1,212 @@
-//! Finds included files as clang would, and watches all that the answer rests on.
+//! Foresees where clang will find a header, and watches all that the answer rests on.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
-use super::outline::{Directive, Outline};
-use super::system;
-use crate::base::paths::{self, NinjaPath};
-use crate::configure::layout::Layout;
+use super::preamble::{IncludeLine, preamble};
+use super::weights;
+use crate::base::lexer::{HeaderName, Token, tokens};
+use crate::base::paths::NinjaPath;
 use crate::configure::project::{Compile, Context};
-use crate::configure::watched::Watched;
-use crate::configure::world::World;
 
-pub enum Found {
-    /// One of `system`'s, with its weight.
-    System(usize),
-    /// A header on a system path, which cannot know of the project's.
-    Library(Rc<Header>),
-    /// With its path as clang spells it, which is what `__FILE__` gives.
-    Project(String, Rc<Header>),
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// In the includer's own folder.
+    Beside(NinjaPath),
+    /// In one of the `include` folders.
+    Project(NinjaPath),
+    /// In one of the system folders that are not the toolchain's.
+    Library,
+    /// With its weight.
+    Toolchain(usize),
     Unknown,
-}
-
-pub struct Header {
-    /// With no link in it.
-    pub real: PathBuf,
-    pub outline: Outline,
 }
 
 /// Where one target's headers are.
 #[derive(Clone, Copy)]
-pub struct Folders<'a> {
+pub struct SearchPath<'a> {
+    /// Equal for two that search alike.
+    pub id: usize,
     pub compile: &'a Compile,
     /// Files that the build makes, which may not exist yet.
     pub generated: &'a [NinjaPath],
 }
 
-pub struct Search<'a> {
-    layout: &'a Layout,
-    world: &'a dyn World,
-    watched: &'a Watched<'a>,
-    /// The compiler's, HIP's and CUDA's own folders.
-    toolchain: &'a [String],
-    toolchain_names: HashSet<String>,
-    files: HashMap<String, Option<Rc<Header>>>,
-    shadows: HashMap<NinjaPath, bool>,
+impl<'a> SearchPath<'a> {
+    pub fn own_folders(self) -> impl Iterator<Item = &'a NinjaPath> {
+        self.compile.include.iter().chain(&self.compile.inherited_include)
+    }
 }
 
-impl<'a> Search<'a> {
-    pub fn new(context: &Context<'a>, toolchain: &'a [String]) -> Self {
-        let Context { layout, world, watched, .. } = *context;
-        let entries = toolchain.iter().flat_map(|folder| world.list(Path::new(folder)));
-        // libstdc++ asks whether TBB is there.
-        let toolchain_names = entries.chain(["tbb".into()]).collect();
+#[derive(Default)]
+struct HeaderFile {
+    weight: usize,
+    /// Under any condition.
+    includes: Vec<HeaderName>,
+}
+
+/// What some includes bring in.
+#[derive(Default)]
+pub struct Closure {
+    pub weight: usize,
+    /// Of the project's files. It changes when a new header hides another.
+    pub paths: blake3::Hasher,
+    files: HashSet<NinjaPath>,
+    other_names: HashSet<String>,
+}
+
+/// It looks at each path once, however many sources ask.
+pub struct HeaderSearch<'a> {
+    context: &'a Context<'a>,
+    toolchain_folders: Vec<String>,
+    toolchain_names: HashSet<String>,
+    existing: HashMap<NinjaPath, bool>,
+    watched_folders: HashSet<NinjaPath>,
+    shadowing: HashMap<NinjaPath, bool>,
+    locations: HashMap<(usize, String), Location>,
+    headers: HashMap<NinjaPath, Rc<HeaderFile>>,
+}
+
+impl<'a> HeaderSearch<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let toolchain_folders = context.externals.toolchain.header_folders();
+        let names = toolchain_folders.iter().flat_map(|folder| context.world.list(Path::new(folder)));
         Self {
-            layout,
-            world,
-            watched,
-            toolchain,
-            toolchain_names,
-            files: HashMap::new(),
-            shadows: HashMap::new(),
+            context,
+            toolchain_names: names.collect(),
+            toolchain_folders,
+            existing: HashMap::new(),
+            watched_folders: HashSet::new(),
+            shadowing: HashMap::new(),
+            locations: HashMap::new(),
+            headers: HashMap::new(),
         }
     }
 
-    /// Whether a `-I` folder holds a name that a header of the toolchain's could ask for.
-    pub fn may_shadow(&mut self, folders: Folders) -> bool {
-        let is_taken = |name: &str| self.toolchain_names.contains(name);
-        let mut own = folders.compile.include.iter().chain(&folders.compile.inherited_include);
-        let top = |folder: &str, file: &str| Some(file.strip_prefix(folder)?.split('/').nth(1)?.to_owned());
-        if own.clone().any(|folder| {
-            folders.generated.iter().filter_map(|file| top(folder, file)).any(|it| is_taken(&it))
-        }) {
-            return true;
-        }
-        own.any(|folder| {
-            if !self.shadows.contains_key(folder) {
-                self.watched.add_nearest(folder);
-                let names = self.world.list(&self.layout.on_disk(folder));
-                let shadows = !self.layout.is_generated(folder)
-                    && names.iter().any(|name| self.toolchain_names.contains(name));
-                self.shadows.insert(folder.clone(), shadows);
-            }
-            self.shadows[folder]
+    pub fn preamble(&self, source: &NinjaPath) -> Vec<IncludeLine> {
+        self.read(source).map(|bytes| preamble(&bytes)).unwrap_or_default()
+    }
+
+    /// Whether an `include` folder holds a name that the toolchain's folders hold too.
+    pub fn shadows_toolchain(&mut self, path: SearchPath) -> bool {
+        path.own_folders().any(|folder| {
+            let inside = path.generated.iter().filter_map(|file| file.strip_prefix(folder.as_str()));
+            let mut generated = inside.filter_map(|rest| rest.split('/').nth(1));
+            generated.any(|name| self.toolchain_names.contains(name)) || self.holds_toolchain_name(folder)
         })
     }
 
-    pub fn find(&mut self, directive: &Directive, includer: &str, folders: Folders) -> Found {
-        let (name, compile) = (&directive.name, folders.compile);
-        if name.starts_with('/') {
-            return Found::Unknown;
+    fn holds_toolchain_name(&mut self, folder: &NinjaPath) -> bool {
+        let Context { layout, world, .. } = self.context;
+        if !self.shadowing.contains_key(folder) {
+            self.watch(folder.clone());
+            let names =
+                if layout.is_generated(folder) { Vec::new() } else { world.list(&layout.on_disk(folder)) };
+            let shadows = names.iter().any(|name| self.toolchain_names.contains(name));
+            self.shadowing.insert(folder.clone(), shadows);
         }
-        let beside = directive.is_quoted.then(|| paths::parent(includer));
-        for folder in beside
-            .into_iter()
-            .chain(compile.include.iter().chain(&compile.inherited_include).map(NinjaPath::as_str))
-        {
-            let path = format!("{folder}/{name}");
-            if folders.generated.contains(&NinjaPath::new(".").join(&path)) {
-                return Found::Unknown;
-            }
-            match self.read(&path) {
-                // clang takes a folder that is also a system folder for one.
-                Some(_) if compile.system_include.iter().any(|system| system.as_str() == folder) => {
-                    return Found::Unknown;
-                }
-                Some(header) => return Found::Project(path, header),
-                None if self.world.is_file(&self.layout.ninja_dir.join(&path)) => return Found::Unknown,
-                None => {}
-            }
-        }
-        for folder in &compile.system_include {
-            let is_known = self.toolchain.contains(&folder.into()) && system::weight(name).is_some();
-            if let Some(header) = (!is_known).then(|| self.read(&format!("{folder}/{name}"))).flatten() {
-                return Found::Library(header);
-            }
-        }
-        system::weight(name).map_or(Found::Unknown, Found::System)
+        self.shadowing[folder]
     }
 
-    /// The file, if it is there and can be watched. The build regenerates when it changes, or appears.
-    pub fn read(&mut self, path: &str) -> Option<Rc<Header>> {
-        if let Some(known) = self.files.get(path) {
+    pub fn find(&mut self, header: &HeaderName, includer: &NinjaPath, path: SearchPath) -> Location {
+        if header.is_quoted
+            && let Some(file) = self.file_in(&includer.parent(), &header.name, path)
+        {
+            return Location::Beside(file);
+        }
+
+        let key = (path.id, header.name.clone());
+        if let Some(known) = self.locations.get(&key) {
             return known.clone();
         }
-        let read = || {
-            let real = self
-                .world
-                .real_path(&self.layout.ninja_dir.join(path))
-                .filter(|_| !self.layout.is_generated(&NinjaPath::new(path)))?;
-            let outline = Outline::of(&self.world.read(&real).ok()?);
-            self.watched.add_existing(&NinjaPath::new(path)).then(|| Rc::new(Header { real, outline }))
-        };
-        let header = read();
-        if header.is_none() {
-            self.watched.add_nearest(&NinjaPath::new(path).parent());
+        let location = self.search(&header.name, path);
+        self.locations.insert(key, location.clone());
+        location
+    }
+
+    fn search(&mut self, name: &str, path: SearchPath) -> Location {
+        if let Some(file) = path.own_folders().find_map(|folder| self.file_in(folder, name, path)) {
+            return Location::Project(file);
         }
-        self.files.insert(path.to_owned(), header.clone());
-        header
+
+        let weight = weights::of_toolchain(name);
+        for folder in &path.compile.system_include {
+            let is_known = weight.is_some() && self.toolchain_folders.iter().any(|it| it == folder.as_str());
+            if !is_known && self.file_in(folder, name, path).is_some() {
+                return Location::Library;
+            }
+        }
+        weight.map_or(Location::Unknown, Location::Toolchain)
+    }
+
+    /// Adds a header, and all that it may include in turn.
+    pub fn include(&mut self, closure: &mut Closure, name: &str, location: Location, path: SearchPath) {
+        let mut pending = vec![(name.to_owned(), location)];
+        while let Some((name, location)) = pending.pop() {
+            let weight = match location {
+                Location::Beside(file) | Location::Project(file) => {
+                    if closure.files.insert(file.clone()) {
+                        let header = self.header(&file);
+                        closure.weight += header.weight;
+                        closure.paths.update(file.as_bytes()).update(b"\n");
+                        pending.extend(
+                            header.includes.iter().map(|it| (it.name.clone(), self.find(it, &file, path))),
+                        );
+                    }
+                    continue;
+                }
+                Location::Library => weights::LIBRARY,
+                Location::Toolchain(weight) => weight,
+                Location::Unknown => 1,
+            };
+            if closure.other_names.insert(name) {
+                closure.weight += weight;
+            }
+        }
+    }
+
+    fn header(&mut self, file: &NinjaPath) -> Rc<HeaderFile> {
+        if !self.headers.contains_key(file) {
+            let bytes = self.read(file).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let includes = tokens(&text).filter_map(|token| match token {
+                Token::Directive(directive) => HeaderName::of(directive).map(|(header, _)| header),
+                _ => None,
+            });
+            let header = HeaderFile { weight: weights::of_text(bytes.len()), includes: includes.collect() };
+            self.headers.insert(file.clone(), Rc::new(header));
+        }
+        Rc::clone(&self.headers[file])
+    }
+
+    /// The build regenerates when this file appears or goes.
+    fn file_in(&mut self, folder: &NinjaPath, name: &str, path: SearchPath) -> Option<NinjaPath> {
+        let Context { layout, world, .. } = self.context;
+        let file = folder.join(name);
+        if layout.is_generated(&file) {
+            return path.generated.contains(&file).then_some(file);
+        }
+
+        if !self.existing.contains_key(&file) {
+            self.watch(file.parent());
+            self.existing.insert(file.clone(), world.is_file(&layout.on_disk(&file)));
+        }
+        self.existing[&file].then_some(file)
+    }
+
+    fn watch(&mut self, folder: NinjaPath) {
+        if self.watched_folders.insert(folder.clone()) {
+            self.context.watched.add_nearest(&folder);
+        }
+    }
+
+    /// The build regenerates when this file changes. One that cannot be watched is not read.
+    fn read(&self, file: &NinjaPath) -> Option<Vec<u8>> {
+        let Context { layout, world, watched, .. } = self.context;
+        if layout.is_generated(file) || !watched.add_existing(file) {
+            return None;
+        }
+        world.read(&layout.on_disk(file)).ok()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::base::lexer::HeaderName;
 use crate::base::paths::NinjaPath;
 use crate::catalog::languages::{Family, Language};
 
@@ -42,23 +43,28 @@ pub struct Source {
     /// An index into `Compiled::settings`.
     pub settings: usize,
     pub pch: Option<Arc<Precompiled>>,
+    /// How many of its first bytes `pch` stands for.
+    pub preamble_bytes: usize,
 }
 
 /// Headers that are compiled once for each pass of several sources.
 #[derive(Debug)]
 pub struct Precompiled {
-    /// Follows from the includes and the settings.
+    /// Follows from the settings, the includes and where they are found.
     pub name: String,
-    pub includes: Vec<Include>,
-    /// It may hold more than the toolchain's headers, so it keeps its `-I` folders and is checked before use.
-    pub is_own: bool,
+    /// The lines that its users start with. They come after any header that the flags include.
+    pub includes: Vec<HeaderName>,
+    /// Its users' folder, if some of those headers are in it.
+    pub folder: Option<NinjaPath>,
+    pub content: PchContent,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Include {
-    /// As in `#include <name>`.
-    Angled(String),
-    Path(String),
+#[derive(Debug)]
+pub enum PchContent {
+    /// The toolchain's headers alone. It is compiled without its users' `include` folders, which are these.
+    Toolchain { users_folders: Vec<NinjaPath> },
+    /// It is checked before use. `header` names it in a warning.
+    Any { header: String },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -38,7 +38,14 @@ pub fn resolve(
 ) -> Result<SourceList> {
     let excluded = patterns(context, scope, layers.iter().map(|layer| &layer.sources.exclude))?;
     let is_excluded = |path: &str| excluded.iter().any(|(pattern, _)| pattern.matches(path));
-    let source = |path, identity, language| Source { path, identity, language, settings: 0, pch: None };
+    let source = |path, identity, language| Source {
+        path,
+        identity,
+        language,
+        settings: 0,
+        pch: None,
+        preamble_bytes: 0,
+    };
 
     let found = find(context, scope, layers)?;
     let mut sources = Vec::with_capacity(found.len());

@@ -52,6 +52,12 @@ impl Toolchain {
         self.builtins[name].as_ref().map_err(Error::clone)
     }
 
+    /// The compiler's own, HIP's and CUDA's.
+    pub fn header_folders(&self) -> Vec<String> {
+        let hip = self.hip.iter().flat_map(|hip| &hip.usage.system_include);
+        self.host.search_path.iter().cloned().chain(hip.map(String::from)).collect()
+    }
+
     pub fn payload_dir(&self, name: &str) -> Option<&str> {
         self.facts.payloads.get(name).map(|payload| payload.path.as_str())
     }

@@ -120,7 +120,9 @@ impl<'a> Split<'a> {
         let name = paths::file_name(source.path.as_str());
         let unit = format!("-cuid={}", self.units.unit_id(source));
         let edge = self.units.edge(*rule, source, &self.stages[index].suffix);
-        edge.implicit(&start.inputs).extra(["-main-file-name", name, &unit])
+        edge.implicit(&start.inputs)
+            .extra(["-main-file-name", name, &unit])
+            .extra(precompile::skip_preamble(source))
     }
 }
 

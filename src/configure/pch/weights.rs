@@ -1,5 +1,4 @@
-//! The toolchain's headers that may be precompiled with no further check: each is protected against a second
-//! inclusion, and none has a static device variable that its host code uses.
+//! Roughly the time to parse the toolchain's headers. It steers the choice, and has no bearing on the program.
 
 const LIGHT: &str = "array atomic bitset cassert cctype cerrno cfenv cfloat cinttypes climits cmath csignal cstdarg \
     cstddef cstdint cstdio cstdlib cstring ctime cwchar exception initializer_list limits new optional ratio \
@@ -14,11 +13,18 @@ const MEDIUM: &str = "algorithm any charconv chrono complex deque forward_list f
 const HEAVY: &str = "condition_variable filesystem format future random ranges regex valarray hip/hip_runtime.h \
     hip/hip_runtime_api.h";
 
-/// Roughly the time to parse a header, where clang's own wrapper takes 100.
+/// clang's own wrapper, which every pass reads first.
 pub const WRAPPER: usize = 100;
+/// A dependency's header, with all that it includes.
 pub const LIBRARY: usize = 50;
 
-pub fn weight(name: &str) -> Option<usize> {
+/// `None` for a name that is not known as the toolchain's.
+pub fn of_toolchain(name: &str) -> Option<usize> {
     let mut classes = [(LIGHT, 1), (MEDIUM, 15), (HEAVY, 50)].into_iter();
     classes.find(|(names, _)| names.split(' ').any(|known| known == name)).map(|(_, weight)| weight)
+}
+
+/// One of the project's headers, without what it includes.
+pub fn of_text(bytes: usize) -> usize {
+    1 + bytes / 5000
 }

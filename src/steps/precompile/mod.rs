@@ -1,0 +1,153 @@
+//! Precompiles a header for one pass, and finds out whether that would change the program.
+//!
+//! Whatever goes wrong here is a refusal and no error. The sources then compile plainly, and report what is theirs.
+
+pub mod flags;
+mod front_end;
+mod preprocessed;
+mod witness;
+
+use std::fs;
+use std::path::Path;
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{IoContext, Result};
+use crate::base::files::write_if_changed;
+use crate::base::terminal;
+use front_end::FrontEnd;
+use preprocessed::Preprocessed;
+
+/// clang stores a header's absolute path. With this as its working folder, the file moves with the checkout.
+const HERE: &str = "/proc/self/cwd";
+
+/// clang keeps each file of `loading_options` open, and a process may commonly have 1,024.
+const MOST_NAMED_FILES: usize = 900;
+
+#[derive(clap::Args, Debug)]
+pub struct Precompile {
+    /// A file that holds the preamble's lines.
+    #[arg(long)]
+    preamble: String,
+    /// The sources' folder, if some of those headers are in it.
+    #[arg(long)]
+    folder: Option<String>,
+    /// A folder of the toolchain's headers.
+    #[arg(long)]
+    toolchain: Vec<String>,
+    /// Check the header. Without this, it must read the toolchain's headers alone.
+    #[arg(long)]
+    check: bool,
+    #[arg(long)]
+    system_deps: bool,
+    /// The output, and then the pass's front end.
+    #[arg(last = true, required = true)]
+    words: Vec<String>,
+}
+
+/// What is known of a precompiled header. It is kept beside it.
+#[derive(Serialize, Deserialize)]
+enum Assessment {
+    Usable {
+        /// Of the preprocessed text.
+        digest: String,
+        /// The front end's options that load it.
+        options: Vec<String>,
+    },
+    /// With what to tell the user, if anything.
+    Refused(Option<String>),
+}
+
+fn assessment_file(pch: &str) -> String {
+    format!("{pch}.json")
+}
+
+impl Precompile {
+    pub fn run(self) -> Result<()> {
+        let (output, mut front_end) = FrontEnd::parse(&self.words)?;
+        // The preamble's file is not where the sources are. `flags` checks that this stands in for their folder.
+        if let Some(folder) = &self.folder {
+            front_end.add(&words!["-iquote", folder]);
+        }
+
+        let (fresh, depfile) = (format!("{output}.new"), format!("{output}.d"));
+        let (warnings, assessment) = self.precompile(&front_end, &output, &fresh, &depfile)?;
+        if matches!(assessment, Assessment::Usable { .. }) {
+            fs::rename(&fresh, &output).cannot("write", Path::new(&output))?;
+            terminal::write(String::from_utf8_lossy(&warnings));
+        } else {
+            fs::remove_file(&fresh).ok();
+            write_if_changed(Path::new(&output), "")?;
+        }
+
+        // clang writes none when a header is missing. A file that does not exist has ninja try again.
+        if !Path::new(&depfile).exists() {
+            write_if_changed(Path::new(&depfile), "pch: a-missing-header\n")?;
+        }
+        let json = serde_json::json!(assessment).to_string();
+        write_if_changed(Path::new(&assessment_file(&output)), json).map(drop)
+    }
+
+    /// Writes the header to `fresh`. Returns the compiler's warnings too.
+    fn precompile(
+        &self,
+        front_end: &FrontEnd,
+        output: &str,
+        fresh: &str,
+        depfile: &str,
+    ) -> Result<(Vec<u8>, Assessment)> {
+        let mut options = words!["-fno-pch-timestamp", "-MT", "pch", "-dependency-file", depfile];
+        if self.system_deps {
+            options.push("-sys-header-deps".to_owned());
+        }
+        let mut emit = front_end.command("-emit-pch", &options, &self.preamble, fresh);
+        emit.env("PWD", HERE);
+
+        // Every user waits for this edge, so the plain half of the check runs meanwhile.
+        let (emitted, plain) = thread::scope(|scope| {
+            let emitted = scope.spawn(|| front_end::run(emit));
+            let plain = self.read_plainly(front_end, output);
+            (emitted.join().expect("it does not panic"), plain)
+        });
+        let (Some(emitted), Some((text, witness))) = (emitted?, plain?) else {
+            return Ok((Vec::new(), Assessment::Refused(None)));
+        };
+
+        let named = text.files_with_unstable_names();
+        let assessment = if named.len() > MOST_NAMED_FILES {
+            Assessment::Refused(Some(format!("it reads more than {MOST_NAMED_FILES} of the project's files")))
+        } else if let Some(witness) = witness
+            && !witness.is_the_same_with(&loading_options(fresh, &named))?
+        {
+            let side = if front_end.is_device() { "device" } else { "host" };
+            Assessment::Refused(Some(format!("that would change the {side} code")))
+        } else {
+            Assessment::Usable { digest: text.digest(), options: loading_options(output, &named) }
+        };
+        Ok((emitted.stderr, assessment))
+    }
+
+    /// `None` if the header is refused already.
+    fn read_plainly(
+        &self,
+        front_end: &FrontEnd,
+        output: &str,
+    ) -> Result<Option<(Preprocessed, Option<witness::Witness>)>> {
+        let Some(text) = Preprocessed::of(front_end, &[], &self.preamble)? else { return Ok(None) };
+        let foreign = text.files_outside(&self.toolchain);
+        if !self.check {
+            return Ok(if foreign.is_empty() { Some((text, None)) } else { None });
+        }
+
+        let witness = witness::Witness::compile(front_end, &self.preamble, &text, &foreign, output)?;
+        Ok(witness.map(|witness| (text, Some(witness))))
+    }
+}
+
+/// A file keeps the first name that clang knows it by, and `-fmodules-embed-file` looks it up before the header
+/// loads. So diagnostics, `__builtin_FILE`, sanitizers and debug information name it as a plain compile does.
+fn loading_options(pch: &str, named: &[String]) -> Vec<String> {
+    let names = named.iter().map(|file| format!("-fmodules-embed-file={file}"));
+    words!["-include-pch", pch].into_iter().chain(names).collect()
+}
