@@ -11,6 +11,12 @@ pub const HIP_PLATFORM: Variable = Variable("HIP_PLATFORM");
 pub const PKG_CONFIG_PATH: Variable = Variable("PKG_CONFIG_PATH");
 
 // The machine's settings.
+pub const HOME: Variable = Variable("HIPGEN_HOME");
+pub const CONDA_MIRROR: Variable = Variable("HIPGEN_CONDA_MIRROR");
+pub const DEBIAN_MIRROR: Variable = Variable("HIPGEN_DEBIAN_MIRROR");
+pub const DEBIAN_KEYRING: Variable = Variable("HIPGEN_DEBIAN_KEYRING");
+pub const AMD_MIRROR: Variable = Variable("HIPGEN_AMD_MIRROR");
+pub const TIMEOUT: Variable = Variable("HIPGEN_TIMEOUT");
 pub const MACHINE_ROOT: Variable = Variable("HIPGEN_MACHINE_ROOT");
 
 // Single commands and steps.
@@ -45,6 +51,14 @@ impl Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.0)
     }
+}
+
+pub fn cache_dir() -> Option<PathBuf> {
+    dirs::cache_dir()
+}
+
+pub fn config_dir() -> Option<PathBuf> {
+    dirs::config_dir()
 }
 
 /// The first program of this name on `PATH`.

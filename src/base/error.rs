@@ -52,6 +52,7 @@ struct Details {
     notes: Vec<String>,
     helps: Vec<String>,
     usage: bool,
+    blamed: Vec<&'static str>,
 }
 
 impl Error {
@@ -62,6 +63,7 @@ impl Error {
             notes: Vec::new(),
             helps: Vec::new(),
             usage: false,
+            blamed: Vec::new(),
         }))
     }
 
@@ -117,6 +119,16 @@ impl Error {
     pub fn usage(mut self) -> Self {
         self.0.usage = true;
         self
+    }
+
+    /// Names the payloads that may be at fault, for which another source is then tried.
+    pub fn blame(mut self, payloads: &[&'static str]) -> Self {
+        self.0.blamed = payloads.to_vec();
+        self
+    }
+
+    pub fn blamed(&self) -> &[&'static str] {
+        &self.0.blamed
     }
 
     pub fn exit_status(&self) -> u8 {

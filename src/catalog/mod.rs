@@ -6,6 +6,8 @@ pub mod languages;
 pub mod libraries;
 pub mod payloads;
 mod pins;
+pub mod releases;
+pub mod row;
 mod vendor;
 
 pub use pins::{Needs, Pin, Pins, conda_payload};

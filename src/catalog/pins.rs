@@ -29,6 +29,10 @@ pub struct Needs {
     pub vendor: Option<Vendor>,
     /// Payload names, and `conda.NAME` for each conda dependency.
     pub names: BTreeSet<String>,
+    /// The processors that it is for, without features.
+    pub gpus: Vec<String>,
+    /// The release of an installed ROCm that holds the rest.
+    pub toolkit_release: Option<String>,
     /// The built-in dependencies that targets may use.
     pub libraries: BTreeSet<String>,
     /// All the manifest's pins, needed or not.

@@ -11,16 +11,17 @@ use crate::configure::selection::Compiler;
 use crate::configure::selection::{self, Build};
 use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
-use crate::manifest::grammar::accel::Platform;
+use crate::manifest::grammar::accel::{Platform, processor};
 use crate::manifest::{Manifest, Shape, Table};
 
 pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
         vendor: build.vendor(),
         names: base_payloads(build).into_iter().map(str::to_owned).collect(),
-        libraries: Default::default(),
+        gpus: build.accel.archs.iter().map(|arch| processor(arch).to_owned()).collect(),
         pins: build.pins.clone(),
         cuda_line: build.accel.cuda.clone().map(|line| (line, build.accel_place.clone())),
+        ..Needs::default()
     };
     for (index, package) in workspace.packages.iter().enumerate() {
         let manifest = &package.manifest;
@@ -79,11 +80,11 @@ fn add(needs: &mut Needs, manifest: &Manifest, build: &Build, name: &str) {
         && !manifest.generate.contains_key(name)
     {
         let name = name.strip_prefix("builtin.").unwrap_or(name);
-        let recipe = libraries::recipe(name, build.vendor());
+        let recipe = libraries::find(name, build.vendor());
         needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
         // One with no source is an error later, and only if a target does use it.
         let available = |payload: &&str| {
-            build.pins.contains_key(*payload) || payloads::has_source(payload, build.vendor())
+            build.pins.contains_key(*payload) || payloads::find(payload, build.vendor()).is_some()
         };
         needs.names.extend(
             recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
@@ -97,8 +98,8 @@ fn base_payloads(build: &Build) -> Vec<&'static str> {
         Platform::Cpu => payloads::CLANG.to_vec(),
         Platform::Amd => [payloads::CLANG, payloads::AMD].concat(),
         Platform::Nvidia if build.compiler == Compiler::Nvcc => {
-            let sysroot = build.pins.contains_key("sysroot").then_some("sysroot");
-            payloads::NVIDIA.iter().copied().chain(["gcc"]).chain(sysroot).collect()
+            let sysroot = build.pins.contains_key(payloads::SYSROOT).then_some(payloads::SYSROOT);
+            payloads::NVIDIA.iter().copied().chain([payloads::GCC]).chain(sysroot).collect()
         }
         Platform::Nvidia => [payloads::CLANG, payloads::NVIDIA].concat(),
         Platform::Custom(_) => Vec::new(),

@@ -7,23 +7,20 @@ use std::path::Path;
 use super::build_lock::BuildLock;
 use super::invocation::{Common, Invocation, Start};
 use super::record::Record;
-use super::{report, write};
+use super::{report, toolchains, write};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths::{self, RootPath};
-use crate::catalog::Needs;
 use crate::configure::pch;
 use crate::configure::project::{self, Context, Project};
 use crate::configure::scope::{Known, Scope};
-use crate::configure::selection::Build;
 use crate::configure::sources::Sources;
-use crate::configure::toolchain::Toolchain;
 use crate::configure::warnings::Warnings;
 use crate::configure::watched::Watched;
 use crate::plan;
 pub use crate::plan::Resolved;
 use crate::plan::graph::Graph;
 use crate::store::Provider;
-use crate::system::toolchain::{self, Externals};
+use crate::system::toolchain::Externals;
 use crate::system::world::RealWorld;
 
 /// The selected builds, with all that they use on disk.
@@ -36,12 +33,6 @@ pub struct Generation {
     pub(super) watched: BTreeSet<RootPath>,
     /// Held by a command that writes, for as long as it uses the builds.
     _lock: Option<BuildLock>,
-}
-
-/// The selected builds once `hip.lock` covers them.
-struct Locked {
-    builds: Vec<(Build, Needs)>,
-    provider: Provider,
 }
 
 /// Takes the build folder, resolves the builds, writes their files, and says what they are.
@@ -70,34 +61,16 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
 
 /// Fetches what is missing and finds every target. In the project, it writes `hip.lock` alone.
 pub fn resolve(invocation: Invocation) -> Result<Generation> {
-    let locked = lock(&invocation)?;
-    configure(invocation, locked)
-}
-
-fn lock(invocation: &Invocation) -> Result<Locked> {
+    let Invocation { layout, workspace, environment, .. } = &invocation;
     let builds = invocation.builds()?;
     for build in &builds {
         // Before any download.
-        project::check_requirements(&Scope::of_root(&invocation.workspace, build, Known::Selection))?;
+        project::check_requirements(&Scope::of_root(workspace, build, Known::Selection))?;
     }
 
-    let needs = invocation.needs_of_each(&builds)?;
     let mut provider = invocation.provider();
-    invocation.lock(&mut provider, &needs)?;
-    Ok(Locked { builds: builds.into_iter().zip(needs).collect(), provider })
-}
-
-/// Fetches and probes every toolchain, and hands them to the core.
-fn configure(invocation: Invocation, locked: Locked) -> Result<Generation> {
-    let Invocation { layout, workspace, environment, .. } = &invocation;
-    let Locked { builds, mut provider } = locked;
-
-    let mut toolchains: Vec<(Build, Toolchain)> = Vec::new();
-    for (build, needs) in builds {
-        let manifest = workspace.manifest();
-        let toolchain = toolchain::resolve(&build, &needs, &mut provider, environment, manifest, layout)?;
-        toolchains.push((build, toolchain));
-    }
+    let toolchains = toolchains::resolve(&invocation, &builds, &mut provider)?;
+    let toolchains = builds.into_iter().zip(toolchains);
 
     let world = RealWorld::new(environment);
     let (watched, warnings) = (Watched::new(layout, &world), Warnings::default());

@@ -175,16 +175,6 @@ impl Invocation {
         let declared = declared.iter().map(|build| self.payloads_of(build, Known::Platform));
         declared.chain(selected.iter().cloned().map(Ok)).collect()
     }
-
-    /// Brings the lock up to date, unless the selected builds need no payload.
-    pub fn lock(&self, provider: &mut Provider, selected: &[Needs]) -> Result<()> {
-        match self.request.offline {
-            _ if selected.iter().all(|needs| needs.names.is_empty()) => Ok(()),
-            // What is not selected may never have been resolved on this machine. Installing locks the rest.
-            true => provider.lock(&self.needs_to_lock(selected)?).or(Ok(())),
-            false => provider.lock(&self.needs_to_lock(selected)?),
-        }
-    }
 }
 
 /// The architectures of this machine's GPUs.

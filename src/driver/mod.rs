@@ -8,6 +8,7 @@ pub mod marker;
 mod prune;
 pub mod record;
 mod report;
+pub mod toolchains;
 mod write;
 
 pub use generation::{generate, resolve};

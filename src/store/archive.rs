@@ -10,16 +10,17 @@ use std::path::{Path, PathBuf};
 use rattler_conda_types::package::PathsJson;
 use rattler_package_streaming::{read, seek};
 
-use super::tree::Tree;
+use super::destination::Destination;
+use crate::catalog::hosts::X86_64;
 
 /// Where conda keeps CUDA's headers and libraries.
-pub const CUDA_TARGET: &str = "targets/x86_64-linux";
+pub const CUDA_TARGET: &str = X86_64.packages.unwrap().cuda_target;
 
 /// Where a conda package's `info` folder goes while it is read.
 const INFO: &str = ".hipgen-package";
 
-/// Unpacks a conda package whose files will be used at `prefix`.
-pub fn conda(tree: &mut Tree, file: &Path, name: &str, prefix: &Path, lift_cuda: bool) -> io::Result<()> {
+pub fn conda(destination: &mut Destination, file: &Path, name: &str) -> io::Result<()> {
+    let (prefix, lift_cuda) = (destination.prefix.clone(), destination.lifts_cuda);
     let place = |path: &Path, link: Option<&Path>| {
         if let Ok(licence) = path.strip_prefix("info/licenses") {
             Some(Path::new("share/licenses").join(name).join(licence))
@@ -33,13 +34,15 @@ pub fn conda(tree: &mut Tree, file: &Path, name: &str, prefix: &Path, lift_cuda:
     };
     let open = || File::open(file).map(BufReader::new);
     if open()?.fill_buf()?.starts_with(b"BZh") {
-        tree.unpack(read::stream_tar_bz2(open()?), place)?;
+        destination.unpack(read::stream_tar_bz2(open()?), place)?;
     } else {
-        tree.unpack(seek::stream_conda_info(open()?).map_err(io::Error::other)?, place)?;
-        tree.unpack(seek::stream_conda_content(open()?).map_err(io::Error::other)?, place)?;
+        destination.unpack(seek::stream_conda_info(open()?).map_err(io::Error::other)?, place)?;
+        destination.unpack(seek::stream_conda_content(open()?).map_err(io::Error::other)?, place)?;
     }
-    tree.existing(&Path::new(INFO).join("info")).map_err(|_| io::Error::other("it has no `info` folder"))?;
-    let info = tree.existing(Path::new(INFO))?;
+    destination
+        .existing(&Path::new(INFO).join("info"))
+        .map_err(|_| io::Error::other("it has no `info` folder"))?;
+    let info = destination.existing(Path::new(INFO))?;
     let paths = PathsJson::from_package_directory_with_deprecated_fallback(&info)?;
     fs::remove_dir_all(info)?;
     let prefix = prefix.to_str().ok_or_else(|| io::Error::other("the store's path is not UTF-8"))?;
@@ -47,9 +50,9 @@ pub fn conda(tree: &mut Tree, file: &Path, name: &str, prefix: &Path, lift_cuda:
         let (Some(mark), Some(path)) = (entry.prefix_placeholder, place(&entry.relative_path, None)) else {
             continue;
         };
-        let real = tree.existing(&path)?;
+        let real = destination.existing(&path)?;
         let (bytes, facts) = (fs::read(&real)?, real.metadata()?);
-        tree.write(&path, facts.permissions().mode(), facts.modified()?, |out| {
+        destination.write(&path, facts.permissions().mode(), facts.modified()?, |out| {
             super::prefix::replace(&bytes, mark.file_mode, &mark.placeholder, prefix, out)
         })?;
     }
@@ -62,36 +65,40 @@ fn lifted(path: &Path, link: Option<&Path>) -> Option<PathBuf> {
     (!link.is_some_and(crosses)).then(|| path.strip_prefix(CUDA_TARGET).unwrap_or(path).to_owned())
 }
 
-pub fn debian(tree: &mut Tree, file: &Path) -> io::Result<()> {
+/// Debian's files are under `usr`, and those of AMD's packages under `opt/rocm-RELEASE`.
+pub fn debian(destination: &mut Destination, file: &Path) -> io::Result<()> {
+    let libraries = Path::new("lib").join(X86_64.multiarch());
     let place = |path: &Path, _: Option<&Path>| {
+        if path.to_string_lossy().starts_with("opt/rocm") {
+            return Some(path.iter().skip(2).collect());
+        }
         let path = path.strip_prefix("usr").unwrap_or(path);
-        Some(
-            path.strip_prefix("lib/x86_64-linux-gnu")
-                .map_or(path.to_owned(), |rest| Path::new("lib").join(rest)),
-        )
+        let path = path.strip_prefix(&libraries).map_or(path.to_owned(), |rest| Path::new("lib").join(rest));
+        (path != Path::new("opt")).then_some(path)
     };
     let mut members = ar::Archive::new(File::open(file)?);
     while let Some(member) = members.next_entry() {
         let member = member?;
         if member.header().identifier().starts_with(b"data.tar") {
-            return tree.unpack(tar::Archive::new(decompressed(BufReader::new(member))?), place);
+            return destination.unpack(tar::Archive::new(decompressed(BufReader::new(member))?), place);
         }
     }
     Err(io::Error::other("it has no `data.tar`"))
 }
 
 /// Unpacks the file of a `url` pin: a tar archive, a Debian package or a conda package.
-pub fn any(tree: &mut Tree, file: &Path, file_name: &str, name: &str, prefix: &Path) -> io::Result<()> {
+pub fn any(destination: &mut Destination, file: &Path, file_name: &str, name: &str) -> io::Result<()> {
+    destination.lifts_cuda = true;
     let open = || File::open(file).map(BufReader::new);
     match open()?.fill_buf()? {
-        [b'!', b'<', b'a', b'r', b'c', b'h', ..] => debian(tree, file),
-        [b'P', b'K', ..] if file_name.ends_with(".conda") => conda(tree, file, name, prefix, true),
+        [b'!', b'<', b'a', b'r', b'c', b'h', ..] => debian(destination, file),
+        [b'P', b'K', ..] if file_name.ends_with(".conda") => conda(destination, file, name),
         [b'P', b'K', ..] => {
             Err(io::Error::other("it is a zip file, and hipgen reads tar, `.deb` and `.conda`"))
         }
         _ => {
-            tree.unpack(tar::Archive::new(decompressed(open()?)?), |path, _| Some(path.to_owned()))?;
-            lift_only_folder(&tree.existing(Path::new(""))?)
+            destination.unpack(tar::Archive::new(decompressed(open()?)?), |path, _| Some(path.to_owned()))?;
+            lift_only_folder(&destination.existing(Path::new(""))?)
         }
     }
 }
@@ -114,7 +121,7 @@ fn lift_only_folder(root: &Path) -> io::Result<()> {
     fs::remove_dir(wrapper)
 }
 
-fn decompressed<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub fn decompressed<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
     Ok(match input.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(input)),

@@ -7,10 +7,13 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Mode;
+use rustix::process::umask;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::progress::Progress;
 use super::{fingerprint, inventory};
@@ -29,7 +32,29 @@ pub struct Registration {
     pub entries: BTreeSet<String>,
 }
 
+/// While it lives, what this process makes can be written by its group.
+pub struct Sharing(Mode);
+
+impl Drop for Sharing {
+    fn drop(&mut self) {
+        umask(self.0);
+    }
+}
+
 impl Store {
+    /// Where the store's folder is a group's to write, so is all in it: each member installs, registers and collects.
+    pub fn share(&self) -> Option<Sharing> {
+        let mode = Mode::from_raw_mode(self.root.metadata().ok()?.permissions().mode());
+        if !mode.contains(Mode::WGRP) || mode.contains(Mode::SVTX) {
+            return None;
+        }
+        let usual = umask(Mode::RWXO);
+        umask(usual.difference(Mode::RWXG));
+        // Probes are remembered there by code that knows nothing of sharing.
+        fs::create_dir(self.root.join("probes")).ok();
+        Some(Sharing(usual))
+    }
+
     pub fn payloads(&self) -> PathBuf {
         self.root.join("payloads")
     }
@@ -116,6 +141,13 @@ impl Store {
             .map_err(|cause| unwritable(&folder, cause))
     }
 
+    pub fn scratch_folder(&self) -> Result<TempDir> {
+        let folder = self.downloads();
+        fs::create_dir_all(&folder)
+            .and_then(|()| TempDir::new_in(&folder))
+            .map_err(|cause| unwritable(&folder, cause))
+    }
+
     /// Does nothing in a store that this user may only read.
     pub fn register(&self, folder: &Path, entries: &BTreeSet<String>) -> Result<()> {
         let folder = std::path::absolute(folder).cannot("find", folder)?;
@@ -146,11 +178,10 @@ pub fn is_full(cause: &io::Error) -> bool {
 }
 
 pub fn unwritable(path: &Path, cause: io::Error) -> Error {
-    let help = match is_full(&cause) {
-        true => {
-            "free some space, as with `hipgen store gc`, or set `HIPGEN_HOME` to a folder on another disk"
-        }
-        false => "set `HIPGEN_HOME` to a folder that you can write",
+    let help = if is_full(&cause) {
+        "free some space, as with `hipgen store gc`, or set `HIPGEN_HOME` to a folder on another disk"
+    } else {
+        "set `HIPGEN_HOME` to a folder that you can write"
     };
     Error::io("write", path, cause).help(help)
 }

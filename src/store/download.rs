@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use tokio::runtime::Runtime;
 
 use super::mirror::Address;
+use crate::base::env::Variable;
 use crate::base::error::{Error, Result};
 
 const ATTEMPTS: u32 = 4;
@@ -24,7 +25,7 @@ pub const OFFLINE_HELP: &str =
     "run `hipgen fetch` with the network, or use a mirror made by `hipgen fetch --into DIR`";
 
 pub struct Downloader {
-    offline: bool,
+    pub offline: bool,
     timeout: Duration,
     http: OnceLock<Result<(Runtime, reqwest::Client), String>>,
 }
@@ -52,7 +53,7 @@ pub enum Failure {
 
 impl Failure {
     /// `setting` is the variable that names the mirror.
-    pub fn explain(self, address: &Address, folder: &Path, setting: Option<&str>) -> Error {
+    pub fn explain(self, address: &Address, folder: &Path, setting: Option<Variable>) -> Error {
         let cannot = |cause: &str| {
             let error = Error::new(format!("cannot fetch `{address}`: {cause}"));
             match setting {
@@ -111,15 +112,30 @@ impl Downloader {
         }
     }
 
-    fn request(&self, address: &Address, sink: &mut Sink) -> Result<(), Failure> {
+    /// Asks once whether the file is there, and does not read it.
+    pub fn find(&self, address: &Address) -> Result<(), Failure> {
+        if let Some(path) = address.local() {
+            return if path.is_file() { Ok(()) } else { Err(Failure::Missing) };
+        }
+        let (runtime, client) = self.client()?;
+        let response = runtime.block_on(async { client.get(address.with_credentials()).send().await });
+        response.map_err(broken).and_then(|response| check_status(&response)).map_err(|failure| match failure
+        {
+            Failure::Passing(cause, _) => Failure::Lasting(cause),
+            failure => failure,
+        })
+    }
+
+    fn client(&self) -> Result<&(Runtime, reqwest::Client), Failure> {
         if self.offline {
             return Err(Failure::Offline);
         }
-        let (runtime, client) = self
-            .http
-            .get_or_init(|| connect(self.timeout))
-            .as_ref()
-            .map_err(|cause| Failure::Lasting(format!("cannot set up the HTTP client: {cause}")))?;
+        let client = self.http.get_or_init(|| connect(self.timeout)).as_ref();
+        client.map_err(|cause| Failure::Lasting(format!("cannot set up the HTTP client: {cause}")))
+    }
+
+    fn request(&self, address: &Address, sink: &mut Sink) -> Result<(), Failure> {
+        let (runtime, client) = self.client()?;
         runtime.block_on(async {
             let mut response = client.get(address.with_credentials()).send().await.map_err(broken)?;
             check_status(&response)?;

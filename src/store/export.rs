@@ -1,16 +1,16 @@
-//! A folder that stands in for both mirrors on a machine with no network.
+//! A folder that stands in for every mirror on a machine with no network.
 //!
 //! Packages lie where a mirror has them. In place of the indexes there is a list in the lock's format.
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::download;
 use super::install::Fetcher;
 use super::lockfile::{Entry, Lock};
 use super::mirror::Address;
 use super::request::Archive;
+use super::{Settings, download};
 use crate::base::error::Result;
 use crate::base::files;
 
@@ -47,13 +47,26 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     files::stream_if_changed(to, |out| io::copy(&mut File::open(from)?, out).map(drop)).map(drop)
 }
 
-/// What the mirror holds, if it is such a folder.
-pub fn list_of(mirror: &Address) -> Result<Lock> {
-    mirror.local().map_or(Ok(Lock::default()), |folder| Ok(Lock::read(&folder.join(LIST))?))
+/// The mirrors that are such folders.
+fn folders(settings: &Settings) -> impl Iterator<Item = (&Address, PathBuf)> {
+    settings.local_mirrors().filter(|(_, folder)| folder.join(LIST).is_file())
 }
 
-/// The mirror's copy of a `url` pin's file.
-pub fn archive_in(mirror: &Address, sha256: &str) -> Option<Address> {
-    Some(mirror.join(ARCHIVES).join(sha256))
-        .filter(|address| address.local().is_some_and(|path| path.is_file()))
+/// What they hold.
+pub fn list(settings: &Settings) -> Result<Lock> {
+    let mut all = Lock::default();
+    for (_, folder) in folders(settings) {
+        Lock::read(&folder.join(LIST))?.entries().iter().for_each(|entry| all.insert(entry.clone()));
+    }
+    Ok(all)
+}
+
+/// Their copy of a package's file, whichever source it is of.
+pub fn package(settings: &Settings, file: &str) -> Option<Address> {
+    folders(settings).find(|(_, folder)| folder.join(file).is_file()).map(|(address, _)| address.join(file))
+}
+
+/// Their copy of a `url` pin's file.
+pub fn archive(settings: &Settings, sha256: &str) -> Option<Address> {
+    package(settings, &format!("{ARCHIVES}/{sha256}"))
 }

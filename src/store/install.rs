@@ -9,20 +9,23 @@ use indicatif::{HumanBytes, ProgressBar};
 use itertools::Itertools;
 
 use super::archive::{self, CUDA_TARGET};
-use super::catalog::{self, Cuda};
+use super::destination::Destination;
 use super::disk::{self, Store};
 use super::download::{self, Downloader, Expected, Failure};
-use super::lockfile::{Entry, Origin, Package};
+use super::lockfile::{Entry, Package};
 use super::mirror::Address;
 use super::progress::Progress;
 use super::request::Archive;
-use super::settings::{CONDA_MIRROR, DEBIAN_MIRROR};
-use super::tree::Tree;
+use super::sources::{About, Mirror};
 use super::{Policy, Settings, export, fingerprint};
 use crate::base::error::{Error, Result};
+use crate::catalog::hosts::X86_64;
+use crate::catalog::payloads::{self, GCC};
 
 /// Part of every entry's name. Raise it when the same packages would give another tree.
 const LAYOUT: &str = "1";
+/// How many of an entry's files `doctor` asks a mirror for.
+const MOST_LOOKS: usize = 8;
 const DOWNLOADS_AT_ONCE: usize = 6;
 const MOST_ARCHIVE_BYTES: u64 = 32 << 30;
 
@@ -53,22 +56,58 @@ impl Fetcher {
         }
     }
 
+    /// The same, but quiet and with another store.
+    pub fn with_store(&self, store: &Path) -> Self {
+        let settings = Settings { store: store.to_owned(), ..self.settings.clone() };
+        Self::new(&settings, Policy { offline: self.downloader.offline, quiet: true, locked: false })
+    }
+
+    pub fn mirror(&self, about: &'static About) -> Result<Mirror<'_>> {
+        Ok(Mirror { about, address: self.settings.mirror(about)?, fetcher: self })
+    }
+
+    /// Whether the entry can be installed without its source's mirror.
+    pub fn has_files_of(&self, entry: &Entry) -> bool {
+        let is_here = |package: &Package| {
+            self.store.downloads().join(&package.sha256).is_file()
+                || export::package(&self.settings, &package.file).is_some()
+        };
+        self.store.is_complete(&entry_name(entry)) || entry.packages.iter().all(is_here)
+    }
+
+    pub fn check_obtainable(&self, entry: &Entry) -> Result<()> {
+        if self.has_files_of(entry) {
+            return Ok(());
+        }
+        for package in entry.packages.iter().rev().take(MOST_LOOKS) {
+            let address = self.address(entry, package)?;
+            self.downloader.find(&address).map_err(|failure| self.explain(failure, entry, &address))?;
+        }
+        Ok(())
+    }
+
+    /// Fetches one of the entry's packages, and adds its files to a scratch folder.
+    pub fn unpack_alone(&self, entry: &Entry, package: &Package, folder: &Path) -> Result<()> {
+        let file = self.download_package(entry, package, &ProgressBar::hidden())?;
+        let unpack = || entry.source().unpack(&file, package, &mut Destination::new(folder, package.size)?);
+        unpack().map_err(|cause| unpack_error(&package.file, folder, cause))
+    }
+
     pub fn install(&self, entry: &Entry) -> Result<PathBuf> {
         self.store.entry(&entry_name(entry), self.progress, |folder| {
             let (files, bar) = self.download(entry)?;
             bar.set_message("unpacking");
             bar.set_position(0);
-            let is_cuda = catalog::recipe(&entry.payload, None).is_some_and(|recipe| recipe.cuda != Cuda::No);
-            let mut tree = Tree::new(folder, size(entry)).map_err(|cause| disk::unwritable(folder, cause))?;
+            let mut destination =
+                Destination::new(folder, size(entry)).map_err(|cause| disk::unwritable(folder, cause))?;
+            destination.lifts_cuda =
+                payloads::find(&entry.payload, None).is_some_and(|row| row.follows.is_cuda());
             for (package, file) in entry.packages.iter().zip(files) {
-                let unpacked = match entry.source {
-                    Origin::CondaForge => archive::conda(&mut tree, &file, &package.name, folder, is_cuda),
-                    Origin::Debian => archive::debian(&mut tree, &file),
-                };
+                let unpacked = entry.source().unpack(&file, package, &mut destination);
                 unpacked.map_err(|cause| unpack_error(&package.file, folder, cause))?;
                 bar.inc(package.size);
             }
-            finish(&tree, &entry.payload, is_cuda).map_err(|cause| disk::unwritable(folder, cause))
+            finish(&destination, &entry.payload).map_err(|cause| disk::unwritable(folder, cause))
         })
     }
 
@@ -77,9 +116,9 @@ impl Fetcher {
             let file = self.download_archive(payload, archive)?;
             let name = archive.address.file_name();
             let unpack = || {
-                let mut tree = Tree::new(folder, file.metadata()?.len())?;
-                archive::any(&mut tree, &file, name, payload, folder)?;
-                tree.remove_stray_links()
+                let mut destination = Destination::new(folder, file.metadata()?.len())?;
+                archive::any(&mut destination, &file, name, payload)?;
+                destination.remove_stray_links()
             };
             unpack().map_err(|cause| unpack_error(name, folder, cause).at(&archive.place))
         })
@@ -107,43 +146,44 @@ impl Fetcher {
         Ok((entry.packages.iter().map(|package| self.store.downloads().join(&package.sha256)).collect(), bar))
     }
 
-    fn download_package(&self, entry: &Entry, package: &Package, bar: &ProgressBar) -> Result<()> {
-        let (mirror, setting) = match entry.source {
-            Origin::CondaForge => (&self.settings.conda, CONDA_MIRROR),
-            Origin::Debian => (self.settings.debian_mirror()?, DEBIAN_MIRROR),
-        };
-        let address = mirror.join(&package.file);
-        let explain = |failure| match failure {
+    fn download_package(&self, entry: &Entry, package: &Package, bar: &ProgressBar) -> Result<PathBuf> {
+        let address = || self.address(entry, package);
+        let explain = |failure, address: &Address| self.explain(failure, entry, address);
+        self.download_file(address, &package.sha256, package.size, bar, explain)
+    }
+
+    fn address(&self, entry: &Entry, package: &Package) -> Result<Address> {
+        let in_mirror = || Ok(self.settings.mirror(entry.source().about())?.join(&package.file));
+        export::package(&self.settings, &package.file).map_or_else(in_mirror, Ok)
+    }
+
+    fn explain(&self, failure: Failure, entry: &Entry, address: &Address) -> Error {
+        let (Entry { payload, version, .. }, setting) = (entry, entry.source().about().variable);
+        match failure {
             Failure::Missing => Error::new(format!("the mirror has no `{address}`"))
-                .note(format!(
-                    "`{}` {} needs it; a newer package may have taken its place",
-                    entry.payload, entry.version
-                ))
-                .help(format!(
-                    "run `hipgen update {}`, or name a mirror that has it in `{setting}`",
-                    entry.payload
-                )),
-            failure => failure.explain(&address, &self.store.downloads(), Some(setting)),
-        };
-        self.download_file(&address, &package.sha256, package.size, bar, explain).map(drop)
+                .note(format!("`{payload}` {version} needs it; a newer package may have taken its place"))
+                .help(format!("run `hipgen update {payload}`, or name a mirror that has it in `{setting}`")),
+            failure => failure.explain(address, &self.store.downloads(), Some(setting)),
+        }
     }
 
     pub fn download_archive(&self, payload: &str, archive: &Archive) -> Result<PathBuf> {
-        let exported = export::archive_in(&self.settings.conda, &archive.sha256);
+        let exported = export::archive(&self.settings, &archive.sha256);
         let address = exported.as_ref().unwrap_or(&archive.address);
         let bar = self.progress.step(format!("Fetching {payload} from {address}"), None);
-        let explain =
-            |failure: Failure| failure.explain(address, &self.store.downloads(), None).at(&archive.place);
-        self.download_file(address, &archive.sha256, MOST_ARCHIVE_BYTES, &bar, explain)
+        let explain = |failure: Failure, address: &Address| {
+            failure.explain(address, &self.store.downloads(), None).at(&archive.place)
+        };
+        self.download_file(|| Ok(address.clone()), &archive.sha256, MOST_ARCHIVE_BYTES, &bar, explain)
     }
 
     fn download_file(
         &self,
-        address: &Address,
+        address: impl FnOnce() -> Result<Address>,
         sha256: &str,
         most_bytes: u64,
         bar: &ProgressBar,
-        explain: impl Fn(Failure) -> Error,
+        explain: impl Fn(Failure, &Address) -> Error,
     ) -> Result<PathBuf> {
         let path = self.store.downloads().join(sha256);
         let _lock = self.store.lock(sha256, || {})?;
@@ -151,6 +191,7 @@ impl Fetcher {
             bar.inc(path.metadata().map_or(0, |facts| facts.len()));
             return Ok(path);
         }
+        let address = &address()?;
         // A fixed name, so that the next run overwrites what a killed one left.
         let partial = path.with_extension("part");
         let fetch = || {
@@ -159,7 +200,9 @@ impl Fetcher {
             self.downloader.fetch(address, Expected { most_bytes, sha256: Some(sha256) }, &mut file, bar)?;
             fs::rename(&partial, &path).map_err(Failure::Disk)
         };
-        fetch().inspect_err(|_| drop(fs::remove_file(&partial))).map_err(explain)?;
+        fetch()
+            .inspect_err(|_| drop(fs::remove_file(&partial)))
+            .map_err(|failure| explain(failure, address))?;
         Ok(path)
     }
 }
@@ -169,16 +212,16 @@ fn size(entry: &Entry) -> u64 {
 }
 
 /// Adds the names that other programs look for.
-fn finish(tree: &Tree, payload: &str, is_cuda: bool) -> io::Result<()> {
-    if is_cuda {
-        tree.alias(CUDA_TARGET, "..")?;
+fn finish(destination: &Destination, payload: &str) -> io::Result<()> {
+    if destination.lifts_cuda {
+        destination.alias(CUDA_TARGET, "..")?;
     }
-    if payload == "gcc" {
+    if payload == GCC {
         for tool in ["gcc", "g++", "ar", "as", "ld"] {
-            tree.alias(&format!("bin/{tool}"), &format!("x86_64-conda-linux-gnu-{tool}"))?;
+            destination.alias(&format!("bin/{tool}"), &format!("{}-{tool}", X86_64.conda_triple()))?;
         }
     }
-    tree.remove_stray_links()
+    destination.remove_stray_links()
 }
 
 fn unpack_error(file: &str, folder: &Path, cause: io::Error) -> Error {

@@ -1,6 +1,6 @@
-//! Keeping `hip.lock` in step with what the builds need.
+//! Keeping `hip.lock` in step with what the builds need. New choices stay on trial until `commit`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -8,129 +8,244 @@ use itertools::Itertools;
 use super::install::Fetcher;
 use super::lockfile::{Entry, Lock, Unusable};
 use super::progress::Progress;
-use super::request::{self, Key, Request, Wanted, What};
+use super::request::{self, Asker, Key, Request, Wanted};
 use super::resolve::Resolver;
-use super::{Needs, Policy, catalog, download, export, memory, version};
+use super::rocm_set::{self, RocmSet};
+use super::search::Rejection;
+use super::{Policy, download, export, memory};
 use crate::base::error::{Error, Result};
+use crate::base::version::numbers;
+use crate::catalog::payloads::{self, HIP_NVIDIA};
+use crate::catalog::{Needs, Vendor, conda_payload, releases};
 
 const LOCKED: &str = "`--locked` forbids changes";
 
-pub type Wants = BTreeMap<Key, Box<Wanted>>;
+/// What each payload of one build is, by name.
+pub type Requests = BTreeMap<String, Request>;
 
 pub struct Locker {
     pub file: PathBuf,
-    /// Read when a payload first needs it.
-    pub lock: Option<Lock>,
     policy: Policy,
     resolver: Resolver,
-}
-
-/// What becomes of an entry whose payload has a new requirement.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Superseded {
-    Drop,
-    /// For callers that know of only some of the builds.
-    Keep,
-}
-
-/// What the builds need of the lock.
-pub fn wants(builds: &[Needs]) -> Result<Wants> {
-    let requests = builds.iter().map(request::requests).flatten_ok();
-    let wanted = requests.filter_map_ok(|(_, request)| match request {
-        Request::Packages(wanted) => Some((wanted.key.clone(), wanted)),
-        Request::Folder(..) | Request::Archive(_) => None,
-    });
-    wanted.collect()
+    /// What the file holds. It is read when a payload first needs it.
+    saved: Option<Lock>,
+    /// The payloads that `hipgen update` resolves again, where that runs. No names are all.
+    updating: Option<Vec<String>>,
+    is_damaged: bool,
+    /// Choices that the file does not hold.
+    fresh: Vec<Entry>,
+    /// All that the builds ask for.
+    wanted: BTreeMap<Key, Wanted>,
+    /// Whether `wanted` is of every build of the manifest.
+    knows_all: bool,
+    /// The set of ROCm that each kind of build took, so that installing it takes the same.
+    sets: BTreeMap<String, RocmSet>,
+    /// Takes the downloads of a run that must leave the store as it is.
+    pub scratch: Option<Fetcher>,
 }
 
 impl Locker {
     pub fn new(file: PathBuf, policy: Policy) -> Self {
-        Self { file, lock: None, policy, resolver: Resolver::default() }
+        Self {
+            file,
+            policy,
+            resolver: Resolver::new(),
+            saved: None,
+            updating: None,
+            is_damaged: false,
+            fresh: Vec::new(),
+            wanted: BTreeMap::new(),
+            knows_all: false,
+            sets: BTreeMap::new(),
+            scratch: None,
+        }
     }
 
-    /// Adds what is missing. Where nothing is wanted, it does not touch the file.
-    pub fn cover(&mut self, fetcher: &Fetcher, wants: &Wants, superseded: Superseded) -> Result<()> {
-        if wants.is_empty() {
-            return Ok(());
+    pub fn is_in_use(&self) -> bool {
+        self.saved.is_some()
+    }
+
+    pub fn is_updating(&self) -> bool {
+        self.updating.is_some()
+    }
+
+    pub fn has_covered(&self, needs: &Needs) -> bool {
+        self.sets.contains_key(&kind_of(needs))
+    }
+
+    pub fn is_fresh(&self, key: &Key) -> bool {
+        self.fresh.iter().any(|entry| entry.key() == *key)
+    }
+
+    pub fn entry(&self, key: &Key) -> Option<&Entry> {
+        let saved = || self.saved.as_ref()?.get(key).filter(|entry| !self.is_updated(&entry.payload));
+        self.fresh.iter().find(|entry| entry.key() == *key).or_else(saved)
+    }
+
+    /// The entries that the file holds, and those that it will.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.saved.iter().flat_map(Lock::entries).chain(&self.fresh)
+    }
+
+    fn is_updated(&self, payload: &str) -> bool {
+        self.updating
+            .as_ref()
+            .is_some_and(|names| names.is_empty() || names.iter().any(|name| name == payload))
+    }
+
+    /// Forgets the lock's choices for the named payloads and conda dependencies. With no names, it forgets all.
+    pub fn start_update(&mut self, builds: &[Needs], typed: &[String]) -> Result<()> {
+        self.saved = match Lock::read(&self.file) {
+            Err(Unusable::Damaged(_)) if typed.is_empty() => {
+                self.is_damaged = true;
+                Some(Lock::default())
+            }
+            lock => Some(lock?),
+        };
+        let needed = builds.iter().flat_map(|needs| &needs.names);
+        let known = self.entries().map(|entry| &entry.payload).chain(needed).cloned().collect();
+        let names: Vec<_> = typed.iter().map(|name| locked_names(name, &known)).flatten_ok().try_collect()?;
+        self.updating = Some(names);
+        Ok(())
+    }
+
+    /// Chooses what is missing for all the manifest's builds.
+    pub fn cover_all(&mut self, fetcher: &Fetcher, builds: &[Needs]) -> Result<()> {
+        let for_amd = builds.iter().filter(|needs| needs.vendor == Some(Vendor::Amd));
+        let libraries: BTreeSet<String> = for_amd.flat_map(|needs| &needs.libraries).cloned().collect();
+        self.wanted.clear();
+        let distinct = builds.iter().unique_by(|needs| (kind_of(needs), &needs.names));
+        for needs in distinct.flat_map(request::all_uses) {
+            self.cover(fetcher, &needs, &libraries)?;
         }
-        let old = self.lock.take().map_or_else(|| Lock::read(&self.file), Ok)?;
-        let old = self.lock.insert(old);
-        let missing = wants.values().filter(|wanted| old.get(&wanted.key).is_none()).collect_vec();
-        let Some(first) = missing.first() else { return Ok(()) };
-        if self.policy.locked {
-            let cause = match self.file.exists() {
-                true => format!("hip.lock has no entry for {}", first.key),
-                false => "there is no hip.lock".to_owned(),
+        self.knows_all = true;
+        Ok(())
+    }
+
+    /// Chooses what is missing for one build. `libraries` decide its set of ROCm.
+    pub fn cover(
+        &mut self,
+        fetcher: &Fetcher,
+        needs: &Needs,
+        libraries: &BTreeSet<String>,
+    ) -> Result<Requests> {
+        if request::uses_lock(needs) {
+            self.read()?;
+        }
+        let kind = kind_of(needs);
+        let sets = match self.sets.get(&kind) {
+            Some(set) => vec![set.clone()],
+            None => {
+                let empty = Lock::default();
+                let is_afresh = self.updating.as_ref().is_some_and(Vec::is_empty);
+                let saved = if is_afresh { None } else { self.saved.as_ref() };
+                rocm_set::candidates(needs, libraries, saved.unwrap_or(&empty))?
+            }
+        };
+
+        let chosen_before = self.fresh.len();
+        let mut first_error: Option<Error> = None;
+        for set in sets {
+            match self.walk(fetcher, needs, &set) {
+                Ok(requests) => {
+                    if let Some(error) = first_error
+                        && self.fresh.len() > chosen_before
+                    {
+                        fetcher.progress.line(format!("Taking {set}, since {}", error.message()));
+                    }
+                    let wanted = requests.values().filter_map(Request::wanted);
+                    self.wanted.extend(wanted.map(|wanted| (wanted.key.clone(), wanted.clone())));
+                    self.sets.insert(kind, set);
+                    return Ok(requests);
+                }
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+            self.fresh.truncate(chosen_before);
+        }
+        Err(first_error.expect("there is a set"))
+    }
+
+    fn read(&mut self) -> Result<()> {
+        if self.saved.is_none() {
+            self.saved = Some(Lock::read(&self.file)?);
+        }
+        Ok(())
+    }
+
+    /// Goes from the payloads that a build names to all that those bring.
+    fn walk(&mut self, fetcher: &Fetcher, needs: &Needs, set: &RocmSet) -> Result<Requests> {
+        let mut requests = Requests::new();
+        let mut versions = BTreeMap::new();
+        let mut pending = needs.names.clone();
+
+        // A mistake in a pin shows before any index is read.
+        let asker = Asker { needs, set, versions: &versions, locked: &|_| None };
+        pending
+            .iter()
+            .filter(|name| needs.pins.contains_key(*name))
+            .try_for_each(|name| asker.request(name).map(drop))?;
+
+        while let Some(name) = pending.iter().min_by_key(|name| request::turn(name)).cloned() {
+            let locked = |key: &Key| self.entry(key).map(|entry| entry.version.clone());
+            let request = Asker { needs, set, versions: &versions, locked: &locked }.request(&name)?;
+            let row = payloads::find(&name, needs.vendor);
+            pending.extend(row.iter().flat_map(|row| row.brings).map(ToString::to_string));
+
+            if let Some(wanted) = request.wanted() {
+                let entry = self.entry_for(fetcher, wanted)?;
+                pending.extend(entry.brings);
+                versions.insert(name.clone(), entry.version);
+            }
+            requests.insert(name, request);
+            pending.retain(|name| !requests.contains_key(name));
+        }
+        Ok(requests)
+    }
+
+    fn entry_for(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
+        self.read()?;
+        if let Some(entry) = self.entry(&wanted.key) {
+            return Ok(entry.clone());
+        }
+        if self.policy.locked && self.updating.is_none() {
+            let cause = if self.file.exists() {
+                format!("hip.lock has no entry for {}", wanted.key)
+            } else {
+                "there is no hip.lock".to_owned()
             };
             return Err(Error::new(cause)
-                .at(&first.place)
+                .at(&wanted.place)
                 .note(LOCKED)
                 .help("run `hipgen` once without `--locked`, and commit hip.lock"));
         }
-        let (old, mut new) = (old.clone(), old.clone());
-        for added in missing {
-            if superseded == Superseded::Drop {
-                new.retain(|entry| wants.contains_key(&entry.key()) || !supersedes(&added.key, entry));
-            }
-            new.insert(self.resolve(fetcher, added, &old)?);
-        }
-        new.write(&self.file)?;
-        self.lock = Some(new);
-        Ok(())
-    }
-
-    /// Resolves the named payloads again. With no names, it resolves all and drops what is not wanted.
-    pub fn update(&mut self, fetcher: &Fetcher, wants: &Wants, names: &[String]) -> Result<()> {
-        let names: Vec<&str> = names.iter().map(|name| locked_name(name, wants)).try_collect()?;
-        if wants.is_empty() && !self.file.exists() {
-            fetcher.progress.line("This project has nothing to lock");
-            return Ok(());
-        }
-        let (old, damaged) = match Lock::read(&self.file) {
-            Err(Unusable::Damaged(_)) if names.is_empty() => (Lock::default(), true),
-            lock => (lock?, false),
+        let entry = if self.is_updated(&wanted.key.payload) {
+            self.resolve_afresh(fetcher, wanted)?
+        } else {
+            self.resolve(fetcher, wanted)?
         };
-        let is_named = |payload: &str| names.is_empty() || names.contains(&payload);
-        let mut new = old.clone();
-        new.retain(|entry| !is_named(&entry.payload));
-        for wanted in wants.values() {
-            if is_named(&wanted.key.payload) {
-                new.insert(self.resolve_afresh(fetcher, wanted)?);
-            } else if new.get(&wanted.key).is_none() {
-                new.insert(self.resolve(fetcher, wanted, &old)?);
-            }
-        }
-        if new != old || damaged {
-            if self.policy.locked {
-                return Err(Error::new("hip.lock is out of date")
-                    .note(LOCKED)
-                    .help("run `hipgen update` without `--locked`"));
-            }
-            new.write(&self.file)?;
-        }
-        report(fetcher.progress, &old, &new);
-        self.lock = Some(new);
-        Ok(())
+        self.fresh.push(entry.clone());
+        Ok(entry)
     }
 
-    /// Prefers a version that `lock` has under another requirement, then what the store remembers.
-    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted, lock: &Lock) -> Result<Entry> {
+    /// Prefers a version that the lock has under another requirement, then what the store remembers.
+    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
         let Key { payload, requirement, variant } = &wanted.key;
         let still_fits = |entry: &&Entry| {
-            (&entry.payload, &entry.variant) == (payload, variant)
-                && matches!(&wanted.what, What::Payload(_, spec) if version::admits(spec, &entry.version))
+            (&entry.payload, &entry.variant) == (payload, variant) && wanted.admits(&entry.version)
         };
-        let kept = lock.entries().iter().find(still_fits);
+        let kept = self.saved.iter().flat_map(Lock::entries).find(still_fits);
         let kept = kept.map(|entry| Entry { requirement: requirement.clone(), ..entry.clone() });
         let known = kept.or_else(|| memory::recall(fetcher, wanted, self.policy.offline));
         known.map_or_else(|| self.resolve_afresh(fetcher, wanted), Ok)
     }
 
     fn resolve_afresh(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
-        if let Some(entry) = export::list_of(&fetcher.settings.conda)?.get(&wanted.key) {
+        let fetcher = self.scratch.as_ref().unwrap_or(fetcher);
+        let is_rejected = |entry: &&Entry| self.resolver.rejections.iter().any(|it| it.entry == **entry);
+        if let Some(entry) = export::list(&fetcher.settings)?.get(&wanted.key).filter(|it| !is_rejected(it)) {
             return Ok(entry.clone());
         }
-        if self.policy.offline && fetcher.settings.conda.local().is_none() {
+        if self.policy.offline && fetcher.settings.local_mirrors().next().is_none() {
             return Err(Error::new(format!("cannot look up {} under `--offline`", wanted.key))
                 .at(&wanted.place)
                 .help(download::OFFLINE_HELP));
@@ -140,38 +255,105 @@ impl Locker {
         memory::remember(fetcher, wanted, &entry);
         Ok(entry)
     }
+
+    /// Replaces a fresh choice that has failed a probe by the next that any source has.
+    pub fn replace(&mut self, fetcher: &Fetcher, key: &Key, cause: &str) -> Result<()> {
+        let index = self.fresh.iter().position(|entry| entry.key() == *key).expect("the choice is fresh");
+        let entry = self.fresh[index].clone();
+        let title = entry.title();
+        self.resolver.rejections.push(Rejection { entry, cause: cause.to_owned() });
+        self.fresh[index] = self.resolve_afresh(fetcher, &self.wanted[key].clone())?;
+        fetcher.progress.line(format!("Passing over {title}: {cause}"));
+        Ok(())
+    }
+
+    /// Writes the fresh choices, in place of the entries that they supersede.
+    pub fn commit(&mut self, progress: Progress) -> Result<()> {
+        let Some(old) = self.saved.clone() else { return Ok(()) };
+        let mut new = old.clone();
+        new.retain(|entry| !self.is_updated(&entry.payload));
+        let added =
+            std::mem::take(&mut self.fresh).into_iter().filter(|it| self.wanted.contains_key(&it.key()));
+        for added in added {
+            if self.knows_all {
+                new.retain(|entry| self.wanted.contains_key(&entry.key()) || !supersedes(&added, entry));
+            }
+            new.insert(added);
+        }
+
+        if new != old || self.is_damaged {
+            if self.policy.locked {
+                return Err(Error::new("hip.lock is out of date")
+                    .note(LOCKED)
+                    .help("run `hipgen update` without `--locked`"));
+            }
+            new.write(&self.file)?;
+        }
+        if self.updating.take().is_some() {
+            report(progress, &old, &new, self.file.exists());
+        }
+        for entry in new.entries().iter().filter(|entry| !old.entries().contains(entry)) {
+            note_old_headers(progress, entry);
+        }
+        self.is_damaged = false;
+        self.saved = Some(new);
+        Ok(())
+    }
+}
+
+/// All that a build's requests rest on, but for the payloads' names.
+fn kind_of(needs: &Needs) -> String {
+    let pins = needs.pins.iter().map(|(name, (pin, _))| (name, pin)).collect_vec();
+    let cuda_line = needs.cuda_line.as_ref().map(|(line, _)| line);
+    format!("{:?}", (needs.vendor, &needs.gpus, &needs.toolkit_release, cuda_line, pins))
 }
 
 /// An entry for another platform or CUDA line may serve an `--accel` that is not selected now.
-fn supersedes(key: &Key, entry: &Entry) -> bool {
-    key.payload == entry.payload
-        && key.variant.as_ref().zip(entry.variant.as_ref()).is_none_or(|(new, old)| new == old)
+fn supersedes(new: &Entry, old: &Entry) -> bool {
+    new.payload == old.payload
+        && new.variant.as_ref().zip(old.variant.as_ref()).is_none_or(|(new, old)| new == old)
 }
 
-/// The lock's name for a payload or a conda dependency.
-fn locked_name<'a>(typed: &str, wants: &'a Wants) -> Result<&'a str> {
-    let names = || wants.keys().map(|key| key.payload.as_str());
-    let as_dependency = || names().find(|name| name.strip_prefix("conda.") == Some(typed));
-    names().find(|name| *name == typed).or_else(as_dependency).ok_or_else(|| {
+/// The lock's names for a payload, a conda dependency or all of ROCm.
+fn locked_names(typed: &str, known: &BTreeSet<String>) -> Result<Vec<String>> {
+    let is_meant =
+        |name: &&String| **name == typed || typed == payloads::ROCM && rocm_set::follows_rocm(name);
+    let mut names = known.iter().filter(is_meant).cloned().collect_vec();
+    if names.is_empty() {
+        names.extend(known.get(&conda_payload(typed)).cloned());
+    }
+    if names.is_empty() {
         let what =
-            if catalog::names().contains(&typed) { "this project locks no" } else { "unknown payload" };
-        Error::new(format!("{what} `{typed}`")).suggest(typed, names()).usage()
-    })
+            if payloads::names().contains(&typed) { "this project locks no" } else { "unknown payload" };
+        return Err(Error::new(format!("{what} `{typed}`")).suggest(typed, known).usage());
+    }
+    Ok(names)
 }
 
-fn report(progress: Progress, old: &Lock, new: &Lock) {
-    for entry @ Entry { payload, version, .. } in new.entries() {
+fn note_old_headers(progress: Progress, entry: &Entry) {
+    if entry.payload == HIP_NVIDIA && numbers(&entry.version) < numbers("6") {
+        let (old, new) = (&entry.version, releases::NEWEST_ROCM);
+        progress.line(format!(
+            "note: hip.lock now has HIP {old} for NVIDIA. For {new}, from AMD's repository, write \
+             `{HIP_NVIDIA} = \"{new}\"` in [payloads]"
+        ));
+    }
+}
+
+fn report(progress: Progress, old: &Lock, new: &Lock, exists: bool) {
+    for entry @ Entry { payload, version, source, .. } in new.entries() {
         progress.line(match old.get(&entry.key()) {
             None => format!("Added {payload} {version}"),
             Some(old) if old == entry => continue,
-            Some(old) if old.version == *version => format!("Updated the packages of {payload} {version}"),
-            Some(old) => format!("Updated {payload} {} to {version}", old.version),
+            Some(old) if old.version != *version => format!("Updated {payload} {} to {version}", old.version),
+            Some(old) if old.source != *source => format!("Moved {payload} {version} to {source}"),
+            Some(_) => format!("Updated the packages of {payload} {version}"),
         });
     }
     for entry in old.entries().iter().filter(|entry| new.get(&entry.key()).is_none()) {
         progress.line(format!("Removed {} {}", entry.payload, entry.version));
     }
     if old == new {
-        progress.line("hip.lock is up to date");
+        progress.line(if exists { "hip.lock is up to date" } else { "This project has nothing to lock" });
     }
 }

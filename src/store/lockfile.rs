@@ -1,7 +1,6 @@
 //! `hip.lock`: the exact files behind each requirement.
 
 use std::collections::BTreeMap;
-use std::env::consts::ARCH;
 use std::fmt::{self, Display};
 use std::path::{Component, Path};
 use std::sync::Arc;
@@ -11,10 +10,19 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::request::Key;
+use super::sources::{self, Source};
 use crate::base::error::{Error, IoContext, Place, Result, SourceText};
 use crate::base::files;
 
 const FORMAT: i64 = 1;
+
+/// The keys of each level. A lock with any other is a newer hipgen's.
+const LOCK_KEYS: &[&str] = &["version", "host"];
+const ENTRY_KEYS: &[&str] = &["payload", "requirement", "for", "version", "source", "brings", "packages"];
+const PACKAGE_KEYS: &[&str] = &["name", "version", "file", "size", "sha256"];
+
+/// The one host that there are payloads for.
+const HOST: &str = crate::catalog::hosts::X86_64.arch;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 pub struct Lock {
@@ -24,27 +32,21 @@ pub struct Lock {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
 pub struct Entry {
     pub payload: String,
     pub requirement: String,
     #[serde(rename = "for")]
     pub variant: Option<String>,
     pub version: String,
-    pub source: Origin,
+    pub source: String,
+    /// The payloads whose libraries it loads, beyond those that the catalog names.
+    #[serde(default)]
+    pub brings: Vec<String>,
     /// In the order of unpacking.
     pub packages: Vec<Package>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Origin {
-    CondaForge,
-    Debian,
-}
-
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
 pub struct Package {
     pub name: String,
     pub version: String,
@@ -61,6 +63,14 @@ impl Entry {
             requirement: self.requirement.clone(),
             variant: self.variant.clone(),
         }
+    }
+
+    pub fn source(&self) -> Box<dyn Source> {
+        sources::named(&self.source).expect("a lock with another source is refused")
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {} from {}", self.payload, self.version, self.source().about().title)
     }
 
     /// Refuses what could lead out of the store or the mirror, since these texts become paths.
@@ -134,15 +144,21 @@ impl Lock {
         }
         let table: toml::Table =
             toml::from_str(text).map_err(|cause| damaged(cause.message(), cause.span()))?;
+        let newer = |sign: String| {
+            let error = Error::new(format!("`{name}` is from a newer hipgen"))
+                .note(sign)
+                .help(format!("upgrade hipgen, or delete `{name}` to lock the payloads afresh"));
+            Unusable::Other(error)
+        };
         match table.get("version").and_then(Value::as_integer) {
             Some(FORMAT) => {}
             Some(format) if format > FORMAT => {
-                let error = Error::new(format!("`{name}` is from a newer hipgen"))
-                    .note(format!("it has format {format}, and this hipgen reads format {FORMAT}"))
-                    .help(format!("upgrade hipgen, or delete `{name}` to lock the payloads afresh"));
-                return Err(Unusable::Other(error));
+                return Err(newer(format!("it has format {format}, and this hipgen reads format {FORMAT}")));
             }
             _ => return Err(damaged("it states no format `version`", None)),
+        }
+        if let Some(unknown) = unknown_part(&table) {
+            return Err(newer(format!("this hipgen does not know its {unknown}")));
         }
         let lock: Self = table.try_into().map_err(|cause: toml::de::Error| damaged(cause.message(), None))?;
         lock.host.values().flatten().try_for_each(Entry::check).map_err(|cause| damaged(&cause, None))?;
@@ -155,7 +171,7 @@ impl Lock {
 
     /// This host's entries.
     pub fn entries(&self) -> &[Entry] {
-        self.host.get(ARCH).map_or(&[], Vec::as_slice)
+        self.host.get(HOST).map_or(&[], Vec::as_slice)
     }
 
     pub fn get(&self, key: &Key) -> Option<&Entry> {
@@ -164,30 +180,44 @@ impl Lock {
 
     pub fn insert(&mut self, entry: Entry) {
         self.retain(|old| old.key() != entry.key());
-        let entries = self.host.entry(ARCH.to_owned()).or_default();
+        let entries = self.host.entry(HOST.to_owned()).or_default();
         entries.push(entry);
         entries.sort_by_cached_key(Entry::key);
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
-        if let Some(entries) = self.host.get_mut(ARCH) {
+        if let Some(entries) = self.host.get_mut(HOST) {
             entries.retain(keep);
         }
     }
 }
 
+/// The first table, key or source that this release does not write.
+fn unknown_part(lock: &toml::Table) -> Option<String> {
+    fn tables(list: Option<&Value>) -> impl Iterator<Item = &toml::Table> {
+        list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_table)
+    }
+    let unknown_key = |table: &toml::Table, known: &[&str]| {
+        let (key, value) = table.iter().find(|(key, _)| !known.contains(&key.as_str()))?;
+        Some(format!("{} `{key}`", if value.is_table() || value.is_array() { "table" } else { "key" }))
+    };
+    let in_entry = |entry: &toml::Table| {
+        let source =
+            entry.get("source").and_then(Value::as_str).filter(|name| sources::named(name).is_none());
+        source
+            .map(|name| format!("source `{name}`"))
+            .or_else(|| unknown_key(entry, ENTRY_KEYS))
+            .or_else(|| tables(entry.get("packages")).find_map(|package| unknown_key(package, PACKAGE_KEYS)))
+    };
+
+    let hosts = lock.get("host").and_then(Value::as_table).into_iter().flat_map(|hosts| hosts.values());
+    unknown_key(lock, LOCK_KEYS)
+        .or_else(|| hosts.flat_map(|entries| tables(Some(entries))).find_map(in_entry))
+}
+
 fn conflict_marker(text: &str) -> Option<usize> {
     let starts = ["<<<<<<<", "=======", ">>>>>>>"].into_iter().flat_map(|marker| text.match_indices(marker));
     starts.map(|(start, _)| start).filter(|&start| start == 0 || text[..start].ends_with('\n')).min()
-}
-
-impl Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::CondaForge => "conda-forge",
-            Self::Debian => "debian",
-        })
-    }
 }
 
 /// One line per package, so that a diff shows what moved.
@@ -203,12 +233,11 @@ impl Display for Lock {
                 writeln!(f, "\n[[host.{host}]]\npayload = {}", quote(&entry.payload))?;
                 writeln!(f, "requirement = {}", quote(&entry.requirement))?;
                 entry.variant.iter().try_for_each(|variant| writeln!(f, "for = {}", quote(variant)))?;
-                writeln!(
-                    f,
-                    "version = {}\nsource = \"{}\"\npackages = [",
-                    quote(&entry.version),
-                    entry.source
-                )?;
+                writeln!(f, "version = {}\nsource = {}", quote(&entry.version), quote(&entry.source))?;
+                if !entry.brings.is_empty() {
+                    writeln!(f, "brings = {}", Value::from(entry.brings.clone()))?;
+                }
+                writeln!(f, "packages = [")?;
                 for Package { name, version, file, size, sha256 } in &entry.packages {
                     let [name, version, file] = [name, version, file].map(|text| quote(text));
                     writeln!(

@@ -1,14 +1,15 @@
 //! Earlier answers to requirements, so that a new project starts without an index or the network.
 
-use std::env::consts::ARCH;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use walkdir::WalkDir;
 
 use super::fingerprint;
 use super::install::{self, Fetcher};
 use super::lockfile::{Entry, Lock};
-use super::request::{Wanted, What};
+use super::request::Wanted;
+use super::settings::Settings;
 
 /// How long an answer stands while its packages are not installed.
 const FRESH: Duration = Duration::from_secs(24 * 60 * 60);
@@ -19,12 +20,13 @@ pub fn recall(fetcher: &Fetcher, wanted: &Wanted, offline: bool) -> Option<Entry
     let is_installed = |entry: &Entry| fetcher.store.is_complete(&install::entry_name(entry));
     let own = file(fetcher, wanted);
     let age = own.metadata().and_then(|facts| facts.modified()).ok().and_then(|time| time.elapsed().ok());
-    read(&own).filter(|entry| offline || age.is_some_and(|age| age < FRESH) || is_installed(entry)).or_else(
-        || {
-            let others = fs::read_dir(own.parent()?).ok().filter(|_| offline)?;
-            others.flatten().filter_map(|other| read(&other.path())).find(is_installed)
-        },
-    )
+    let answer =
+        read(&own).filter(|entry| offline || age.is_some_and(|age| age < FRESH) || is_installed(entry));
+    if answer.is_some() || !offline {
+        return answer;
+    }
+    let others = WalkDir::new(fetcher.store.resolutions()).min_depth(2).sort_by_file_name();
+    others.into_iter().flatten().filter_map(|other| read(other.path())).find(is_installed)
 }
 
 pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &Entry) {
@@ -35,11 +37,9 @@ pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &Entry) {
 }
 
 fn file(fetcher: &Fetcher, wanted: &Wanted) -> PathBuf {
-    let sources = match wanted.what {
-        What::Payload(recipe, _) => format!("{:?}", recipe.sources),
-        What::Dependency(_) => String::new(),
-    };
-    let question = fingerprint([ARCH, &wanted.key.to_string(), &sources]);
-    let mirrors = fingerprint([format!("{:?}", (&fetcher.settings.conda, &fetcher.settings.debian))]);
+    let Settings { host, mirrors, .. } = &fetcher.settings;
+    let packages = format!("{:?}", (wanted.row().map(|row| row.packages), &wanted.series));
+    let question = fingerprint([host.arch, &wanted.key.to_string(), &packages]);
+    let mirrors = fingerprint([format!("{mirrors:?}")]);
     fetcher.store.resolutions().join(question).join(mirrors)
 }

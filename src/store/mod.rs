@@ -1,14 +1,14 @@
 //! Payloads: the pinned parts of the toolchain, the lock that names them and the store that holds them.
 //!
-//! `request` turns what a build needs into requirements, `resolve` turns those into the files of
-//! `lockfile`, and `install` turns the files into a folder of the `store`. `locker` keeps the lock
-//! up to date, and `provider` drives it all.
+//! `request` turns what a build needs into requirements, `resolve` has the `sources` turn those into the files of
+//! `lockfile`, and `install` turns the files into a folder on `disk`. `locker` keeps the lock up to date, and
+//! `provider` drives it all.
 
-mod apt;
 mod archive;
-mod conda;
+mod contents;
+mod cuda_line;
 mod cuda_root;
-mod debian;
+mod destination;
 mod disk;
 mod download;
 mod export;
@@ -23,21 +23,20 @@ mod progress;
 mod provider;
 mod request;
 mod resolve;
+mod rocm_set;
+mod search;
 mod settings;
-mod signature;
-mod tree;
+mod sources;
 mod upkeep;
 mod version;
 
 use std::path::PathBuf;
 
+pub use cuda_line::cuda_line;
 pub use provider::Provider;
-pub use request::cuda_line;
 pub use settings::Settings;
 pub use upkeep::Upkeep;
 
-use crate::catalog::Vendor;
-use crate::catalog::payloads as catalog;
 pub use crate::catalog::{Needs, Pin, Pins};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::install::{self, Fetcher};
-use super::locker::{self, Locker, Superseded};
+use super::locker::{Locker, Requests};
 use super::lockfile::{Entry, Lock};
-use super::request::{self, Request};
-use super::{Installed, Needs, Pins, Policy, Settings, cuda_root, export};
-use crate::base::error::{Error, Result};
+use super::request::{self, Key, Request, Wanted};
+use super::{Installed, Policy, Settings, contents, cuda_root, export};
+use crate::base::error::{Error, IoContext, Result, quoted};
+use crate::catalog::payloads::NINJA;
+use crate::catalog::{Needs, Pins};
 
 pub struct Provider {
     fetcher: Fetcher,
@@ -17,6 +21,8 @@ pub struct Provider {
     /// Keeps `gc` away from what is handed out, until that is registered.
     lease: Option<File>,
     handed_out: BTreeSet<String>,
+    /// The lock's keys for the build that was installed last, by payload.
+    last_build: BTreeMap<String, Key>,
     build_dir: Option<PathBuf>,
 }
 
@@ -27,35 +33,136 @@ impl Provider {
             locker: Locker::new(lock_file, policy),
             lease: None,
             handed_out: BTreeSet::new(),
+            last_build: BTreeMap::new(),
             build_dir: None,
         }
     }
 
     pub fn uses_lock(&self) -> bool {
-        self.locker.lock.is_some()
+        self.locker.is_in_use()
     }
 
-    /// Makes the lock cover the builds, in place of the entries that their requirements supersede.
+    /// Makes `lock` resolve the named payloads again. With no names, it resolves all and drops what no build needs.
+    pub fn start_update(&mut self, builds: &[Needs], names: &[String]) -> Result<()> {
+        self.locker.start_update(builds, names)
+    }
+
+    pub fn is_updating(&self) -> bool {
+        self.locker.is_updating()
+    }
+
+    /// Chooses packages for all that the builds need and the lock lacks. `commit` writes them down.
     pub fn lock(&mut self, builds: &[Needs]) -> Result<()> {
-        self.locker.cover(&self.fetcher, &locker::wants(&request::all_uses(builds))?, Superseded::Drop)
+        let _shared = self.fetcher.store.share();
+        self.locker.cover_all(&self.fetcher, builds)
     }
 
-    /// Resolves the named payloads again. With no names, it resolves all and drops what no build needs.
-    pub fn update(&mut self, builds: &[Needs], names: &[String]) -> Result<()> {
-        self.locker.update(&self.fetcher, &locker::wants(&request::all_uses(builds))?, names)
+    pub fn commit(&mut self) -> Result<()> {
+        self.locker.commit(self.fetcher.progress)
     }
 
-    /// Fetches what is missing of one build's payloads, companions included.
+    /// Whether one of the build's payloads was just chosen among several sources, and so awaits a probe.
+    pub fn has_trials(&mut self, needs: &Needs) -> Result<bool> {
+        let requests = self.requests(needs)?;
+        let mut wanted = requests.values().filter_map(Request::wanted);
+        Ok(wanted.any(|wanted| self.locker.is_fresh(&wanted.key) && wanted.has_several_sources()))
+    }
+
+    /// Whether the last installed build's payload is not in the lock yet.
+    pub fn is_on_trial(&self, payload: &str) -> bool {
+        self.last_build.get(payload).is_some_and(|key| self.locker.is_fresh(key))
+    }
+
+    /// Takes the next source for a payload that `error` blames. If there is none, it returns the error.
+    pub fn go_on_after(&mut self, error: Error) -> Result<()> {
+        let _shared = self.fetcher.store.share();
+        for key in &self.blamed(&error).0 {
+            if self.locker.replace(&self.fetcher, key, error.message()).is_ok() {
+                return Ok(());
+            }
+        }
+
+        Err(self.advise(error))
+    }
+
+    /// Adds to an error where the payloads that it blames came from, and the way to others.
+    pub fn advise(&self, mut error: Error) -> Error {
+        let (fresh, locked) = self.blamed(&error);
+        let titles = |keys: &[Key]| {
+            keys.iter().filter_map(|key| self.locker.entry(key)).map(Entry::title).join(", or ")
+        };
+        if !fresh.is_empty() {
+            error = error.note(format!("no further source has another in place of {}", titles(&fresh)));
+        }
+        if !locked.is_empty() {
+            let names = locked.iter().map(|key| &key.payload).join(" ");
+            error = error
+                .note(format!("hip.lock holds {}", titles(&locked)))
+                .help(format!("run `hipgen update {names}`, which takes only what passes this check"));
+        }
+        error
+    }
+
+    /// The keys that are on trial, and those that the lock holds.
+    fn blamed(&self, error: &Error) -> (Vec<Key>, Vec<Key>) {
+        let keys = error.blamed().iter().filter_map(|name| self.last_build.get(*name)).cloned();
+        keys.partition(|key| self.locker.is_fresh(key))
+    }
+
+    /// Fetches what is missing of one build's payloads, and of all that they bring.
     pub fn install(&mut self, needs: &Needs) -> Result<BTreeMap<String, Installed>> {
-        self.locker.cover(&self.fetcher, &locker::wants(std::slice::from_ref(needs))?, Superseded::Keep)?;
-        let requests = request::requests(needs)?.into_iter();
-        requests
-            .map(|(name, request)| self.provide(&name, &request).map(|installed| (name, installed)))
-            .collect()
+        let requests = self.requests(needs)?;
+        let wanted = || requests.values().filter_map(Request::wanted);
+        self.last_build = wanted().map(|wanted| (wanted.key.payload.clone(), wanted.key.clone())).collect();
+        wanted().try_for_each(|wanted| self.check_mirror(self.entry(wanted)))?;
+
+        let _shared = self.fetcher.store.share();
+        requests.iter().map(|(name, request)| Ok((name.clone(), self.provide(name, request)?))).collect()
+    }
+
+    /// Fails if a payload of the build cannot be had. It leaves the store and the lock as they are.
+    pub fn check_available(&mut self, needs: &Needs) -> Result<()> {
+        let scratch = tempfile::tempdir().cannot("create", Path::new("a temporary folder"))?;
+        self.locker.scratch = Some(self.fetcher.with_store(scratch.path()));
+        let requests = self.locker.cover(&self.fetcher, needs, &needs.libraries);
+        self.locker.scratch = None;
+
+        for (name, request) in requests? {
+            match request {
+                Request::Folder(path, place) => drop(folder(&name, &path).map_err(|error| error.at(&place))?),
+                Request::Archive(_) => {}
+                Request::Packages(wanted) => {
+                    self.check_mirror(self.entry(&wanted))?;
+                    self.fetcher.check_obtainable(self.entry(&wanted))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of a build's payloads that are there already, once `check_available` has chosen them.
+    pub fn on_disk(&mut self, needs: &Needs) -> BTreeMap<String, Installed> {
+        if !self.locker.has_covered(needs) {
+            return BTreeMap::new();
+        }
+        let requests = self.locker.cover(&self.fetcher, needs, &needs.libraries).unwrap_or_default();
+        let in_store = |name: String, version: String| {
+            let path = self.fetcher.store.payloads().join(&name);
+            self.fetcher.store.is_complete(&name).then_some(Installed { version, path, in_store: true })
+        };
+        let find = |name: &str, request: &Request| match request {
+            Request::Folder(path, _) => folder(name, path).ok(),
+            Request::Archive(archive) => in_store(install::archive_name(name, archive), archive.version()),
+            Request::Packages(wanted) => {
+                in_store(install::entry_name(self.entry(wanted)), self.entry(wanted).version.clone())
+            }
+        };
+        requests.iter().filter_map(|(name, request)| Some((name.clone(), find(name, request)?))).collect()
     }
 
     /// One folder with the `bin`, `include`, `lib` and `nvvm` of all the parts.
     pub fn cuda_root(&mut self, parts: &[&Installed]) -> Result<PathBuf> {
+        let _shared = self.fetcher.store.share();
         self.take_lease();
         let name = cuda_root::merge(&self.fetcher, parts)?;
         self.handed_out.insert(name.clone());
@@ -64,10 +171,15 @@ impl Provider {
 
     /// The ninja program. Only a pinned one is locked, since most machines have their own.
     pub fn ninja(&mut self, pins: &Pins) -> Result<PathBuf> {
-        let needs = ninja_needs(pins);
-        let folder = match self.unpinned_ninja(pins)? {
-            Some(entry) => self.provide_entry(&entry)?.path,
-            None => self.install(&needs)?["ninja"].path.clone(),
+        let folder = if pins.contains_key(NINJA) {
+            let needs = Needs { names: [NINJA.to_owned()].into(), pins: pins.clone(), ..Needs::default() };
+            let folder = self.install(&needs)?[NINJA].path.clone();
+            self.commit()?;
+            folder
+        } else {
+            let _shared = self.fetcher.store.share();
+            let entry = self.locker.resolve(&self.fetcher, &request::unpinned(NINJA)?)?;
+            self.provide_entry(&entry)?.path
         };
         if let Some(build_dir) = self.build_dir.clone() {
             self.register(&build_dir)?;
@@ -77,6 +189,7 @@ impl Provider {
 
     /// Records that the build folder uses all that was handed out, so that `gc` keeps it.
     pub fn register(&mut self, build_dir: &Path) -> Result<()> {
+        let _shared = self.fetcher.store.share();
         self.fetcher.store.register(build_dir, &self.handed_out)?;
         self.build_dir = Some(build_dir.to_owned());
         self.lease = None;
@@ -86,52 +199,76 @@ impl Provider {
     /// Writes every file of the lock and of the builds' `url` pins, and ninja, into a folder that is a mirror.
     pub fn export(&mut self, builds: &[Needs], folder: &Path) -> Result<()> {
         self.lock(builds)?;
+        self.commit()?;
+        let _shared = self.fetcher.store.share();
         self.take_lease();
+
         let mut entries = Lock::read(&self.locker.file)?.entries().to_vec();
-        let pins = builds.first().map(|needs| needs.pins.clone()).unwrap_or_default();
-        entries.extend(self.unpinned_ninja(&pins)?);
-        let mut archives = Vec::new();
-        for needs in request::all_uses(builds) {
-            for (name, request) in request::requests(&needs)? {
+        if builds.first().is_none_or(|needs| !needs.pins.contains_key(NINJA)) {
+            entries.push(self.locker.resolve(&self.fetcher, &request::unpinned(NINJA)?)?);
+        }
+        entries.iter().try_for_each(|entry| self.check_mirror(entry))?;
+
+        let mut archives = BTreeMap::new();
+        for needs in builds.iter().flat_map(request::all_uses) {
+            for (name, request) in self.requests(&needs)? {
                 if let Request::Archive(archive) = request {
-                    archives.retain(|(_, other): &(String, request::Archive)| other.sha256 != archive.sha256);
-                    archives.push((name, archive));
+                    archives.insert(archive.sha256.clone(), (name, archive));
                 }
             }
         }
-        export::write(&self.fetcher, &entries, &archives, folder)
+        export::write(&self.fetcher, &entries, &archives.into_values().collect_vec(), folder)
     }
 
-    fn unpinned_ninja(&mut self, pins: &Pins) -> Result<Option<Entry>> {
-        let wants = locker::wants(&[ninja_needs(&Pins::new())])?;
-        let wanted = wants.values().find(|_| !pins.contains_key("ninja"));
-        wanted.map(|wanted| self.locker.resolve(&self.fetcher, wanted, &Lock::default())).transpose()
+    fn requests(&mut self, needs: &Needs) -> Result<Requests> {
+        let _shared = self.fetcher.store.share();
+        self.locker.cover(&self.fetcher, needs, &needs.libraries)
+    }
+
+    fn entry(&self, wanted: &Wanted) -> &Entry {
+        self.locker.entry(&wanted.key).expect("it was just covered")
+    }
+
+    /// Fails once for all that the lock takes from a source that this machine cannot use.
+    fn check_mirror(&self, entry: &Entry) -> Result<()> {
+        if self.fetcher.has_files_of(entry) {
+            return Ok(());
+        }
+        let source = entry.source().about();
+        self.fetcher.mirror(source).map(drop).map_err(|cause| {
+            let entries = self.locker.entries().filter(|other| other.source == entry.source);
+            let names =
+                entries.map(|entry| &entry.payload).chain([&entry.payload]).sorted().dedup().collect_vec();
+            let error = cause.clone().note(cause.message());
+            error.restate(format!("hip.lock takes {} from {}", quoted(&names), source.title)).help(format!(
+                "or run `hipgen update {}` to look in the other sources",
+                names.iter().join(" ")
+            ))
+        })
     }
 
     fn provide(&mut self, name: &str, request: &Request) -> Result<Installed> {
         match request {
-            Request::Folder(path, _) if path.is_dir() => {
-                Ok(Installed { version: "path".to_owned(), path: path.clone(), in_store: false })
-            }
-            Request::Folder(path, place) => {
-                Err(Error::new(format!("`{}` is not a folder", path.display())).at(place).help(format!(
-                    "the `path` of `{name}` is the folder that holds its `include`, `lib` or `bin`"
-                )))
-            }
+            Request::Folder(path, place) => folder(name, path).map_err(|error| error.at(place)),
             Request::Archive(archive) => {
                 self.take_lease();
                 let path = self.fetcher.install_archive(name, archive)?;
                 self.handed_out.insert(install::archive_name(name, archive));
-                Ok(Installed { version: format!("sha256:{}", &archive.sha256[..12]), path, in_store: true })
+                Ok(Installed { version: archive.version(), path, in_store: true })
             }
             Request::Packages(wanted) => {
-                let entry = self
-                    .locker
-                    .lock
-                    .as_ref()
-                    .and_then(|lock| lock.get(&wanted.key))
-                    .expect("it was just covered");
-                self.provide_entry(&entry.clone())
+                let entry = self.entry(wanted).clone();
+                let is_checked = self.handed_out.contains(&install::entry_name(&entry));
+                let installed = self.provide_entry(&entry)?;
+                if let Some(row) = wanted.row()
+                    && row.has_several_sources()
+                    && !is_checked
+                    && let Some(file) = contents::missing_in_folder(&installed.path, row)
+                {
+                    self.handed_out.remove(&install::entry_name(&entry));
+                    return Err(Error::new(format!("payload `{name}` has no `{file}`")).blame(&[row.name]));
+                }
+                Ok(installed)
             }
         }
     }
@@ -148,6 +285,11 @@ impl Provider {
     }
 }
 
-fn ninja_needs(pins: &Pins) -> Needs {
-    Needs { names: ["ninja".to_owned()].into(), pins: pins.clone(), ..Needs::default() }
+/// A `path` pin.
+fn folder(name: &str, path: &Path) -> Result<Installed> {
+    if !path.is_dir() {
+        return Err(Error::new(format!("`{}` is not a folder", path.display()))
+            .help(format!("the `path` of `{name}` is the folder that holds its `include`, `lib` or `bin`")));
+    }
+    Ok(Installed { version: "path".to_owned(), path: path.to_owned(), in_store: false })
 }

@@ -1,4 +1,4 @@
-//! From what a build needs to what is asked of each payload: pins, defaults, companions and the CUDA line.
+//! From what a build needs to what is asked of each payload: its pin, what it follows, or its default.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -6,11 +6,18 @@ use std::path::PathBuf;
 
 use rattler_conda_types::{MatchSpec, ParseStrictness, VersionSpec};
 
-use super::catalog::{self, Cuda, Recipe};
+use super::cuda_line::{cuda_line, line_of};
 use super::mirror::Address;
-use super::version::{self, is_prefix, leading, starts_with};
-use super::{Needs, Pin, Vendor};
+use super::rocm_set::RocmSet;
+use super::version::{self, leading};
 use crate::base::error::{Error, Place, Result};
+use crate::base::version::numbers;
+use crate::catalog::libraries::{self, CURAND, HIPCUB};
+use crate::catalog::payloads::{
+    self, CUDA_CCCL, CURAND_HEADERS, GCC, HIP_NVIDIA, HIP_RUNTIME_AMD, LLVM, NINJA, ROCM,
+};
+use crate::catalog::row::{Follows, Payload};
+use crate::catalog::{Needs, Pin, Vendor, releases};
 
 pub enum Request {
     Folder(PathBuf, Option<Place>),
@@ -26,16 +33,23 @@ pub struct Archive {
 }
 
 /// A payload that is made of packages.
+#[derive(Clone)]
 pub struct Wanted {
     pub key: Key,
     pub what: What,
     /// The CUDA line that its packages must belong to.
     pub cuda_line: Option<String>,
+    /// The series of the HIP runtime, which a library best comes from too.
+    pub series: Option<String>,
+    pub is_pinned: bool,
+    /// The ways out, if a requirement that hipgen chose cannot be met.
+    pub reason: Option<String>,
     pub place: Option<Place>,
 }
 
+#[derive(Clone)]
 pub enum What {
-    Payload(&'static Recipe, VersionSpec),
+    Payload(&'static Payload, VersionSpec),
     Dependency(Box<MatchSpec>),
 }
 
@@ -58,47 +72,180 @@ impl Display for Key {
     }
 }
 
-/// The requests of one build, by payload name, companions included.
-pub fn requests(needs: &Needs) -> Result<BTreeMap<String, Request>> {
-    let mut requests = BTreeMap::new();
-    let mut pending: Vec<&str> = needs.names.iter().map(String::as_str).collect();
-    while let Some(name) = pending.pop() {
-        if !requests.contains_key(name) {
-            requests.insert(name.to_owned(), request(name, needs)?);
-            pending.extend(catalog::recipe(name, needs.vendor).iter().flat_map(|recipe| recipe.companions));
+impl Request {
+    pub fn wanted(&self) -> Option<&Wanted> {
+        if let Self::Packages(wanted) = self { Some(wanted) } else { None }
+    }
+}
+
+impl Archive {
+    pub fn version(&self) -> String {
+        format!("sha256:{}", &self.sha256[..12])
+    }
+}
+
+impl Wanted {
+    fn new(key: Key, what: What) -> Self {
+        Self { key, what, cuda_line: None, series: None, is_pinned: false, reason: None, place: None }
+    }
+
+    pub fn row(&self) -> Option<&'static Payload> {
+        if let What::Payload(row, _) = self.what { Some(row) } else { None }
+    }
+
+    pub fn has_several_sources(&self) -> bool {
+        self.row().is_some_and(Payload::has_several_sources)
+    }
+
+    pub fn admits(&self, version: &str) -> bool {
+        matches!(&self.what, What::Payload(_, spec) if version::admits(spec, version))
+    }
+
+    pub fn prefers(&self, version: &str) -> bool {
+        self.series.as_ref().is_some_and(|series| version::starts_with(version, series))
+    }
+}
+
+/// Whether one of the payloads that a build names is made of packages.
+pub fn uses_lock(needs: &Needs) -> bool {
+    needs.names.iter().any(|name| !matches!(pin_of(name, needs), Some((Pin::Path(_) | Pin::Url { .. }, _))))
+}
+
+/// A build as the lock covers it, whichever options are chosen and whichever command runs.
+pub fn all_uses(needs: &Needs) -> [Needs; 2] {
+    // hipCUB changes which CCCL a build takes, and a `when` branch may leave it out.
+    let mut other = needs.clone();
+    other.names.remove(HIPCUB);
+    if needs.pins.contains_key(NINJA) {
+        other.names.insert(NINJA.to_owned());
+    }
+    [needs.clone(), other]
+}
+
+/// Orders payloads so that each comes after those whose versions it follows.
+pub fn turn(name: &str) -> u8 {
+    match name {
+        CUDA_CCCL => 2,
+        _ => libraries::LIBRARIES.iter().any(|row| row.name == name).into(),
+    }
+}
+
+/// A payload that no build steers.
+pub fn unpinned(name: &str) -> Result<Wanted> {
+    let asker = Asker {
+        needs: &Needs::default(),
+        set: &RocmSet::Default,
+        versions: &BTreeMap::new(),
+        locked: &|_| None,
+    };
+    asker.payload(name, None)
+}
+
+/// Makes one build's requests.
+pub struct Asker<'a> {
+    pub needs: &'a Needs,
+    pub set: &'a RocmSet,
+    /// Of the build's payloads that have had their turn.
+    pub versions: &'a BTreeMap<String, String>,
+    /// The version that the lock has for a key.
+    pub locked: &'a dyn Fn(&Key) -> Option<String>,
+}
+
+impl Asker<'_> {
+    pub fn request(&self, name: &str) -> Result<Request> {
+        let (pin, place) =
+            pin_of(name, self.needs).map_or((None, None), |(pin, place)| (Some(pin), place.clone()));
+        let packages = |pinned| {
+            let wanted = self.payload(name, pinned)?;
+            Ok(Request::Packages(Box::new(Wanted { place: place.clone().or(wanted.place), ..wanted })))
+        };
+        let request = match pin {
+            Some(Pin::Path(path)) => Ok(Request::Folder(path.clone(), place.clone())),
+            Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()),
+            Some(Pin::Conda(spec)) => dependency(name, spec, place.clone()),
+            Some(Pin::Version(version)) => packages(Some(version.trim())),
+            None => packages(None),
+        };
+        request.map_err(|error| error.at(&place))
+    }
+
+    fn payload(&self, name: &str, pinned: Option<&str>) -> Result<Wanted> {
+        let needs = self.needs;
+        let row = payloads::find(name, needs.vendor).ok_or_else(|| no_source(name, needs.vendor))?;
+        let version = pinned.or_else(|| self.followed(row));
+        let cuda_line = line_of(row, version, needs)?;
+        let platform = row.vendor.map(|vendor| vendor.platform_name().to_owned());
+        let variant = cuda_line.as_ref().map(|line| format!("CUDA {line}")).or(platform);
+        let key = |requirement: &str| Key {
+            payload: name.to_owned(),
+            requirement: requirement.to_owned(),
+            variant: variant.clone(),
+        };
+
+        // A lock of an earlier release answers that release's question.
+        let locked = |requirement: &str| (self.locked)(&key(requirement));
+        let requirement = match (version, row.former_default) {
+            (None, Some(former)) if locked(former).is_some() => former,
+            (None, _) => row.default,
+            (Some(series), _) if pinned.is_none() && row.follows == Follows::HipNvidia => {
+                let still_goes =
+                    locked(row.default).is_some_and(|old| leading(&old, 1) == leading(series, 1));
+                if still_goes { row.default } else { series }
+            }
+            (Some(version), _) => version,
+        };
+        let spec = version::spec(requirement).ok_or_else(|| {
+            Error::new(format!("`{requirement}` is not a version of `{name}`")).help(
+                "write a version or its start, as in \"21.1.8\" or \"21\", or a range, as in \">=20,<22\"",
+            )
+        })?;
+
+        let mut wanted = Wanted::new(key(requirement), What::Payload(row, spec));
+        wanted.is_pinned = pinned.is_some();
+        if row.follows == Follows::Rocm {
+            wanted.series = self.versions.get(HIP_RUNTIME_AMD).map(|runtime| leading(runtime, 2).to_owned());
+            wanted.place = needs.pins.get(ROCM).and_then(|(_, place)| place.clone());
+        }
+        let is_for_cuda_13 = pinned.is_none() && requirement == releases::HIP_FOR_CUDA_13;
+        if is_for_cuda_13 {
+            let (line, release) = (releases::DEFAULT_CUDA_LINE, releases::NEWEST_ROCM);
+            wanted.reason = Some(format!(
+                "CUDA 13 needs `{HIP_NVIDIA} = \"{release}\"`, which only AMD's repository has; \
+                 older headers work with `cuda{line}` in the accelerator"
+            ));
+        }
+        if cuda_line.is_some() || is_for_cuda_13 {
+            wanted.place = needs.cuda_line.as_ref().and_then(|(_, place)| place.clone());
+        }
+        Ok(Wanted { cuda_line, ..wanted })
+    }
+
+    /// The version that the rest of the build calls for, in place of an unpinned payload's default.
+    fn followed(&self, row: &Payload) -> Option<&str> {
+        let release = if let RocmSet::Release(release) = self.set { Some(release.as_str()) } else { None };
+        let line = || cuda_line(self.needs);
+        match (row.follows, row.name) {
+            (Follows::Rocm, _) => release,
+            (Follows::HipNvidia, _) => {
+                Some(self.versions.get(HIP_NVIDIA).map_or("5.7", |hip| leading(hip, 2)))
+            }
+            (_, LLVM) if self.needs.vendor == Some(Vendor::Amd) => releases::llvm_for_rocm(release?),
+            (_, HIP_NVIDIA) if numbers(&line()) >= numbers("13") => Some(releases::HIP_FOR_CUDA_13),
+            (_, GCC) => releases::gcc_for_cuda(&line()),
+            (_, CUDA_CCCL) if self.needs.names.contains(HIPCUB) => {
+                let is_old = self.versions.get(HIPCUB).is_none_or(|hipcub| numbers(hipcub) < numbers("7"));
+                let is_too_new = matches!(line().as_str(), "12" | "12.8" | "12.9");
+                (is_old && is_too_new).then_some(releases::CCCL_FOR_OLD_HIPCUB)
+            }
+            _ => None,
         }
     }
-    Ok(requests)
-}
-
-/// The builds as the lock covers them, whichever options are chosen and whichever command runs.
-pub fn all_uses(builds: &[Needs]) -> Vec<Needs> {
-    let mut uses = builds.to_vec();
-    for needs in builds {
-        // hipCUB changes which CCCL a build takes, and a `when` branch may leave it out.
-        let mut other = needs.clone();
-        other.names.remove("hipcub");
-        other.names.extend(needs.pins.keys().filter(|name| *name == "ninja").cloned());
-        uses.push(other);
-    }
-    uses
-}
-
-fn request(name: &str, needs: &Needs) -> Result<Request> {
-    let (pin, place) = pin_of(name, needs).map_or((None, None), |(pin, place)| (Some(pin), place.clone()));
-    let request = match pin {
-        Some(Pin::Path(path)) => Ok(Request::Folder(path.clone(), place.clone())),
-        Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()),
-        Some(Pin::Conda(spec)) => dependency(name, spec, place.clone()),
-        Some(Pin::Version(version)) => payload(name, Some(version.trim()), place.clone(), needs),
-        None => payload(name, None, None, needs),
-    };
-    request.map_err(|error| error.at(&place))
 }
 
 /// cuRAND's library follows the version of its headers.
 fn pin_of<'a>(name: &str, needs: &'a Needs) -> Option<&'a (Pin, Option<Place>)> {
-    needs.pins.get(name).or_else(|| needs.pins.get("libcurand").filter(|_| name == "libcurand-runtime"))
+    let headers = if name == CURAND { needs.pins.get(CURAND_HEADERS) } else { None };
+    needs.pins.get(name).or(headers)
 }
 
 fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Result<Request> {
@@ -123,75 +270,12 @@ fn dependency(name: &str, text: &str, place: Option<Place>) -> Result<Request> {
     }
     let key = Key { payload: name.to_owned(), requirement: text.trim().to_owned(), variant: None };
     let what = What::Dependency(Box::new(spec));
-    Ok(Request::Packages(Box::new(Wanted { key, what, cuda_line: None, place })))
-}
-
-fn payload(name: &str, pinned: Option<&str>, place: Option<Place>, needs: &Needs) -> Result<Request> {
-    let recipe = catalog::recipe(name, needs.vendor).ok_or_else(|| no_source(name, needs.vendor))?;
-    let version = pinned.or_else(|| chosen_for_others(name, needs));
-    let requirement = version.unwrap_or(recipe.default);
-    let spec = version::spec(requirement).ok_or_else(|| {
-        Error::new(format!("`{requirement}` is not a version of `{name}`"))
-            .help("write a version or its start, as in \"21.1.8\" or \"21\", or a range, as in \">=20,<22\"")
-    })?;
-    let cuda_line = line_of(recipe, version, needs)?;
-    let platform = recipe.vendor.map(|vendor| vendor.platform_name().to_owned());
-    let variant = cuda_line.as_ref().map(|line| format!("CUDA {line}")).or(platform);
-    let key = Key { payload: name.to_owned(), requirement: requirement.to_owned(), variant };
-    let place = place.or_else(|| needs.cuda_line.as_ref().filter(|_| cuda_line.is_some())?.1.clone());
-    Ok(Request::Packages(Box::new(Wanted { key, what: What::Payload(recipe, spec), cuda_line, place })))
-}
-
-/// The CUDA line that a payload must belong to, where its own `version` does not settle that.
-fn line_of(recipe: &Recipe, version: Option<&str>, needs: &Needs) -> Result<Option<String>> {
-    let named = needs.cuda_line.as_ref().map(|(line, _)| line.as_str());
-    Ok(match (recipe.cuda, version, named) {
-        (Cuda::No, ..) | (_, Some(_), None) => None,
-        (_, None, _) => Some(cuda_line(needs)),
-        (follows, Some(version), Some(line)) if follows == Cuda::Library || !is_prefix(version) => {
-            Some(line.to_owned())
-        }
-        (_, Some(version), Some(line)) if starts_with(line, version) => Some(line.to_owned()),
-        (follows, Some(version), Some(line)) => {
-            let binding = if follows == Cuda::Major { leading(line, 1) } else { line };
-            if !starts_with(version, binding) {
-                return Err(contradiction(recipe.name, version, line));
-            }
-            None
-        }
-    })
-}
-
-/// The version that the rest of the build calls for, in place of an unpinned payload's default.
-fn chosen_for_others(name: &str, needs: &Needs) -> Option<&'static str> {
-    match name {
-        "cuda-cccl" if needs.names.contains("hipcub") => {
-            matches!(cuda_line(needs).as_str(), "12" | "12.8" | "12.9").then_some(catalog::CCCL_FOR_HIPCUB)
-        }
-        "gcc" => catalog::gcc_for_cuda(&cuda_line(needs)),
-        _ => None,
-    }
-}
-
-/// The most exact line that the accelerator and the pins of the compiler and runtime agree on.
-pub fn cuda_line(needs: &Needs) -> String {
-    let pinned = ["cuda-nvcc", "cuda-cudart"].into_iter().filter_map(|name| match needs.pins.get(name) {
-        Some((Pin::Version(version), _)) if is_prefix(version) => Some(leading(version, 2)),
-        _ => None,
-    });
-    let lines = needs.cuda_line.iter().map(|(line, _)| line.as_str()).chain(pinned);
-    let line = lines.reduce(|line, other| if starts_with(other, line) { other } else { line });
-    line.unwrap_or(catalog::DEFAULT_CUDA_LINE).to_owned()
-}
-
-fn contradiction(name: &str, version: &str, line: &str) -> Error {
-    Error::new(format!("`{name}` is pinned to {version}, but the accelerator asks for CUDA {line}"))
-        .help(format!("remove the pin, or write `cuda{}` in the accelerator", leading(version, 2)))
+    Ok(Request::Packages(Box::new(Wanted { place, ..Wanted::new(key, what) })))
 }
 
 fn no_source(name: &str, vendor: Option<Vendor>) -> Error {
-    if !catalog::names().contains(&name) {
-        return Error::new(format!("unknown payload `{name}`")).suggest(name, catalog::names());
+    if !payloads::names().contains(&name) {
+        return Error::new(format!("unknown payload `{name}`")).suggest(name, payloads::names());
     }
     Error::new(format!("no package of `{name}` exists for the `{}` platform", vendor.map_or("cpu", Vendor::platform_name))).help(format!(
         "build it yourself and write `{name} = {{ path = \"DIR\" }}` in [payloads], or name a `toolkit` that holds it"

@@ -1,201 +1,120 @@
-//! From a requirement to exact files: each source of the payload in turn, until one has it.
+//! From a requirement to exact files: each source of the payload in turn, until one has them.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry::{Occupied, Vacant};
-use std::env::consts::ARCH;
 
 use itertools::Itertools;
-use rattler_conda_types::{MatchSpec, Version, VersionSpec};
 
-use super::catalog::{Recipe, Source};
 use super::install::Fetcher;
-use super::lockfile::{Entry, Origin, Package};
-use super::request::{Key, Wanted, What};
-use super::settings::DEBIAN_MIRROR;
-use super::{conda, debian, version};
+use super::lockfile::Entry;
+use super::request::{Wanted, What};
+use super::search::{Offer, Rejection, Search};
+use super::sources::{self, About, CondaForge, Source};
+use super::version;
 use crate::base::error::{Error, Result, quoted};
+use crate::catalog::payloads::{self, CUDA_CUDART, ROCM};
+use crate::catalog::releases::NEWEST_ROCM;
+use crate::catalog::row::{CONDA_FORGE, Follows, Payload};
 
-/// How many versions a message lists, and how many a solve falls back through.
-const MOST_VERSIONS: usize = 12;
-
-/// Holds the indexes, each read when it is first needed.
-#[derive(Default)]
+/// Holds the sources, each of which reads an index when it first needs it.
 pub struct Resolver {
-    conda: Option<conda::Index>,
-    debian: HashMap<&'static str, debian::Index>,
-}
-
-struct Found {
-    version: String,
-    source: Origin,
-    packages: Vec<Package>,
-}
-
-/// What was learnt from the sources that had nothing.
-#[derive(Default)]
-struct Search {
-    versions: Vec<Version>,
-    notes: Vec<String>,
+    /// It also serves the manifest's own dependencies.
+    conda: CondaForge,
+    others: Vec<Box<dyn Source>>,
+    /// The sources that could not be read, which are not asked again.
+    broken: HashMap<&'static str, Error>,
+    pub rejections: Vec<Rejection>,
 }
 
 impl Resolver {
+    pub fn new() -> Self {
+        let others = sources::all().into_iter().filter(|source| source.about().name != CONDA_FORGE).collect();
+        Self { conda: CondaForge::default(), others, broken: HashMap::new(), rejections: Vec::new() }
+    }
+
     pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
-        if ARCH != "x86_64" {
-            return Err(Error::new(format!(
-                "there are payloads for x86_64 only, and this machine is {ARCH}"
-            ))
-            .help("name an installed toolkit with `--toolkit`"));
-        }
-        let Found { version, source, packages } = match &wanted.what {
-            What::Payload(recipe, spec) => self.payload(fetcher, wanted, recipe, spec)?,
-            What::Dependency(spec) => self.dependency(fetcher, wanted, spec)?,
+        fetcher.settings.package_names()?;
+        let rejections = self.rejections.clone();
+        let mut search = Search::new(wanted, fetcher, &rejections);
+        let offer = match &wanted.what {
+            What::Payload(row, _) => self.payload(fetcher, row, &mut search)?,
+            What::Dependency(spec) => {
+                let mirror = fetcher.mirror(self.conda.about()).map_err(|error| error.at(&wanted.place))?;
+                self.conda.dependency(&mirror, spec, &mut search)?
+            }
         };
-        let Key { payload, requirement, variant } = wanted.key.clone();
-        let entry = Entry { payload, requirement, variant, version, source, packages };
-        entry.check().map_err(|cause| Error::new(format!("the index of {source} is damaged: {cause}")))?;
-        Ok(entry)
+        offer.entry(wanted)
     }
 
-    fn conda(&mut self, fetcher: &Fetcher) -> Result<&conda::Index> {
-        let index = self.conda.take().map_or_else(|| conda::Index::fetch(fetcher), Ok)?;
-        Ok(self.conda.insert(index))
-    }
+    fn payload(&mut self, fetcher: &Fetcher, row: &Payload, search: &mut Search) -> Result<Offer> {
+        let mut obstacles: Vec<Error> = Vec::new();
+        let mut asked = Vec::new();
+        for packages in row.packages {
+            let mut others = self.others.iter_mut().map(Box::as_mut);
+            let source =
+                others.find(|source| source.about().name == packages.source).unwrap_or(&mut self.conda);
+            let about = source.about();
+            let mirror = self.broken.get(about.name).cloned().map_or_else(|| fetcher.mirror(about), Err);
+            let was_reachable = mirror.is_ok();
 
-    fn debian(&mut self, fetcher: &Fetcher, suite: &'static str) -> Result<&debian::Index> {
-        Ok(match self.debian.entry(suite) {
-            Occupied(index) => index.into_mut(),
-            Vacant(slot) => slot.insert(debian::Index::fetch(fetcher, suite)?),
-        })
-    }
-
-    fn payload(
-        &mut self,
-        fetcher: &Fetcher,
-        wanted: &Wanted,
-        recipe: &Recipe,
-        spec: &VersionSpec,
-    ) -> Result<Found> {
-        let line = wanted.cuda_line.as_deref();
-        let mut search = Search::default();
-        for source in recipe.sources {
-            let found = match *source {
-                Source::Conda { packages } | Source::CondaSolved { packages, .. } => {
-                    from_conda(self.conda(fetcher)?, source, packages, spec, line, &mut search)?
+            match mirror.and_then(|mirror| source.resolve(&mirror, packages, search)) {
+                Ok(Some(offer)) => return Ok(offer),
+                Ok(None) => asked.push(whereabouts(fetcher, about, packages.names[0])),
+                Err(error) if !row.has_several_sources() => return Err(error),
+                Err(error) => {
+                    if was_reachable {
+                        fetcher.progress.line(format!("Passing over {}: {}", about.title, error.message()));
+                        self.broken.insert(about.name, error.clone());
+                    }
+                    obstacles.push(error);
                 }
-                Source::Debian { .. } if fetcher.settings.debian.is_none() => {
-                    search
-                        .notes
-                        .push(format!("Debian's archive may have it: name a mirror in `{DEBIAN_MIRROR}`"));
-                    None
-                }
-                Source::Debian { suite, packages, extra } => {
-                    let offer = self.debian(fetcher, suite)?.pick(packages.iter().chain(extra));
-                    search.versions.extend(offer.iter().flat_map(|(version, _)| version.parse()));
-                    let offer = offer.filter(|(version, _)| version::admits(spec, version));
-                    offer.map(|(version, packages)| Found { version, source: Origin::Debian, packages })
-                }
-            };
-            if let Some(found) = found {
-                return Ok(found);
             }
         }
-        let name = recipe.name;
-        let default = version::spec(recipe.default).expect("the defaults are valid");
-        let others = || search.versions.iter().filter(|version| !spec.matches(version));
-        let best = others().filter(|version| default.matches(version)).max().or(others().max());
-        let help = match (best, line) {
-            (Some(best), _) => format!("write `{name} = \"{best}\"` in [payloads], or remove the pin"),
-            (None, Some(_)) => {
-                let lines = self.conda(fetcher)?.versions(&["cuda-cudart_linux-64"], None)?;
-                let lines = lines
-                    .iter()
-                    .rev()
-                    .map(|release| format!("cuda{}", version::leading(&release.to_string(), 2)));
+
+        if row.has_several_sources() && !asked.is_empty() {
+            search.notes.insert(0, format!("looked for {}", asked.join(", for ")));
+        }
+        search.notes.extend(obstacles.iter().map(|error| error.message().to_owned()));
+        let remedies = obstacles.iter().flat_map(Error::helps).cloned().collect_vec();
+        let advice = self.advice(fetcher, row, search)?;
+        Err([advice].into_iter().chain(remedies).unique().fold(search.failure(), Error::help))
+    }
+
+    /// The line to type, for a payload that no source has.
+    fn advice(&mut self, fetcher: &Fetcher, row: &Payload, search: &Search) -> Result<String> {
+        let (name, wanted) = (row.name, search.wanted);
+        let default = version::spec(row.default).expect("the defaults are valid");
+        let versions = search.versions.iter();
+        let best = versions.clone().filter(|version| default.matches(version)).max().or(versions.max());
+        let own_copy = format!("write `{name} = {{ path = \"DIR\" }}` in [payloads], for a copy of your own");
+
+        Ok(match best {
+            Some(best) if row.follows == Follows::Rocm && !wanted.is_pinned => {
+                let newest = search.versions.iter().max().unwrap_or(best).to_string();
+                let has_newest =
+                    search.versions.iter().any(|it| version::starts_with(&it.to_string(), NEWEST_ROCM));
+                let series = if has_newest { NEWEST_ROCM } else { version::leading(&newest, 2) };
+                format!("write `{ROCM} = \"{series}\"` in [payloads]")
+            }
+            Some(best) if wanted.is_pinned => {
+                format!("write `{name} = \"{best}\"` in [payloads], or remove the pin")
+            }
+            _ if wanted.cuda_line.is_some() => {
+                let runtime =
+                    payloads::find(CUDA_CUDART, None).expect("it is in the catalog").packages[0].names[0];
+                let releases = self.conda.versions(&fetcher.mirror(self.conda.about())?, runtime)?;
+                let lines =
+                    releases.iter().rev().map(|release| format!("cuda{}", version::leading(release, 2)));
                 format!(
                     "name another line in the accelerator: CUDA's runtime exists for {}",
                     quoted(lines.dedup())
                 )
             }
-            (None, None) => {
-                format!("write `{name} = {{ path = \"DIR\" }}` in [payloads], for a copy of your own")
-            }
-        };
-        Err(search.failure(wanted).help(help))
-    }
-
-    fn dependency(&mut self, fetcher: &Fetcher, wanted: &Wanted, spec: &MatchSpec) -> Result<Found> {
-        let index = self.conda(fetcher)?;
-        let name = spec.name.as_exact().expect("`request` admits only exact names").as_normalized();
-        let mut search = Search { versions: index.versions(&[name], None)?, notes: Vec::new() };
-        let Some(newest) = search.versions.first() else {
-            let error = Error::new(format!("conda-forge has no package `{name}`")).at(&wanted.place);
-            let near = index.names().filter(|other| strsim::osa_distance(name, other) <= 1 + name.len() / 8);
-            return Err(error
-                .suggest(name, near)
-                .help("or take it from the machine, with `pkg-config` or folders"));
-        };
-        let help = format!("the newest is `{{ conda = \"{name} {newest}\" }}`");
-        if search
-            .versions
-            .iter()
-            .any(|version| spec.version.as_ref().is_none_or(|spec| spec.matches(version)))
-        {
-            match index.solve(vec![spec.clone()], &[])? {
-                Ok(packages) => {
-                    let version = packages.last().map(|root| root.version.clone()).unwrap_or_default();
-                    return Ok(Found { version, source: Origin::CondaForge, packages });
-                }
-                Err(account) => search.notes.push(account),
-            }
-        }
-        Err(search.failure(wanted).help(help))
+            _ => wanted.reason.clone().map_or(own_copy.clone(), |reason| format!("{reason}; or {own_copy}")),
+        })
     }
 }
 
-fn from_conda(
-    index: &conda::Index,
-    source: &Source,
-    names: &[&str],
-    spec: &VersionSpec,
-    line: Option<&str>,
-    search: &mut Search,
-) -> Result<Option<Found>> {
-    let versions = index.versions(names, line)?;
-    let mut first_account = None;
-    for version in versions.iter().filter(|version| spec.matches(version)).take(MOST_VERSIONS) {
-        let packages = match source {
-            Source::CondaSolved { extra, without, .. } => {
-                let exact = names.iter().map(|name| conda::match_spec(&format!("{name} =={version}")));
-                index
-                    .solve(exact.chain(extra.iter().map(|spec| conda::match_spec(spec))).collect(), without)?
-            }
-            _ => Ok(index.pick(names, version, line)?),
-        };
-        match packages {
-            Ok(packages) => {
-                return Ok(Some(Found {
-                    version: version.to_string(),
-                    source: Origin::CondaForge,
-                    packages,
-                }));
-            }
-            Err(account) => first_account = first_account.or(Some(account)),
-        }
-    }
-    search.notes.extend(first_account);
-    search.versions.extend(versions);
-    Ok(None)
-}
-
-impl Search {
-    fn failure(&self, wanted: &Wanted) -> Error {
-        let versions = self.versions.iter().sorted().dedup().tail(MOST_VERSIONS).join(", ");
-        let scope = wanted.cuda_line.as_ref().map(|line| format!(" for CUDA {line}")).unwrap_or_default();
-        let error = Error::new(format!("no source has {}", wanted.key)).at(&wanted.place);
-        let error = match versions.as_str() {
-            "" => error.note(format!("the mirrors have no version of it{scope}")),
-            _ => error.note(format!("the newest versions{scope} are {versions}")),
-        };
-        self.notes.iter().unique().fold(error, |error, note| error.note(note.trim_end()))
-    }
+fn whereabouts(fetcher: &Fetcher, source: &'static About, package: &str) -> String {
+    let address = fetcher.mirror(source).map(|mirror| format!(" (`{}`)", mirror.address)).unwrap_or_default();
+    format!("`{package}` in {}{address}", source.title)
 }

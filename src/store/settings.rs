@@ -1,44 +1,45 @@
 //! The machine's settings: where the store is, and where packages come from.
 
-#![expect(clippy::disallowed_methods)]
-
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{fs, io};
 
-use rattler_conda_types::ChannelConfig;
-use serde::Deserialize;
+use itertools::Itertools;
+use toml::{Spanned, Value};
 
-use super::apt;
 use super::disk::Store;
 use super::mirror::Address;
-use crate::base::error::{Error, IoContext, Result};
+use super::sources::{self, About};
+use crate::base::env;
+use crate::base::error::{Error, IoContext, Result, quoted};
+use crate::catalog::hosts::{Host, PackageNames};
 
-pub const CONDA_MIRROR: &str = "HIPGEN_CONDA_MIRROR";
-pub const DEBIAN_MIRROR: &str = "HIPGEN_DEBIAN_MIRROR";
-pub const DEBIAN_KEYRING: &str = "HIPGEN_DEBIAN_KEYRING";
-const TIMEOUT: &str = "HIPGEN_TIMEOUT";
+const KEYRING_KEY: &str = "debian-keyring";
+const TIMEOUT_KEY: &str = "timeout";
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub store: PathBuf,
-    /// The channel: the folder that holds `linux-64` and `noarch`.
-    pub(super) conda: Address,
-    /// The archive: the folder that holds `dists` and `pool`.
-    pub(super) debian: Option<Address>,
+    pub(super) host: &'static Host,
+    /// By the name of the source.
+    pub(super) mirrors: BTreeMap<&'static str, MirrorSetting>,
     pub(super) keyring: PathBuf,
     /// How long a server may stall.
     pub(super) timeout: Duration,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct ConfigFile {
-    conda_mirror: Option<String>,
-    debian_mirror: Option<String>,
-    debian_keyring: Option<PathBuf>,
-    timeout: Option<u32>,
+#[derive(Clone, Debug)]
+pub enum MirrorSetting {
+    At(Address),
+    /// The user wrote `none`.
+    Off,
+    /// There is no setting, and no default on this machine.
+    Unknown,
 }
+
+/// The values of `config.toml`, by key.
+type Config = BTreeMap<String, Value>;
 
 impl Settings {
     /// What is there never changes.
@@ -46,81 +47,109 @@ impl Settings {
         path.starts_with(Store { root: self.store.clone() }.payloads())
     }
 
-    pub fn from_environment() -> Result<Self> {
-        let config = match dirs::config_dir() {
+    pub fn from_environment(host: &'static Host) -> Result<Self> {
+        let config = match env::config_dir() {
             Some(folder) => read_config(&folder.join("hipgen/config.toml"))?,
-            None => ConfigFile::default(),
+            None => Config::new(),
         };
-        let conda = mirror(CONDA_MIRROR, "conda-mirror", config.conda_mirror)?;
-        let debian = mirror(DEBIAN_MIRROR, "debian-mirror", config.debian_mirror)?;
-        let keyring = path_variable(DEBIAN_KEYRING).or(config.debian_keyring);
+        let mut mirrors = BTreeMap::new();
+        for source in sources::all() {
+            let by_default = || source.default_mirror().map_or(MirrorSetting::Unknown, MirrorSetting::At);
+            mirrors.insert(source.about().name, mirror(source.about(), &config)?.unwrap_or_else(by_default));
+        }
+        let keyring = env::DEBIAN_KEYRING.path().or_else(|| Some(config.get(KEYRING_KEY)?.as_str()?.into()));
         Ok(Self {
             store: store()?,
-            conda: conda.map_or_else(default_channel, Ok)?,
-            debian: debian.or_else(|| apt::debian_mirror(Path::new("/etc/apt"))),
             keyring: keyring.unwrap_or_else(|| "/usr/share/keyrings/debian-archive-keyring.gpg".into()),
-            timeout: timeout(config.timeout)?,
+            timeout: timeout(&config)?,
+            host,
+            mirrors,
         })
     }
 
-    pub(super) fn debian_mirror(&self) -> Result<&Address> {
-        self.debian.as_ref().ok_or_else(|| {
-            Error::new("this machine names no mirror of Debian's archive").help(format!(
-                "set `{DEBIAN_MIRROR}` to one, or run `hipgen update` to look in conda-forge again"
-            ))
+    pub(super) fn mirror(&self, source: &About) -> Result<&Address> {
+        let About { title, variable, .. } = source;
+        match &self.mirrors[source.name] {
+            MirrorSetting::At(address) => Ok(address),
+            MirrorSetting::Off => Err(Error::new(format!("{title} is turned off: its mirror is `none`"))
+                .help(format!("set `{variable}` to a mirror of {title}"))),
+            MirrorSetting::Unknown => Err(Error::new(format!("this machine names no mirror of {title}"))
+                .help(format!("set `{variable}` to a mirror of {title}"))),
+        }
+    }
+
+    /// The mirrors that are folders of this machine.
+    pub(super) fn local_mirrors(&self) -> impl Iterator<Item = (&Address, PathBuf)> {
+        self.mirrors.values().filter_map(|mirror| match mirror {
+            MirrorSetting::At(address) => Some((address, address.local()?)),
+            MirrorSetting::Off | MirrorSetting::Unknown => None,
         })
     }
-}
 
-fn text_variable(name: &str) -> Option<String> {
-    path_variable(name).map(|value| value.to_string_lossy().into_owned())
-}
-
-fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    pub(super) fn package_names(&self) -> Result<&'static PackageNames> {
+        self.host.packages.as_ref().ok_or_else(|| {
+            Error::new(format!("there are payloads for x86_64 only, and this machine is {}", self.host.arch))
+                .help("name an installed toolkit with `--toolkit`")
+        })
+    }
 }
 
 fn store() -> Result<PathBuf> {
-    let store = path_variable("HIPGEN_HOME").or_else(|| Some(dirs::cache_dir()?.join("hipgen")));
+    let store = env::HOME.path().or_else(|| Some(env::cache_dir()?.join("hipgen")));
     let store = store.ok_or_else(|| {
         Error::new("there is no home folder to keep payloads in").help("set `HIPGEN_HOME` to a folder")
     })?;
     Ok(std::path::absolute(&store).cannot("find", &store)?.components().collect())
 }
 
-fn mirror(variable: &str, key: &str, configured: Option<String>) -> Result<Option<Address>> {
-    match text_variable(variable) {
-        Some(text) => Address::parse(&text, &format!("`{variable}`")).map(Some),
-        None => configured.map(|text| Address::parse(&text, &format!("`{key}` in config.toml"))).transpose(),
+fn mirror(source: &About, config: &Config) -> Result<Option<MirrorSetting>> {
+    let configured =
+        || Some((config.get(source.key)?.as_str()?.to_owned(), format!("`{}` in config.toml", source.key)));
+    let given = source.variable.text().map(|text| (text, format!("`{}`", source.variable)));
+    let Some((text, setting)) = given.or_else(configured) else { return Ok(None) };
+    if text.trim().eq_ignore_ascii_case("none") {
+        return Ok(Some(MirrorSetting::Off));
     }
+    Ok(Some(MirrorSetting::At(Address::parse(&text, &setting)?)))
 }
 
-fn default_channel() -> Result<Address> {
-    let alias = ChannelConfig::default_with_root_dir(PathBuf::new()).channel_alias;
-    Ok(Address::parse(alias.as_str(), "the default channel")?.join("conda-forge"))
-}
-
-fn timeout(configured: Option<u32>) -> Result<Duration> {
-    let seconds = text_variable(TIMEOUT).map_or(configured.or(Some(30)), |text| text.parse().ok());
-    match seconds {
+fn timeout(config: &Config) -> Result<Duration> {
+    let configured = config.get(TIMEOUT_KEY).map_or(Some(30), |value| value.as_integer()?.try_into().ok());
+    match env::TIMEOUT.text().map_or(configured, |text| text.parse::<u32>().ok()) {
         Some(seconds @ 1..) => Ok(Duration::from_secs(seconds.into())),
-        _ => Err(Error::new(format!("`{TIMEOUT}`, or `timeout` in config.toml, is not a number of seconds"))
-            .help("write a whole number, 1 or more")),
+        _ => Err(Error::new(format!(
+            "`{}`, or `timeout` in config.toml, is not a number of seconds",
+            env::TIMEOUT
+        ))
+        .help("write a whole number, 1 or more")),
     }
 }
 
 /// Errors give the line's number and not its text, which may hold credentials.
-fn read_config(path: &Path) -> Result<ConfigFile> {
+fn read_config(path: &Path) -> Result<Config> {
     let text = match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(ConfigFile::default()),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Config::new()),
         text => text.cannot("read", path)?,
     };
-    toml::from_str(&text).map_err(|cause| {
-        let before = &text.as_bytes()[..cause.span().map_or(0, |span| span.start)];
-        let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-        let unknown_key = cause.message().starts_with("unknown field");
-        let cause = if unknown_key { "has an unknown key" } else { "is not `key = value` with a value of the key's type" };
+    let text_keys = sources::all().iter().map(|source| source.about().key).chain([KEYRING_KEY]).collect_vec();
+    let refuse = |offset: usize, cause: &str| {
+        let line = text.as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count() + 1;
         Error::io("read", path, format!("line {line} {cause}"))
-            .help("the keys are `conda-mirror`, `debian-mirror` and `debian-keyring` (strings), and `timeout` (seconds)")
-    })
+            .help(format!("the keys are {} (strings), and `{TIMEOUT_KEY}` (seconds)", quoted(&text_keys)))
+    };
+    let malformed = "is not `key = value` with a value of the key's type";
+
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
+        .map_err(|cause| refuse(cause.span().map_or(0, |span| span.start), malformed))?;
+    for (key, value) in &table {
+        match key.get_ref().as_str() {
+            TIMEOUT_KEY if value.is_integer() => {}
+            name if text_keys.contains(&name) && value.is_str() => {}
+            name if name == TIMEOUT_KEY || text_keys.contains(&name) => {
+                return Err(refuse(key.span().start, malformed));
+            }
+            _ => return Err(refuse(key.span().start, "has an unknown key")),
+        }
+    }
+    Ok(table.into_iter().map(|(key, value)| (key.into_inner(), value)).collect())
 }

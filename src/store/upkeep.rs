@@ -20,7 +20,11 @@ pub struct Item {
     pub users: Vec<PathBuf>,
 }
 
+/// The paths that the builds in a folder name, whether or not they are selected.
+pub type PathsInUse = fn(&Path) -> Vec<PathBuf>;
+
 pub struct Upkeep {
+    paths_in_use: PathsInUse,
     store: Store,
     progress: Progress,
 }
@@ -32,16 +36,22 @@ pub struct Garbage {
 }
 
 impl Upkeep {
-    pub fn new(settings: &Settings, quiet: bool) -> Self {
-        Self { store: Store { root: settings.store.clone() }, progress: Progress { quiet } }
+    pub fn new(settings: &Settings, quiet: bool, paths_in_use: PathsInUse) -> Self {
+        Self { paths_in_use, store: Store { root: settings.store.clone() }, progress: Progress { quiet } }
     }
 
     pub fn items(&self) -> Result<Vec<Item>> {
         let mut users: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        for (_, Registration { folder, entries }) in self.registrations()? {
-            for entry in entries.into_iter().filter(|_| may_exist(&folder)) {
-                users.entry(entry).or_default().push(folder.clone());
+        let payloads = self.store.payloads();
+        for (_, Registration { folder, mut entries }) in self.registrations()? {
+            if !may_exist(&folder) {
+                continue;
             }
+            let paths = (self.paths_in_use)(&folder);
+            let named =
+                paths.iter().filter_map(|path| path.strip_prefix(&payloads).ok()?.iter().next()?.to_str());
+            entries.extend(named.map(str::to_owned));
+            entries.into_iter().for_each(|entry| users.entry(entry).or_default().push(folder.clone()));
         }
         let item = |name: String| Item {
             complete: self.store.is_complete(&name),
@@ -61,6 +71,7 @@ impl Upkeep {
 
     /// How a complete entry differs from what was installed.
     pub fn differences(&self, item: &Item) -> Result<Vec<String>> {
+        let _shared = self.store.share();
         let _lease = self.store.lease();
         inventory::differences(&self.store.payloads().join(&item.name))
     }
@@ -92,6 +103,7 @@ impl Upkeep {
     }
 
     fn monopolise(&self) -> Result<fs::File> {
+        let _shared = self.store.share();
         self.store.monopolise(|| self.progress.line("Waiting for other hipgen runs to finish with the store"))
     }
 

@@ -28,7 +28,7 @@ pub struct Environment {
 impl Environment {
     /// What is recorded wins over the process's own environment.
     pub fn new(mut recorded: RecordedEnvironment) -> Result<Self> {
-        let mut settings = Settings::from_environment()?;
+        let mut settings = Settings::from_environment(super::this_host())?;
         if let Some(store) = recorded.store.take() {
             settings.store = store;
         }

@@ -3,5 +3,6 @@
 pub mod doctor;
 pub mod install;
 pub mod scaffold;
+pub mod store_users;
 pub mod testing;
 pub mod timings;

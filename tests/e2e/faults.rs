@@ -224,7 +224,6 @@ fn an_archive_cannot_write_outside_its_folder() {
     site.channel.add_rocm();
     for tar in escapes() {
         site.debian.add("forky", "libamdhip64-dev", "6.4.3", Tar::default(), tar);
-        site.hipgen("update").ok();
         site.hipgen("fetch").exits(1).says("leads out of the archive's folder");
     }
     for tar in escapes() {
@@ -246,10 +245,12 @@ fn install_scripts_never_run() {
     let script = format!("#!/bin/sh\ntouch {}\n", site.path("ran").display());
     site.channel.add_rocm();
     site.channel.add(
-        Package::new("hip-runtime-amd", "6.4.0").file("bin/.hip-runtime-amd-post-link.sh", script.clone()),
+        Package::new("hip-runtime-amd", "6.4.0")
+            .file("lib/libamdhip64.so", "")
+            .file("bin/.hip-runtime-amd-post-link.sh", script.clone()),
     );
     let control = Tar::default().file("./preinst", &script).file("./postinst", &script);
-    site.debian.add("forky", "libamdhip64-dev", "6.4.3", control, Tar::default());
+    site.debian.add("forky", "libamdhip64-dev", "6.4.3", control, Archive::hip_files("6.4.3"));
     site.hipgen("fetch").ok();
     assert!(site.entry("hip-runtime-amd-6.4.0").join("bin/.hip-runtime-amd-post-link.sh").is_file());
     assert!(!site.exists("ran"));

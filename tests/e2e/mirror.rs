@@ -157,6 +157,7 @@ fn a_debian_index_counts_only_with_its_signature() {
 fn a_file_that_left_the_pool_names_the_setting_and_update() {
     let mut site = amd_site();
     site.hipgen("update").ok();
+    site.empty_store();
     fs::remove_dir_all(site.debian.folder.join("pool")).unwrap();
     site.debian.add_hip("forky", "6.4.4-1");
     site.hipgen("fetch").exits(1).says("`hipgen update hip-amd`").says("HIPGEN_DEBIAN_MIRROR");

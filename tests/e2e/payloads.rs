@@ -45,12 +45,12 @@ fn entries_have_one_layout_and_hold_only_their_own_packages() {
 #[test]
 fn hip_comes_from_conda_forge_where_the_channel_has_a_version_that_fits() {
     let mut site = gpu_site("gfx90a, sm_90", "");
-    site.channel.add(Package::new("hip-devel", "7.1.0"));
-    site.hipgen("fetch").ok().says("hip-nvidia 7.1.0 from conda-forge").says("hip-amd 6.4.3 from debian");
-    site.channel.add(Package::new("hip-devel", "6.3.3"));
-    fs::remove_dir_all(&site.debian.folder).unwrap();
-    site.hipgen("update").ok().says("Updated hip-amd 6.4.3 to 6.3.3");
-    site.hipgen("fetch").ok().says("hip-amd 6.3.3 from conda-forge");
+    site.channel.add(Package::hip_devel("7.1.0"));
+    let run =
+        site.hipgen("fetch").ok().says("hip-amd 6.4.3 from debian").says("hip-nvidia 5.7.1 from debian");
+    run.says("Passing over hip-nvidia 7.1.0 from conda-forge: it has no `include/hip/nvidia_detail/");
+    site.channel.add(Package::hip_devel("6.3.3"));
+    site.hipgen("update").ok().says("Updated hip-amd 6.4.3 to 6.3.3").says("hip-amd 6.3.3 from conda-forge");
 }
 
 #[test]
@@ -119,7 +119,14 @@ fn hipcub_on_nvidia_takes_an_older_cccl_unless_that_is_pinned() {
         "sm_90",
         "[options]\ncub = true\n[bin.app]\nsources = [\"a.hip\"]\nwhen.cub.deps = [\"hipcub\"]\n",
     );
-    site.debian.add("trixie", "libhipcub-dev", "5.7.1-3", Tar::default(), Tar::default());
+    let headers = ["hipcub.hpp", "backend/cub/hipcub.hpp"].map(|name| format!("./usr/include/hipcub/{name}"));
+    site.debian.add(
+        "trixie",
+        "libhipcub-dev",
+        "5.7.1-3",
+        Tar::default(),
+        Tar::default().file(&headers[0], "").file(&headers[1], ""),
+    );
     site.hipgen("fetch").ok();
     assert_eq!(site.entries("cuda-cccl"), [site.entry("cuda-cccl-12.6.77")]);
     assert_eq!(site.locked("cuda-nvcc"), ["12.9.77"]);

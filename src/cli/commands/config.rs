@@ -11,6 +11,7 @@ use crate::base::words::quote;
 use crate::configure::layout::Layout;
 use crate::configure::toolchain::{Toolchain, Usage};
 use crate::driver::invocation::{Common, Invocation};
+use crate::driver::toolchains;
 
 const PRINT_PLATFORM: &str = "print-platform";
 
@@ -52,23 +53,16 @@ pub fn rename_bare_platform(mut words: Vec<OsString>) -> Vec<OsString> {
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let invocation = Invocation::recorded(common)?;
-    let Invocation { layout, workspace, environment, .. } = &invocation;
+    let Invocation { layout, .. } = &invocation;
     let build = invocation.builds()?.swap_remove(0);
     let platform = build.platform().name();
     let mut lines: Vec<String> = args.print_platform.then(|| platform.to_owned()).into_iter().collect();
     let asks_toolchain = args.version || args.path || args.cxxflags || args.libs;
     // The platform alone needs no download.
     if asks_toolchain || !args.print_platform {
-        let (needs, mut provider) = ([invocation.needs(&build)?], invocation.provider());
-        invocation.lock(&mut provider, &needs)?;
-        let toolchain = crate::system::toolchain::resolve(
-            &build,
-            &needs[0],
-            &mut provider,
-            environment,
-            workspace.manifest(),
-            layout,
-        )?;
+        let toolchain =
+            toolchains::resolve(&invocation, std::slice::from_ref(&build), &mut invocation.provider())?
+                .remove(0);
         let answers = Answers { toolchain: &toolchain, layout };
         let none = |what: &str| {
             Error::new(format!("platform `{platform}` has no {what}"))

@@ -19,7 +19,11 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     // Outside a project there is still a machine to report on.
     common.current_dir()?;
     let invocation = common.layout().is_ok().then(|| Invocation::recorded(common)).transpose()?;
-    let report = Report::gather(machine::survey(), &Settings::from_environment()?, invocation.as_ref())?;
+    let report = Report::gather(
+        machine::survey(),
+        &Settings::from_environment(crate::system::this_host())?,
+        invocation.as_ref(),
+    )?;
     let text = if args.json { format!("{:#}\n", serde_json::json!(report)) } else { report.to_string() };
     super::print(text).map(|()| ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::ninja;
 use crate::base::error::Result;
 use crate::driver::invocation::{Common, Invocation};
+use crate::driver::toolchains;
 use crate::store::Needs;
 
 #[derive(clap::Args, Debug)]
@@ -21,16 +22,20 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let mut invocation = Invocation::recorded(common)?;
     // A recorded `--offline` is about building, and this command is the way out of it.
     invocation.request.offline = common.request.offline;
-    let needs = invocation.needs_of_each(&invocation.builds()?)?;
+    let builds = invocation.builds()?;
+    let needs = invocation.needs_of_each(&builds)?;
     let mut provider = invocation.provider();
     let summary = if let Some(folder) = args.into {
         let folder = common.current_dir()?.join(folder);
         provider.export(&invocation.needs_to_lock(&needs)?, &folder)?;
-        format!("wrote `{}`: name it in HIPGEN_CONDA_MIRROR and HIPGEN_DEBIAN_MIRROR", folder.display())
+        format!("wrote `{}`: name it in HIPGEN_CONDA_MIRROR", folder.display())
     } else {
-        invocation.lock(&mut provider, &needs)?;
-        let installed: Vec<_> =
-            needs.iter().map(|needs| provider.install(needs)).flatten_ok().try_collect()?;
+        toolchains::lock(&invocation, &builds, &mut provider)?;
+        let mut installed = Vec::new();
+        for needs in &needs {
+            let payloads = provider.install(needs).map_err(|error| provider.advise(error))?;
+            installed.extend(payloads);
+        }
         if let Some(Needs { pins, .. }) = needs.first() {
             ninja::program(&mut provider, pins)?;
         }

@@ -9,6 +9,8 @@ use super::print;
 use crate::base::error::{Error, Result};
 use crate::driver::invocation::Common;
 use crate::store::{Settings, Upkeep};
+use crate::system::this_host;
+use crate::tools::store_users::paths_in_use;
 
 /// How many of one entry's differences are shown.
 const MOST_DIFFERENCES: usize = 10;
@@ -32,8 +34,8 @@ pub enum Action {
 }
 
 pub fn run(common: &Common, action: Action) -> Result<ExitCode> {
-    let settings = Settings::from_environment()?;
-    let store = Upkeep::new(&settings, common.quiet);
+    let settings = Settings::from_environment(this_host())?;
+    let store = Upkeep::new(&settings, common.quiet, paths_in_use);
     let summary = match action {
         Action::List => list(&store)?,
         Action::Verify { repair } => verify(&store, repair)?,

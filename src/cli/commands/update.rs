@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use crate::base::error::Result;
 use crate::driver::invocation::{Common, Invocation};
+use crate::driver::toolchains;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -17,7 +18,10 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     // Recorded, these two are about building, and would leave no way to update.
     invocation.request.locked = common.request.locked;
     invocation.request.offline = common.request.offline;
-    let needs = invocation.needs_to_lock(&invocation.needs_of_each(&invocation.builds()?)?)?;
-    invocation.provider().update(&needs, &args.payloads)?;
+
+    let builds = invocation.builds()?;
+    let mut provider = invocation.provider();
+    provider.start_update(&invocation.needs_to_lock(&invocation.needs_of_each(&builds)?)?, &args.payloads)?;
+    toolchains::lock(&invocation, &builds, &mut provider)?;
     Ok(ExitCode::SUCCESS)
 }

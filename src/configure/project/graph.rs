@@ -95,7 +95,7 @@ fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
     Error::new(format!("`{}` depends on itself", nodes[node].label))
         .at(next(node).map(|arrow| &arrow.place))
         .note(ring.map(|step| &nodes[*step].label).join(" -> "))
-        .help(if libraries::NAMES.contains(&name) {
+        .help(if libraries::exists(name) {
             format!("for the built-in dependency, write `builtin.{name}`")
         } else {
             "remove one of these from `deps`, or move what they share into a library of its own".to_owned()
@@ -184,10 +184,10 @@ impl<'a> Walk<'_, 'a> {
             },
             None if role == Role::Tool => Err(Error::new(format!("there is no target `{name}`"))
                 .suggest(name, declarations.names(sections))),
-            None if libraries::NAMES.contains(&builtin) => Ok(Key::Builtin(builtin.to_owned())),
+            None if libraries::exists(builtin) => Ok(Key::Builtin(builtin.to_owned())),
             None => {
                 let outside =
-                    entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(libraries::NAMES);
+                    entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(libraries::names());
                 Err(Error::new(format!("unknown dependency `{name}`"))
                     .suggest(name, declarations.names(sections).chain(outside))
                     .or_help("describe a library from elsewhere under `[dependencies]`"))

@@ -110,6 +110,8 @@ pub struct Facts {
     pub ptx: Option<String>,
     pub profile: String,
     pub hip: Option<String>,
+    /// The release of AMD's runtime.
+    pub rocm: Option<String>,
     pub compiler: CompilerFacts,
     /// nvcc's, or that of a platform of the manifest's, where it is another program.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -80,10 +80,10 @@ impl Files {
             files.runtime_folder = Some(folder);
         }
 
-        for recipe in needs.libraries.iter().filter_map(|name| libraries::recipe(name, needs.vendor)) {
-            for payload in recipe.payloads {
+        for recipe in needs.libraries.iter().filter_map(|name| libraries::find(name, needs.vendor)) {
+            for payload in recipe.all_payloads() {
                 let Some(folder) = folder_of(payload) else { continue };
-                files.loaded.extend(recipe.libs.iter().filter_map(|name| shared_object(&folder, name)));
+                files.loaded.extend(recipe.links.iter().filter_map(|name| shared_object(&folder, name)));
 
                 if is_amd && let Some(library) = shared_object(&folder, payload) {
                     files.loaded.push(library.clone());

@@ -6,15 +6,13 @@ use super::{Amd, Device, Hip, HostCompiler, Parts, Probes, Usage, clang};
 use crate::base::error::Result;
 use crate::base::paths::{self, NinjaPath};
 use crate::base::version::numbers;
+use crate::catalog::payloads::{HIP_AMD, ROCM_DEVICE_LIBS};
 use crate::configure::selection::Build;
 use crate::system::toolkit;
 
 pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probes) -> Result<Hip> {
     let hip_version = parts.hip_version("hip-amd")?;
-    let bitcode = match parts.is_toolkits("rocm-device-libs") {
-        true => parts.root("rocm-device-libs")?,
-        false => parts.find("rocm-device-libs", "lib/amdgcn/bitcode")?,
-    };
+    let bitcode = parts.bitcode()?;
     let mut rocm = words![
         format!("--rocm-path={}", parts.root("hip-amd")?),
         format!("--rocm-device-lib-path={bitcode}"),
@@ -43,8 +41,13 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
     check_archs(build, parts, host, probes, &bitcode, &language)?;
     clang::check_headers(host, probes, &language, &usage, &build.accel.archs[0]).map_err(|error| {
         error
-            .restate(format!("clang {} cannot compile the headers of HIP {hip_version}", host.compiler.version))
-            .help(r#"under `[payloads]`, `llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
+            .restate(format!(
+                "clang {} cannot compile the headers of HIP {hip_version}",
+                host.compiler.version
+            ))
+            .help(r#"under `[payloads]`, `rocm = "7.2"` alone takes parts that fit, with LLVM 22"#)
+            .help(r#"`llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
+            .blame(&[HIP_AMD, ROCM_DEVICE_LIBS])
     })?;
     let amd = Amd {
         names_bundles_apart: names_bundles_apart(host, probes, &language),

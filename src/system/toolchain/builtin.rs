@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use itertools::Itertools;
-
 use super::Parts;
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
-use crate::catalog::libraries;
+use crate::catalog::libraries::{self, Builtin, CUDA_DRIVER};
+use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
 use crate::configure::toolchain::{Hip, HostCompiler, Usage};
 use crate::manifest::grammar::accel::Platform;
-use crate::system::elf::Elf;
 use crate::system::toolkit;
 
 pub fn usage(
@@ -24,61 +22,49 @@ pub fn usage(
         return Err(Error::new(format!("`{name}` needs a GPU platform, and this build is for `cpu`"))
             .help("name a GPU in `accel`, or move this dependency under the target's `when.gpu`"));
     }
-    let recipe = libraries::recipe(name, platform.vendor()).ok_or_else(|| {
-        let home = if name.starts_with("cu") { "nvidia" } else { "amd" };
+    let builtin = libraries::find(name, platform.vendor()).ok_or_else(|| {
+        let home = libraries::home(name).map_or("gpu", |vendor| vendor.platform_name());
         Error::new(format!("`{name}` does not exist on platform `{}`", platform.name()))
             .help(format!("move this dependency under the target's `when.{home}`"))
     })?;
-    let mut usage = match (name, hip) {
-        ("hip", Some(hip)) => hip.usage.clone(),
-        ("threads", _) => {
-            Usage { host_flags: words!["-pthread"], link_flags: words!["-pthread"], ..Usage::default() }
+
+    let both = |flag: &str| Usage { host_flags: words![flag], link_flags: words![flag], ..Usage::default() };
+    match (name, hip) {
+        ("hip", Some(hip)) => Ok(hip.usage.clone()),
+        ("threads", _) => Ok(both("-pthread")),
+        ("openmp", _) if host.is_clang => Ok(Usage {
+            lib_dirs: parts.lib_dir(LLVM).into_iter().map(NinjaPath::new).collect(),
+            ..both("-fopenmp")
+        }),
+        ("openmp", _) => Ok(both("-fopenmp")),
+        _ => of_payloads(&builtin, parts),
+    }
+}
+
+/// The headers of a dependency's payloads and of all that they bring, and its libraries.
+pub fn of_payloads(builtin: &Builtin, parts: &Parts) -> Result<Usage> {
+    let mut usage = Usage::default();
+    // What every build of the platform has is in the `hip` dependency.
+    let is_own = |name: &&str| builtin.payloads.contains(name) || !payloads::NVIDIA.contains(name);
+    for name in builtin.all_payloads().into_iter().filter(is_own) {
+        let root = parts.root(name)?;
+        let further = payloads::find(name, builtin.vendor).map_or(&[][..], |row| row.include);
+        if parts.add_headers(name, &mut usage).is_ok() {
+            let folders = further.iter().map(|folder| format!("{root}/{folder}"));
+            folders
+                .filter(|it| Path::new(it).is_dir())
+                .for_each(|it| usage.add_system_include(NinjaPath::new(it)));
         }
-        ("openmp", _) => Usage {
-            host_flags: words!["-fopenmp"],
-            link_flags: words!["-fopenmp"],
-            lib_dirs: parts
-                .lib_dir("llvm")
-                .into_iter()
-                .filter(|_| host.is_clang)
-                .map(NinjaPath::new)
-                .collect(),
-            ..Usage::default()
-        },
-        _ => Usage::default(),
-    };
-    for payload in recipe.payloads {
-        parts.add_headers(payload, &mut usage).or_else(|_| parts.get(payload).map(drop))?;
-        if !recipe.libs.is_empty() {
-            let folder = NinjaPath::new(parts.lib_dir(payload)?);
-            usage.lib_dirs.push(if *payload == "cuda-driver" { folder.join("stubs") } else { folder });
+
+        if !builtin.links.is_empty() {
+            let folder = NinjaPath::new(parts.lib_dir(name)?);
+            usage.lib_dirs.push(if name == CUDA_DRIVER { folder.join("stubs") } else { folder });
             usage.foreign = true;
         }
     }
-    let searched: Vec<_> =
-        usage.lib_dirs.iter().cloned().chain(parts.lib_dir("hip-runtime-amd").map(NinjaPath::new)).collect();
-    usage.libs.extend(recipe.libs.iter().map(|lib| toolkit::link_argument(&searched, lib)));
-    Ok(usage)
-}
 
-/// A warning for each of a built-in's libraries that was linked to another major version of AMD's runtime.
-pub fn stale_libraries(parts: &Parts, usage: &Usage) -> Vec<Error> {
-    let Ok(runtime) = parts.lib_dir("hip-runtime-amd") else { return Vec::new() };
-    let is_missing =
-        |name: &String| name.starts_with("libamdhip64.") && !Path::new(&runtime).join(name).exists();
-    let names = usage.libs.iter().filter_map(|lib| lib.strip_prefix("-l"));
-    let stale = |(name, folder): (&str, &NinjaPath)| {
-        let needed = Elf::read(Path::new(&format!("{folder}/lib{name}.so")))
-            .ok()?
-            .needed
-            .into_iter()
-            .find(is_missing)?;
-        let warning =
-            Error::new(format!("this `{name}` needs `{needed}`, which the build's HIP runtime is not"))
-                .note("a program that uses it links, and does not start");
-        Some(warning.help(format!(
-            "use a `toolkit` that has it, or `{name} = {{ path = \"…\" }}` under `[payloads]`"
-        )))
-    };
-    names.cartesian_product(&usage.lib_dirs).filter_map(stale).collect()
+    let runtime = parts.lib_dir(HIP_RUNTIME_AMD).map(NinjaPath::new);
+    let searched: Vec<_> = usage.lib_dirs.iter().cloned().chain(runtime).collect();
+    usage.libs.extend(builtin.links.iter().map(|name| toolkit::link_argument(&searched, name)));
+    Ok(usage)
 }

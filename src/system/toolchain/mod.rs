@@ -3,16 +3,21 @@
 mod amd;
 mod builtin;
 mod clang;
+mod coherence;
 mod cuda;
 mod custom;
 mod external;
 mod gcc;
+mod loader;
 mod nvcc;
 mod nvidia;
 mod on_machine;
 mod parts;
 mod pkg_config;
 mod probe;
+mod trial;
+
+use std::collections::BTreeMap;
 
 pub use external::Externals;
 pub use on_machine::{OnMachine, keep_served};
@@ -20,7 +25,7 @@ pub use parts::Parts;
 pub use probe::Probes;
 
 use crate::base::error::Result;
-use crate::catalog::libraries;
+use crate::catalog::{Vendor, libraries, payloads};
 use crate::configure::layout::Layout;
 use crate::configure::selection::{Build, Compiler};
 use crate::configure::toolchain::{
@@ -33,6 +38,7 @@ use crate::store::{Needs, Provider};
 use crate::system::environment::Environment;
 use crate::system::inspection::{Defect, Inspection};
 use cuda::Cuda;
+use trial::Trial;
 
 /// Fetches what is missing, and checks that the parts work together and know the build's GPUs.
 pub fn resolve(
@@ -61,7 +67,7 @@ pub fn resolve(
         None if build.compiler == Compiler::Nvcc => gcc::payload(&parts, &probes, environment)?,
         None => clang::host(&parts, &probes)?,
     };
-    let hip = match (build.platform(), build.compiler) {
+    let mut hip = match (build.platform(), build.compiler) {
         (Platform::Amd, _) => Some(amd::resolve(build, &parts, &host, &probes)?),
         (Platform::Nvidia, Compiler::Clang) => {
             Some(nvidia::resolve(build, &parts, &host, &probes, Cuda::find(&parts, provider)?)?)
@@ -74,6 +80,12 @@ pub fn resolve(
             .map(|(it, compiler)| it.resolve(build, compiler, &probes))
             .transpose()?,
     };
+    if let Some((vendor, hip)) = build.vendor().zip(hip.as_mut()) {
+        loader::complete(&mut hip.usage, &parts, vendor);
+        let trial =
+            Trial { vendor, arch: &build.accel.archs[0], parts: &parts, host: &host, hip, probes: &probes };
+        trial.run(|payload| provider.is_on_trial(payload))?;
+    }
     let compiler = match hip.as_ref().map(|hip| &hip.device) {
         Some(Device::Nvcc(Nvcc { facts, .. }) | Device::Custom(Custom { facts, .. })) => facts.clone(),
         _ => host.compiler.clone(),
@@ -88,16 +100,24 @@ pub fn resolve(
         ptx: build.accel.ptx.clone(),
         profile: build.profile().to_owned(),
         hip: hip.as_ref().and_then(|hip| hip.version.clone()),
+        rocm: coherence::release_of(&parts, payloads::HIP_RUNTIME_AMD),
         host_compiler: (compiler.path != host.compiler.path).then(|| host.compiler.clone()),
         compiler,
         toolkit: on_machine.toolkit.map(|toolkit| toolkit.root.display().to_string()),
         payloads: parts.facts(),
     };
     let usage = |name| builtin::usage(name, build.platform(), &parts, &host, hip.as_ref());
-    let builtins: std::collections::BTreeMap<_, _> =
-        libraries::NAMES.into_iter().map(|name| (name, usage(name))).collect();
-    let used = needs.libraries.iter().flat_map(|name| &builtins[name.as_str()]);
-    let mut warnings: Vec<_> = used.flat_map(|usage| builtin::stale_libraries(&parts, usage)).collect();
+    let mut builtins: BTreeMap<_, _> =
+        libraries::names().into_iter().map(|name| (name, usage(name))).collect();
+    let mut warnings = Vec::from_iter(coherence::mixed_versions(&parts, needs));
+    for (name, usage) in builtins.iter_mut().filter(|(name, _)| needs.libraries.contains(**name)) {
+        if let Ok(usage) = usage
+            && *name != libraries::HIP
+        {
+            warnings.extend(coherence::stale_libraries(&parts, name, usage));
+            loader::complete(usage, &parts, build.vendor().unwrap_or(Vendor::Amd));
+        }
+    }
     let inspection = Inspection::new(build, needs, &parts, Some(&cache.join("probes")));
     warnings.extend(inspection.defects().into_iter().map(Defect::into_warning));
     let compress_warning = inspection.compression(&host.compiler.version).map(Defect::into_warning);

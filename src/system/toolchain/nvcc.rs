@@ -83,4 +83,6 @@ fn explain(error: Error, nvcc: &Nvcc, host: &HostCompiler, cuda: &Cuda) -> Error
     error
         .restate(format!("nvcc {version} with {name} {host_version} cannot compile HIP {}", cuda.hip_version))
         .help(r#"CUDA 12.9 works with `gcc = "14"` and `hip-nvidia = "5.7"` under `[payloads]`"#)
+        .help(r#"CUDA 13 needs `hip-nvidia = "7.2"`"#)
+        .blame(&[crate::catalog::payloads::HIP_NVIDIA])
 }

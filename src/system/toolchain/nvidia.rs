@@ -27,6 +27,7 @@ pub fn resolve(
         error
             .restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version))
             .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
+            .blame(&[crate::catalog::payloads::HIP_NVIDIA])
     })?;
     let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin };
     Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvidia(nvidia) })

@@ -42,6 +42,8 @@ impl OnMachine {
         }
         let Some(toolkit) = &self.toolkit else { return Ok(()) };
 
+        needs.toolkit_release = toolkit.release.clone();
+
         // The hipCUB payload brings the CCCL that it compiles with, which is older than most toolkits'.
         let keeps_cccl = needs.names.contains("hipcub") && !toolkit.parts.contains_key("hipcub");
         for (name, part) in toolkit.parts.iter().filter(|(name, _)| !keeps_cccl || *name != "cuda-cccl") {

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{PayloadFacts, Usage};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
+use crate::catalog::payloads::{CLANG, GCC, LIBSTDCXX, ROCM_DEVICE_LIBS};
 use crate::store::Installed;
 use crate::system::toolkit::{self, Stamp, Toolkit};
 
@@ -99,6 +100,17 @@ impl Parts {
         })
     }
 
+    /// The folder of AMD's device libraries.
+    pub fn bitcode(&self) -> Result<String> {
+        if self.toolkit_of(ROCM_DEVICE_LIBS).is_some() {
+            return self.root(ROCM_DEVICE_LIBS);
+        }
+        match toolkit::bitcode_in(&self.get(ROCM_DEVICE_LIBS)?.path) {
+            Some(folder) => paths::text(&folder),
+            None => self.find(ROCM_DEVICE_LIBS, "lib/amdgcn/bitcode"),
+        }
+    }
+
     pub fn lib_dir(&self, name: &str) -> Result<String> {
         match self.toolkit.as_ref().and_then(|toolkit| toolkit.lib_dirs.get(name)) {
             Some(folder) if self.is_toolkits(name) => paths::text(folder),
@@ -116,12 +128,8 @@ impl Parts {
     /// Whether a header of the compiler's, or of the C or C++ library's, can change in place.
     pub fn has_mutable_system_headers(&self) -> bool {
         let in_store = |name: &str| self.installed.get(name).map(|part| part.in_store);
-        let has_own = in_store("gcc").or(in_store("libstdcxx")).is_some();
-        !has_own
-            || crate::catalog::payloads::CLANG
-                .iter()
-                .chain(&["gcc"])
-                .any(|name| in_store(name) == Some(false))
+        let has_own = in_store(GCC).or(in_store(LIBSTDCXX)).is_some();
+        !has_own || CLANG.iter().chain(&[GCC]).any(|name| in_store(name) == Some(false))
     }
 
     pub fn hip_version(&self, name: &str) -> Result<String> {

@@ -59,6 +59,20 @@ pub fn link_argument(folders: &[NinjaPath], name: &str) -> String {
     }
 }
 
+/// The folder of the device libraries in a payload, which has one of the layouts of a toolkit.
+pub fn bitcode_in(root: &Path) -> Option<PathBuf> {
+    // conda links the first place to this one, and commands name the folder that released builds do.
+    let places = ["lib/amdgcn/bitcode/ockl.bc"].iter().chain(rocm::BITCODE);
+    let file = places.flat_map(|place| search::expand(root, place)).next()?;
+    Some(file.parent()?.to_owned())
+}
+
+/// The series of the HIP runtime in a folder, by its file's name.
+pub fn runtime_release(folder: &Path) -> Option<String> {
+    let version = search::library_version(&shared_object(folder, "amdhip64")?)?;
+    Some(crate::base::version::leading(&version, 2).to_owned())
+}
+
 /// The version that `hip/hip_version.h` in the folder states.
 pub fn hip_version(include: &Path) -> Option<String> {
     search::header_version(&include.join("hip/hip_version.h"), "HIP_VERSION")

@@ -25,7 +25,7 @@ const RUNTIME: Places = &[
     "hip/lib/libamdhip64.so",
 ];
 
-const BITCODE: Places = &[
+pub const BITCODE: Places = &[
     "amdgcn/bitcode/ockl.bc",
     "lib*/amdgcn/bitcode/ockl.bc",
     "lib*/llvm/amdgcn/bitcode/ockl.bc",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::base::error::Place;
 use crate::base::version;
 use crate::catalog::gpus::{self, CudaLine};
-use crate::catalog::payloads::DEFAULT_CUDA_LINE;
+use crate::catalog::releases::DEFAULT_CUDA_LINE;
 use crate::configure::selection::Build;
 use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::{self, Accel};

@@ -19,7 +19,7 @@ pub struct Store {
 
 impl Store {
     pub fn check(settings: &Settings) -> Self {
-        let items = Upkeep::new(settings, true).items().unwrap_or_default();
+        let items = Upkeep::new(settings, true, |_| Vec::new()).items().unwrap_or_default();
         let existing = settings.store.ancestors().find(|folder| folder.exists());
         Self {
             path: settings.store.display().to_string(),
@@ -69,9 +69,14 @@ pub struct Payloads {
 }
 
 impl Payloads {
-    pub fn check(invocation: &Invocation, build: &Build, _needs: &Needs) -> Result<Self> {
+    pub fn check(invocation: &Invocation, build: &Build, needs: &Needs) -> Result<Self> {
         let on_machine = OnMachine::find(build, &invocation.environment, &invocation.layout.root)?;
-        let parts = Parts::new(Default::default(), on_machine.toolkit.as_ref(), [].iter())?;
-        Ok(Self { parts, unfetched: Vec::new(), unobtainable: None })
+        let mut provider = invocation.provider();
+        let unobtainable = provider.check_available(needs).err();
+        let on_disk = provider.on_disk(needs);
+
+        let unfetched = needs.names.iter().filter(|name| !on_disk.contains_key(*name)).cloned().collect();
+        let parts = Parts::new(on_disk, on_machine.toolkit.as_ref(), [].iter())?;
+        Ok(Self { parts, unfetched, unobtainable })
     }
 }

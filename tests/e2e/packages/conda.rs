@@ -28,6 +28,12 @@ impl Package {
         empty.file(&format!("share/{name}"), version)
     }
 
+    /// What conda-forge/hip-feedstock's `recipe/meta.yaml` lists: it has no `nvidia_detail`.
+    pub fn hip_devel(version: &str) -> Self {
+        let package = Self::new("hip-devel", version).file("include/hip/hip_version.h", version);
+        package.file("include/hip/amd_detail/amd_hip_runtime.h", "")
+    }
+
     pub fn depends(mut self, spec: &str) -> Self {
         self.depends.push(spec.into());
         self
@@ -126,8 +132,8 @@ impl Channel {
 
     /// Stand-ins for what an AMD build needs, but for HIP's headers.
     pub fn add_rocm(&mut self) {
-        self.add(Package::new("rocm-device-libs", "6.4.3"));
-        self.add(Package::new("hip-runtime-amd", "6.3.3"));
+        self.add(Package::new("rocm-device-libs", "6.4.3").file("lib/amdgcn/bitcode/ocml.bc", ""));
+        self.add(Package::new("hip-runtime-amd", "6.3.3").file("lib/libamdhip64.so", ""));
     }
 
     /// Stand-ins for what an NVIDIA build needs of CUDA 12.`minor`, but for HIP's headers.

@@ -46,13 +46,22 @@ impl Archive {
         self.folder.join(file)
     }
 
-    /// Stand-ins for HIP's headers, laid out as Debian does.
+    /// Stand-ins for HIP's headers, laid out as Debian does. Only its 5.7 has those for NVIDIA.
     pub fn add_hip(&mut self, suite: &str, version: &str) -> PathBuf {
-        let data = Tar::default()
+        self.add(suite, "libamdhip64-dev", version, Tar::default(), Self::hip_files(version))
+    }
+
+    pub fn hip_files(version: &str) -> Tar {
+        let files = Tar::default()
             .file("./usr/include/hip/hip_version.h", version)
+            .file("./usr/include/hip/amd_detail/amd_hip_runtime.h", "")
             .file("./usr/lib/x86_64-linux-gnu/cmake/hip.cmake", "")
             .symlink("./usr/lib/x86_64-linux-gnu/libamdhip64.so", "libamdhip64.so.6");
-        self.add(suite, "libamdhip64-dev", version, Tar::default(), data)
+        if version.contains("5.7.") {
+            files.file("./usr/include/hip/nvidia_detail/nvidia_hip_runtime.h", "")
+        } else {
+            files
+        }
     }
 
     fn publish(&self, suite: &str) {

@@ -20,18 +20,23 @@ const MOST_GROWTH: u64 = 200;
 /// 1980, for members with no time. Ninja takes a file from 1970 for a missing one.
 const OLDEST: u64 = 315_532_800;
 
-pub struct Tree {
+pub struct Destination {
     /// Canonical.
     root: PathBuf,
+    /// The path at which its files will be used, which conda's packages have written into them.
+    pub prefix: PathBuf,
+    /// Whether conda's folder for CUDA's headers and libraries goes to the top.
+    pub lifts_cuda: bool,
     most_bytes: u64,
     bytes: u64,
     members: u64,
 }
 
-impl Tree {
+impl Destination {
     pub fn new(root: &Path, packed_bytes: u64) -> io::Result<Self> {
         let most_bytes = packed_bytes.saturating_mul(MOST_GROWTH).saturating_add(FREE_BYTES).min(MOST_BYTES);
-        Ok(Self { root: root.canonicalize()?, most_bytes, bytes: 0, members: 0 })
+        let (prefix, root) = (root.to_owned(), root.canonicalize()?);
+        Ok(Self { root, prefix, lifts_cuda: false, most_bytes, bytes: 0, members: 0 })
     }
 
     /// `place` gives where a member goes, if anywhere, from its path and its symbolic link's target.

@@ -6,20 +6,19 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use rattler_conda_types::{
-    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, PackageName, PackageRecord, ParseStrictness,
-    RepoDataRecord, Version,
+    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, PackageName, PackageRecord, RepoDataRecord,
+    Version,
 };
 use rattler_repodata_gateway::sparse::{PackageFormatSelection, SparseRepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 
-use super::disk;
-use super::download::{Expected, Failure};
-use super::install::Fetcher;
-use super::lockfile::Package;
-use super::settings::CONDA_MIRROR;
+use super::Mirror;
+use crate::base::env::CONDA_MIRROR;
 use crate::base::error::{Error, Result};
+use crate::store::disk;
+use crate::store::download::Expected;
+use crate::store::lockfile::Package;
 
-const SUBDIRS: [&str; 2] = ["linux-64", "noarch"];
 const FORMATS: PackageFormatSelection = PackageFormatSelection::PreferConda;
 const MOST_INDEX_BYTES: u64 = 4 << 30;
 
@@ -29,22 +28,22 @@ const VIRTUAL_PACKAGES: [(&str, &str); 3] = [("__unix", "0"), ("__linux", "4.18"
 pub struct Index(Vec<SparseRepoData>);
 
 impl Index {
-    pub fn fetch(fetcher: &Fetcher) -> Result<Self> {
-        let bar = fetcher.progress.step("Reading the index of conda-forge", None);
+    pub fn fetch(mirror: &Mirror) -> Result<Self> {
+        let subdirs = [mirror.fetcher.settings.package_names()?.conda_subdir, "noarch"];
+        let bar = mirror.fetcher.progress.step("Reading the index of conda-forge", None);
         let subdirs: Vec<_> =
-            SUBDIRS.iter().map(|subdir| fetch_subdir(fetcher, subdir, &bar)).try_collect()?;
+            subdirs.iter().map(|subdir| fetch_subdir(mirror, subdir, &bar)).try_collect()?;
         let subdirs: Vec<_> = subdirs.into_iter().flatten().collect();
         if subdirs.is_empty() {
-            return Err(Error::new(format!("`{}` has no index of conda packages", fetcher.settings.conda))
-                .help(format!(
-                    "set `{CONDA_MIRROR}` to the channel: the folder that holds `linux-64` and `noarch`"
-                )));
+            return Err(Error::new(format!("`{}` has no index of conda packages", mirror.address)).help(
+                format!("set `{CONDA_MIRROR}` to the channel: the folder that holds `linux-64` and `noarch`"),
+            ));
         }
         Ok(Self(subdirs))
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|subdir| subdir.package_names(FORMATS))
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(self.0.iter().flat_map(|subdir| subdir.package_names(FORMATS)).map(str::to_owned).collect())
     }
 
     /// The builds of a package, or those of them that belong to a CUDA line.
@@ -112,19 +111,15 @@ impl Index {
 }
 
 fn fetch_subdir(
-    fetcher: &Fetcher,
+    mirror: &Mirror,
     subdir: &str,
     bar: &indicatif::ProgressBar,
 ) -> Result<Option<SparseRepoData>> {
+    let fetcher = mirror.fetcher;
     let folder = fetcher.store.downloads();
     let expected = Expected { most_bytes: MOST_INDEX_BYTES, sha256: None };
     for name in ["repodata.json.zst", "repodata.json"] {
-        let address = fetcher.settings.conda.join(subdir).join(name);
-        let mut file = fetcher.store.scratch_file()?;
-        match fetcher.downloader.fetch(&address, expected, file.as_file_mut(), bar) {
-            Err(Failure::Missing) => continue,
-            outcome => outcome.map_err(|failure| failure.explain(&address, &folder, Some(CONDA_MIRROR)))?,
-        }
+        let Some(mut file) = mirror.fetch(&format!("{subdir}/{name}"), expected, bar)? else { continue };
         if name.ends_with(".zst") {
             let mut plain = fetcher.store.scratch_file()?;
             let decoded = zstd::Decoder::new(file.as_file())
@@ -144,10 +139,6 @@ fn fetch_subdir(
 fn unreadable(cause: io::Error) -> Error {
     Error::new(format!("the index of conda-forge is damaged: {cause}"))
         .help(format!("try again, or name another mirror in `{CONDA_MIRROR}`"))
-}
-
-pub fn match_spec(text: &str) -> MatchSpec {
-    MatchSpec::from_str(text, ParseStrictness::Lenient).expect("the catalog and the index give valid specs")
 }
 
 /// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`.

@@ -7,7 +7,7 @@ use std::{fs, io};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::settings::DEBIAN_KEYRING;
+use crate::base::env::DEBIAN_KEYRING;
 use crate::base::error::{Error, IoContext, Result};
 
 /// The signed text alone if a key of the keyring signed it, and else why it cannot be trusted.

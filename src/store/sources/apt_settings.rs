@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use deb822_fast::Deb822;
 use itertools::Itertools;
 
-use super::mirror::Address;
+use crate::store::mirror::Address;
 
-/// Suites that only Debian's main archive has. Its security archive adds `-security` to them.
-const SUITES: &[&str] =
-    &["bullseye", "bookworm", "trixie", "forky", "duke", "sid", "oldstable", "stable", "testing", "unstable"];
+/// The codenames of the suites that may hold a ROCm which is new enough.
+pub const CODENAMES: &[&str] = &["forky", "trixie", "duke", "sid"];
 
-struct Source {
+/// Further suites that only Debian's main archive has. Its security archive adds `-security` to them.
+const OTHER_SUITES: &[&str] = &["bullseye", "bookworm", "oldstable", "stable", "testing", "unstable"];
+
+struct AptLine {
     uri: String,
     suite: String,
     keyring: Option<String>,
@@ -25,7 +27,7 @@ pub fn debian_mirror(apt: &Path) -> Option<Address> {
     files.flat_map(|file| sources_in(&file)).filter(is_debian).find_map(|source| address(&source.uri))
 }
 
-fn sources_in(file: &Path) -> Vec<Source> {
+fn sources_in(file: &Path) -> Vec<AptLine> {
     let text = fs::read_to_string(file).unwrap_or_default();
     match file.extension().and_then(|extension| extension.to_str()) {
         Some("list") => text.lines().filter_map(one_line).collect(),
@@ -35,23 +37,23 @@ fn sources_in(file: &Path) -> Vec<Source> {
 }
 
 /// Reads `deb [OPTION=VALUE …] URI SUITE COMPONENT…`.
-fn one_line(line: &str) -> Option<Source> {
+fn one_line(line: &str) -> Option<AptLine> {
     let (kind, rest) = line.trim().split_once(char::is_whitespace)?;
     let rest = rest.trim_start();
     let (options, rest) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).unwrap_or(("", rest));
     let (uri, suite) = rest.split_whitespace().map(str::to_owned).next_tuple()?;
     let keyring = options.split_whitespace().find_map(|option| option.strip_prefix("signed-by="));
-    (kind == "deb").then(|| Source { uri, suite, keyring: keyring.map(str::to_owned) })
+    (kind == "deb").then(|| AptLine { uri, suite, keyring: keyring.map(str::to_owned) })
 }
 
-fn paragraphs(text: &str) -> Vec<Source> {
+fn paragraphs(text: &str) -> Vec<AptLine> {
     let text = text.lines().filter(|line| !line.starts_with('#')).join("\n");
     let mut sources = Vec::new();
     for paragraph in text.parse::<Deb822>().into_iter().flatten() {
         let words = |field| paragraph.get(field).unwrap_or_default().split_whitespace();
         if words("Types").contains(&"deb") && !words("Enabled").contains(&"no") {
             let keyring = paragraph.get("Signed-By").map(str::to_owned);
-            sources.extend(words("URIs").cartesian_product(words("Suites")).map(|(uri, suite)| Source {
+            sources.extend(words("URIs").cartesian_product(words("Suites")).map(|(uri, suite)| AptLine {
                 uri: uri.to_owned(),
                 suite: suite.to_owned(),
                 keyring: keyring.clone(),
@@ -62,12 +64,12 @@ fn paragraphs(text: &str) -> Vec<Source> {
 }
 
 /// Other publishers reuse Debian's suite names, but sign with keys of their own.
-fn is_debian(source: &Source) -> bool {
+fn is_debian(source: &AptLine) -> bool {
     let keyed_as_debian = match &source.keyring {
         Some(keyring) => keyring.contains("debian-archive"),
         None => source.uri.contains("debian"),
     };
-    keyed_as_debian && SUITES.contains(&source.suite.as_str())
+    keyed_as_debian && CODENAMES.iter().chain(OTHER_SUITES).contains(&source.suite.as_str())
 }
 
 /// Cloud images name a file that lists the mirrors.
