@@ -18,6 +18,8 @@ pub const GLOB_BYTES: usize = 1024;
 pub const FOLDER_LINKS: usize = 4096;
 /// Of all the flags, paths and names of one build's targets.
 pub const EXPANDED_BYTES: usize = 100 << 20;
+/// Of the same, for all the builds of one run.
+pub const TOTAL_EXPANDED_BYTES: usize = 400 << 20;
 
 /// Counts what a build has expanded to. `each`, `[defaults]`, globs and `${…}` multiply one another, so no
 /// bound on one of them bounds the whole.
@@ -59,4 +61,39 @@ impl Clone for Budget {
     fn clone(&self) -> Self {
         Self::default()
     }
+}
+
+/// Counts what a run's builds expand to. It takes the first builds as typical, and so refuses before the rest
+/// have used the memory.
+pub struct TotalBudget {
+    builds: usize,
+    counted: usize,
+    spent: usize,
+}
+
+impl TotalBudget {
+    /// An estimate is not trusted until this much is spent, since one large build may come first.
+    const SAMPLE_BYTES: usize = TOTAL_EXPANDED_BYTES / 20;
+
+    pub fn new(builds: usize) -> Self {
+        Self { builds, counted: 0, spent: 0 }
+    }
+
+    pub fn add(&mut self, build: &Budget) -> Result<()> {
+        self.counted += 1;
+        self.spent += build.spent();
+
+        let estimate = self.spent / self.counted * self.builds;
+        if self.spent < Self::SAMPLE_BYTES || estimate <= TOTAL_EXPANDED_BYTES {
+            return Ok(());
+        }
+        let limit = TOTAL_EXPANDED_BYTES >> 20;
+        Err(Error::new(format!("the {} selected builds expand to more than {limit} MiB", self.builds))
+            .note("flags, sources and lists count once for each target or cell that gets them")
+            .help("select fewer cells at a time, with `--cell GLOB`"))
+    }
+}
+
+pub fn too_many_targets() -> Error {
+    Error::new(format!("the manifest makes more than {TARGETS} targets"))
 }

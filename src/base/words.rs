@@ -23,3 +23,12 @@ pub fn one_line(word: String) -> Result<String> {
     }
     Ok(word)
 }
+
+/// One short word that stands for a list, and changes when that does.
+pub fn digest<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for word in words {
+        hasher.update(word.as_ref().as_bytes()).update(b"\0");
+    }
+    hasher.finalize().to_hex()[..16].to_owned()
+}

@@ -64,6 +64,11 @@ impl Layout {
         self.out.join(".hipgen")
     }
 
+    /// Is there only while `build.ninja` is known to follow from its inputs.
+    pub fn settled_mark(&self) -> NinjaPath {
+        self.state_dir().join("settled")
+    }
+
     pub fn ninja_file(&self) -> PathBuf {
         self.ninja_dir.join("build.ninja")
     }

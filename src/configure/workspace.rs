@@ -1,7 +1,6 @@
 //! The root manifest, and those that `path` dependencies lead to.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, IoContext, Result};
@@ -45,12 +44,6 @@ impl Workspace {
 
     pub fn manifest(&self) -> &Manifest {
         &self.packages[0].manifest
-    }
-
-    /// Whether a manifest has been edited since it was read, as it may be during a long download.
-    pub fn is_stale(&self) -> bool {
-        let mut files = self.packages.iter().map(|package| &package.manifest.file);
-        files.any(|file| fs::read_to_string(self.root.join(&file.name)).is_ok_and(|text| text != file.text))
     }
 
     /// The name of each, and its folder from the root's.

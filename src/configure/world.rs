@@ -22,6 +22,7 @@ pub struct Entry {
     /// From the walk's start, which is itself the empty path.
     pub path: String,
     pub is_folder: bool,
+    pub is_link: bool,
     pub depth: usize,
 }
 
@@ -48,6 +49,9 @@ pub trait World {
 
     /// The same file, by a path with no link in it.
     fn real_path(&self, path: &Path) -> Option<PathBuf>;
+
+    /// The text of a link. This alone does not follow it.
+    fn read_link(&self, path: &Path) -> Option<String>;
 
     /// Whether the path is in the store, where nothing needs watching.
     fn never_changes(&self, path: &Path) -> bool;

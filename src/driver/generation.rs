@@ -7,8 +7,10 @@ use std::path::Path;
 use super::build_lock::BuildLock;
 use super::invocation::{Common, Invocation, Start};
 use super::record::Record;
+use super::timestamp::Timestamp;
 use super::{report, toolchains, write};
 use crate::base::error::{Error, IoContext, Result};
+use crate::base::limits::TotalBudget;
 use crate::base::paths::{self, RootPath};
 use crate::configure::pch;
 use crate::configure::project::{self, Context, Project};
@@ -40,21 +42,21 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
     let layout = start.layout(common)?;
     Record::check_owner(&layout.ninja_file())?;
     let folder_lock = BuildLock::take(&layout)?;
+    let mut timestamp = Timestamp::take(&layout)?;
 
-    let mut generation = loop {
-        let generation = resolve(Invocation::new(common, layout.clone(), start)?)?;
-        if !generation.invocation.workspace.is_stale() {
-            break Generation { _lock: Some(folder_lock), ..generation };
-        }
-    };
+    let invocation = Invocation::new(common, layout.clone(), start)?;
+    let mut generation = Generation { _lock: Some(folder_lock), ..resolve(invocation)? };
+    if generation.provider.has_written_lock() {
+        timestamp.accept(&layout.lock_file());
+    }
 
-    write::files(&generation)?;
+    let inputs = write::files(&generation, &mut timestamp)?;
     generation.provider.register(&layout.ninja_dir)?;
-    let file = layout.ninja_file();
-    super::dates::touch(&file, &layout.on_disk(&layout.state_dir())).cannot("touch", &file)?;
+    let skew = timestamp.settle(&inputs)?;
 
-    if !generation.invocation.quiet {
-        report::print(&generation.builds, generation.invocation.verbose);
+    if !common.quiet {
+        skew.iter().for_each(Error::warn);
+        report::print(&generation.builds, common.verbose);
     }
     Ok(generation)
 }
@@ -76,12 +78,14 @@ pub fn resolve(invocation: Invocation) -> Result<Generation> {
     let (watched, warnings) = (Watched::new(layout, &world), Warnings::default());
     let sources = Sources::new(layout, &world, &watched);
     let mut builds = Vec::new();
+    let mut total = TotalBudget::new(toolchains.len());
     for (build, toolchain) in toolchains {
         toolchain.warnings.iter().cloned().for_each(|warning| warnings.push(warning));
         let externals = Externals { toolchain: &toolchain, environment };
         let context = Context::new(workspace, &build, &sources, &warnings, externals)?;
         let mut project = Project::resolve(&context)?;
         pch::choose(&mut project, &context);
+        total.add(&build.budget)?;
         builds.push(Resolved { build, toolchain, project });
     }
     warnings.take().iter().for_each(Error::warn);

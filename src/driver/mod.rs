@@ -1,13 +1,13 @@
 //! The only code that orders the stages.
 
 pub mod build_lock;
-mod dates;
 pub mod generation;
 pub mod invocation;
 pub mod marker;
 mod prune;
 pub mod record;
 mod report;
+mod timestamp;
 pub mod toolchains;
 mod write;
 

@@ -7,7 +7,8 @@ use std::thread;
 
 use super::generation::{Generation, this_program};
 use super::record::Record;
-use super::{dates, marker, prune};
+use super::timestamp::Timestamp;
+use super::{marker, prune};
 use crate::base::error::{IoContext, Result};
 use crate::base::files::{stream_if_changed, write_if_changed};
 use crate::base::paths::{self, RootPath};
@@ -18,7 +19,8 @@ use crate::emit::regeneration::Regeneration;
 use crate::plan;
 use crate::system::machine;
 
-pub fn files(generation: &Generation) -> Result<()> {
+/// Returns the inputs of `build.ninja`.
+pub fn files(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<String>> {
     let layout = &generation.invocation.layout;
     for resolved in &generation.builds {
         marker::claim(layout, &resolved.build.name)?;
@@ -32,12 +34,12 @@ pub fn files(generation: &Generation) -> Result<()> {
 
     thread::scope(|scope| {
         let database = scope.spawn(write_database);
-        let written = ninja_file(generation);
+        let written = ninja_file(generation, timestamp);
         database.join().expect("the writer does not panic").and(written)
     })
 }
 
-fn ninja_file(generation: &Generation) -> Result<()> {
+fn ninja_file(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<String>> {
     let Generation { invocation, builds, .. } = generation;
     let layout = &invocation.layout;
 
@@ -47,7 +49,9 @@ fn ninja_file(generation: &Generation) -> Result<()> {
         graph.files.insert(path, format!("{:#}\n", serde_json::json!(resolved.toolchain.facts)));
     }
     for (path, text) in &graph.files {
-        input_file(&layout.ninja_dir.join(path), text)?;
+        let path = layout.ninja_dir.join(path);
+        input_file(&path, text)?;
+        timestamp.accept(&path);
     }
 
     let mut watched = generation.watched.clone();
@@ -67,11 +71,10 @@ fn ninja_file(generation: &Generation) -> Result<()> {
         device_jobs: device_jobs.unwrap_or_else(machine::device_jobs),
         regeneration: &regeneration,
     };
-    regeneration.inputs.iter().try_for_each(|path| dates::await_time_of(&layout.ninja_dir.join(path)))?;
     if stream_if_changed(&layout.ninja_file(), |out| file.write(out))? {
         prune::dead_outputs(layout, builds, &graph);
     }
-    Ok(())
+    Ok(regeneration.inputs)
 }
 
 /// A script is made executable.

@@ -27,11 +27,10 @@ impl NinjaFile<'_> {
         writeln!(out, "isolate = unset {};\n", UNSET.join(" "))?;
         writeln!(out, "pool device\n  depth = {}\n", self.device_jobs)?;
 
-        writeln!(
-            out,
-            "rule regenerate\n  command = {}",
-            command(&words![self.regeneration.program, "step", "regenerate"])
-        )?;
+        // If hipgen has been moved, the one on `PATH` takes over.
+        let hipgen =
+            format!("\"$$(command -v {} || echo hipgen)\"", value(&quote(&self.regeneration.program)));
+        writeln!(out, "rule regenerate\n  command = exec {hipgen} step regenerate")?;
         writeln!(out, "  description = hipgen\n  generator = 1\n  restat = 1\n  pool = console")?;
         out.write_all(b"build build.ninja: regenerate")?;
         paths(out, " |", &self.regeneration.inputs)?;
@@ -105,7 +104,9 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
     }
     writeln!(out, "  description = {} $out", value(&rule.label))?;
     out.write_all(match rule.headers {
-        Headers::None => b"",
+        // With `deps`, ninja records each output's date, and reruns an edge whose output was written after that:
+        // by a run that was killed before ninja could log its command. A missing depfile is an empty one.
+        Headers::None => b"  depfile = $builddir/none.d\n  deps = gcc\n",
         Headers::Depfile => b"  depfile = $out.d\n  deps = gcc\n",
         Headers::Printed => b"  deps = msvc\n",
     })?;

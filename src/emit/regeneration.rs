@@ -17,7 +17,7 @@ impl Regeneration {
     pub fn new(program: &str, watched: &BTreeSet<RootPath>, layout: &Layout, graph: &Graph) -> Self {
         let mut inputs: BTreeSet<String> = watched.iter().map(|path| layout.for_ninja(path).into()).collect();
         inputs.extend(graph.files.keys().cloned());
-        inputs.insert(program.to_owned());
+        inputs.extend([program.to_owned(), layout.settled_mark().into()]);
 
         // A folder `test` and the target `test` would be one node. This spelling also follows a moved checkout.
         let set_apart = |path: String| {

@@ -7,6 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::messages;
 use crate::base::error::{Error, Place, Result, SourceText, quoted};
+use crate::base::limits;
 
 type Keys = &'static [&'static [&'static str]];
 
@@ -93,6 +94,16 @@ fn group_table(table: &mut Spanned<DeValue>) {
             members.insert(key, value);
         }
     }
+}
+
+/// Reading a target's table takes far more memory than parsing it.
+pub fn check_target_count(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {
+    let sections = ["bin", "lib", "test", "code-object", "generate"].into_iter();
+    let mut targets = sections.filter_map(|section| document.get(section)?.get_ref().as_table()).flatten();
+
+    let Some((name, _)) = targets.nth(limits::TARGETS) else { return Ok(()) };
+    let error = limits::too_many_targets().at(&Place::new(file, name.span()));
+    Err(error.help("give each target more sources, or split the project"))
 }
 
 pub fn check(document: &DeTable, file: &Arc<SourceText>) -> Result<()> {

@@ -52,6 +52,7 @@ impl Manifest {
     pub fn parse(name: &str, text: String) -> Result<Self> {
         let file = Arc::new(SourceText { name: name.to_owned(), text });
         let mut table = DeTable::parse(&file.text).map_err(|cause| messages::syntax_error(&cause, &file))?;
+        keys::check_target_count(table.get_ref(), &file)?;
         scalars::check(table.get_ref(), &file)?;
         keys::check(table.get_ref(), &file)?;
         keys::group(table.get_mut());

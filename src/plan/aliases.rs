@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::Resolved;
 use super::graph::{Arg, Edge, Graph, Pool, Rule};
+use crate::base::words;
 use crate::configure::project::{Kind, Target};
 
 pub const DEFAULT: &str = "all";
@@ -51,11 +52,19 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
     }
     groups.retain(|name, _| !taken.contains(name));
     if !taken.contains(RUN_TESTS) && !groups.contains_key(RUN_TESTS) {
-        let rule = Rule::new("run", &words![hipgen, "step", "test"], []);
+        let rule = Rule::new("run", &words![hipgen, "step", "test", selection_digest(builds)], []);
         let rule = graph.rule(Rule { pool: Pool::Console, keeps_environment: true, ..rule });
         graph.add(Edge::new(rule, RUN_TESTS.to_owned(), groups.get(TESTS).cloned().unwrap_or_default()));
     }
-    graph.aliases = groups;
+    graph.aliases.extend(groups);
+}
+
+/// Tells `ninja test` whether the recorded selection is still the one that ninja has built.
+pub fn selection_digest(builds: &[Resolved]) -> String {
+    let choices = |Resolved { build, .. }: &Resolved| {
+        format!("{} {} {:?} {:?} {:?}", build.name, build.accel, build.options, build.compiler, build.lineage)
+    };
+    words::digest(builds.iter().map(choices))
 }
 
 /// What must be built for a target to be used. A test that runs a program makes no file of its own.

@@ -13,6 +13,23 @@ const PAIRS: &[&str] = &[
     "-imacros", "-isystem", "-iquote", "-idirafter", "--param",
 ];
 
+/// The starts of options that put the output's path into it, or that read or write a file beside it. These are
+/// the spellings of the drivers, and then those of clang's front end.
+#[rustfmt::skip]
+const FOLLOW_OUTPUT_PATH: &[&str] = &[
+    "--coverage", "-coverage", "-ftest-coverage", "-fprofile-arcs", "-fprofile-generate", "-fprofile-use",
+    "-fbranch-probabilities", "-gsplit-dwarf", "-save-temps", "--save-temps", "-fstack-usage", "-ftime-trace",
+    "-fsave-optimization-record", "-fdump-", "-frecord-command-line", "-frecord-gcc-switches",
+    "-grecord-command-line",
+    "-split-dwarf", "-stack-usage-file", "-opt-record-file", "-record-command-line", "-dwarf-debug-flags",
+];
+
+/// Whether a word of a command ties the result to one build's folder. nvcc packs several options into one.
+pub fn follows_output_path(word: &str) -> bool {
+    let mut options = word.split([',', '=', ' ', '\'', '"']).filter(|part| part.starts_with('-'));
+    options.any(|option| FOLLOW_OUTPUT_PATH.iter().any(|start| option.starts_with(start)))
+}
+
 /// Each option with its value.
 pub fn options(flags: &[String]) -> impl Iterator<Item = &[String]> {
     let mut rest = flags;

@@ -1,8 +1,11 @@
 //! Edges of argv, inputs and outputs.
 
 use std::collections::HashMap;
+use std::slice;
 
 use indexmap::{IndexMap, IndexSet};
+
+use super::flags::follows_output_path;
 
 /// Linux refuses an argument of 128 KiB, and ninja gives the shell a whole command as one.
 const LONGEST_COMMAND: usize = 100_000;
@@ -125,6 +128,12 @@ impl Edge {
     }
 }
 
+/// What each of a rule's edges would otherwise work out again.
+struct RuleTraits {
+    length: usize,
+    is_shareable: bool,
+}
+
 #[derive(Default)]
 pub struct Graph {
     pub rules: IndexSet<Rule>,
@@ -135,7 +144,7 @@ pub struct Graph {
     pub aliases: IndexMap<String, Vec<String>>,
     /// Inputs that hipgen writes when it generates, with their text. A script is made executable.
     pub files: IndexMap<String, String>,
-    rule_lengths: Vec<usize>,
+    rule_traits: Vec<RuleTraits>,
     /// With several builds: each intermediate edge, without its build's folder, and the file that it makes.
     shared: Option<HashMap<Edge, String>>,
 }
@@ -151,21 +160,29 @@ impl Graph {
     }
 
     pub fn rule(&mut self, rule: Rule) -> RuleId {
-        let length = |arg: &Arg| match arg {
-            Arg::Text(text) => text.len() + 3,
-            Arg::Common(index) => self.common[*index].iter().map(|word| word.len() + 3).sum(),
-            _ => 0,
-        };
-        let length: usize = rule.args.iter().map(length).sum();
         let (index, is_new) = self.rules.insert_full(rule);
-        self.rule_lengths.extend(is_new.then_some(length));
+        if is_new {
+            let words = || self.fixed_words(&self.rules[index]);
+            let length = words().map(|word| word.len() + 3).sum();
+            let is_shareable = self.shared.is_some() && !words().any(|word| follows_output_path(word));
+            self.rule_traits.push(RuleTraits { length, is_shareable });
+        }
         RuleId(index)
+    }
+
+    fn fixed_words<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = &'a String> {
+        rule.args.iter().flat_map(|arg| match arg {
+            Arg::Text(text) | Arg::AroundOutput(text, _) => slice::from_ref(text),
+            Arg::Common(index) => &self.common[*index],
+            _ => &[],
+        })
     }
 
     /// Adds an edge, and returns its output.
     pub fn add(&mut self, mut edge: Edge) -> String {
         let words = edge.inputs.iter().chain(edge.more.iter().flat_map(|more| &more.extra));
-        if self.rule_lengths[edge.rule.0] + words.map(|word| word.len() + 3).sum::<usize>() > LONGEST_COMMAND
+        if self.rule_traits[edge.rule.0].length + words.map(|word| word.len() + 3).sum::<usize>()
+            > LONGEST_COMMAND
         {
             edge.rule = self.rule(Rule { response_file: true, ..self.rules[edge.rule.0].clone() });
         }
@@ -178,7 +195,9 @@ impl Graph {
     /// Returns the file to use.
     pub fn share(&mut self, folder: &str, edge: Edge) -> String {
         let output = [folder, "/", &edge.output].concat();
-        if let Some(shared) = &mut self.shared {
+        if let Some(shared) = &mut self.shared
+            && self.rule_traits[edge.rule.0].is_shareable
+        {
             if let Some(known) = shared.get(&edge) {
                 return known.clone();
             }

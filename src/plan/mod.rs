@@ -22,6 +22,7 @@ use std::collections::HashMap;
 use graph::{Arg, Edge, Graph, Rule};
 use planner::Planner;
 
+use crate::base::words;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Artifact, Compiled, Project, Source, Target};
 use crate::configure::selection::Build;
@@ -63,9 +64,17 @@ fn add_target(planner: &mut Planner, target: &Target) {
         let edge =
             Edge::new(rule, step.outputs[0].to_string(), step.inputs.iter().map(String::from).collect())
                 .outputs(&step.outputs[1..]);
-        planner.graph.add(edge.extra([serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
+        // Ninja notices an input that changes or is new, and not one that has gone.
+        let inputs = format!("--inputs={}", words::digest(&step.inputs));
+        planner
+            .graph
+            .add(edge.extra([inputs, serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
     }
     let Some(Compiled { output, artifact, .. }) = target.compiled() else { return };
+    if let Some(name) = planner::generated_headers(target) {
+        planner.graph.aliases.insert(name, target.order_only().iter().map(String::from).collect());
+    }
+
     match artifact {
         Artifact::CodeObject => {
             let hip = planner.toolchain.hip.as_ref().expect("a build with no GPU skips the target");

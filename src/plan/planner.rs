@@ -85,7 +85,7 @@ impl Units<'_> {
     /// An edge that compiles a source to its object's name plus `suffix`.
     pub fn edge(&self, rule: RuleId, source: &Source, suffix: &str) -> Edge {
         Edge::new(rule, self.object(source, suffix), vec![source.path.to_string()])
-            .order_only(self.target.order_only())
+            .order_only(generated_headers(self.target))
     }
 
     /// A name that keeps the source's folder and extension, and holds nothing that a tool splits at.
@@ -112,6 +112,14 @@ impl Units<'_> {
         blake3::hash(format!("{}\n{}", self.target.label, source.identity).as_bytes()).to_hex()[..16]
             .to_owned()
     }
+}
+
+/// One name for all that the target's sources may include, so that each edge need not list them.
+pub fn generated_headers(target: &Target) -> Option<String> {
+    if target.order_only().is_empty() {
+        return None;
+    }
+    Some(format!("{} (generated headers)", target.output()?))
 }
 
 pub fn escape(text: &str, name: &mut String) {

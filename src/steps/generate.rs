@@ -9,19 +9,30 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::base::files::write_if_changed;
 use crate::base::recipe::Recipe;
 
-pub fn run(recipe: &str, outputs: &[PathBuf]) -> Result<()> {
-    let recipe = serde_json::from_str(recipe).map_err(|cause| {
-        Error::new(format!("this step is from another hipgen: {cause}")).help("run `hipgen`")
-    })?;
-    match recipe {
-        Recipe::Template { path, vars } => {
-            let text = fs::read_to_string(&path)
-                .cannot("read", Path::new(&path))
-                .map_err(|it| it.note("a template is UTF-8"))?;
-            let text = template::fill(&path, text, &vars)?;
-            outputs.iter().try_for_each(|output| write_if_changed(output, &text).map(drop))
+#[derive(Debug, clap::Args)]
+pub struct Generate {
+    /// Stands for the list of inputs, so that the command changes with it.
+    #[arg(long)]
+    inputs: Option<String>,
+    recipe: String,
+    outputs: Vec<PathBuf>,
+}
+
+impl Generate {
+    pub fn run(self) -> Result<()> {
+        let recipe = serde_json::from_str(&self.recipe).map_err(|cause| {
+            Error::new(format!("this step is from another hipgen: {cause}")).help("run `hipgen`")
+        })?;
+
+        match recipe {
+            Recipe::Template { path, vars } => {
+                let text = fs::read_to_string(&path).cannot("read", Path::new(&path));
+                let text = text.map_err(|error| error.note("a template is UTF-8"))?;
+                let text = template::fill(&path, text, &vars)?;
+                self.outputs.iter().try_for_each(|output| write_if_changed(output, &text).map(drop))
+            }
+            Recipe::Command { cwd, argv } => command(Path::new(&cwd), &argv, &self.outputs),
         }
-        Recipe::Command { cwd, argv } => command(Path::new(&cwd), &argv, outputs),
     }
 }
 

@@ -19,7 +19,7 @@ use crate::base::error::{Error, IoContext, Result};
 pub enum Step {
     Cached(cached::Cached),
     Pass(pass::Pass),
-    Generate { recipe: String, outputs: Vec<PathBuf> },
+    Generate(generate::Generate),
     WrapBundle(device_code::WrapBundle),
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
     ExtractDeviceCode { object: PathBuf, output: PathBuf },
@@ -34,7 +34,7 @@ impl Step {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Cached(compile) => compile.run(),
-            Self::Generate { recipe, outputs } => generate::run(&recipe, &outputs),
+            Self::Generate(generate) => generate.run(),
             Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
             Self::ExtractDeviceCode { object, output } => device_code::extract(&object, &output),

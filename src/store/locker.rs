@@ -32,6 +32,7 @@ pub struct Locker {
     /// The payloads that `hipgen update` resolves again, where that runs. No names are all.
     updating: Option<Vec<String>>,
     is_damaged: bool,
+    pub has_written: bool,
     /// Choices that the file does not hold.
     fresh: Vec<Entry>,
     /// All that the builds ask for.
@@ -49,6 +50,7 @@ impl Locker {
         Self {
             file,
             policy,
+            has_written: false,
             resolver: Resolver::new(),
             saved: None,
             updating: None,
@@ -288,6 +290,7 @@ impl Locker {
                     .help("run `hipgen update` without `--locked`"));
             }
             new.write(&self.file)?;
+            self.has_written = true;
         }
         if self.updating.take().is_some() {
             report(progress, &old, &new, self.file.exists());

@@ -38,6 +38,10 @@ impl Provider {
         }
     }
 
+    pub fn has_written_lock(&self) -> bool {
+        self.locker.has_written
+    }
+
     pub fn uses_lock(&self) -> bool {
         self.locker.is_in_use()
     }

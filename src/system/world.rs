@@ -68,7 +68,8 @@ impl World for RealWorld<'_> {
             };
 
             let is_folder = entry.file_type().is_dir();
-            links += usize::from(is_folder && entry.path_is_symlink());
+            let is_link = entry.path_is_symlink();
+            links += usize::from(is_folder && is_link);
             if links > limits::FOLDER_LINKS {
                 let message =
                     format!("this glob follows more than {} links to folders", limits::FOLDER_LINKS);
@@ -78,13 +79,17 @@ impl World for RealWorld<'_> {
 
             let below = &entry.path().as_os_str().as_encoded_bytes()[start.as_os_str().len()..];
             let path = String::from_utf8_lossy(below).trim_start_matches('/').to_owned();
-            entries.push(Entry { path, is_folder, depth: entry.depth() });
+            entries.push(Entry { path, is_folder, is_link, depth: entry.depth() });
         }
         Ok(entries)
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         path.canonicalize().ok()
+    }
+
+    fn read_link(&self, path: &Path) -> Option<String> {
+        Some(fs::read_link(path).ok()?.to_string_lossy().into_owned())
     }
 
     fn never_changes(&self, path: &Path) -> bool {

@@ -7,9 +7,8 @@ fn saxpy_builds_for_both_platforms_and_then_nothing_is_left_to_do() {
     let project = Project::example("saxpy");
     project.build("");
     for build in ["amd-release", "nvidia-release"] {
-        let run = project.start(&format!("build/{build}/bin/saxpy"), "");
-        let answers = ["saxpy: no GPU found\n", "saxpy: 1048576 of 1048576 values are right\n"];
-        assert!(answers.contains(&(run.stdout + &run.stderr).as_str()));
+        let run = project.start_without_gpu(&format!("build/{build}/bin/saxpy"));
+        assert_eq!(run.stdout + &run.stderr, "saxpy: no GPU found\n");
     }
     project.ninja("").ok().says("no work to do");
     project.hipgen("").ok();
@@ -121,16 +120,4 @@ fn two_ninja_files_never_share_a_builds_folder() {
     project.hipgen("-B build").exits(1).says("belongs to another `build.ninja`");
     project.hipgen("clean").ok();
     project.hipgen("-B build").ok();
-}
-
-#[test]
-fn an_input_from_the_future_is_awaited_or_named() {
-    let project = Project::new("[bin.app]\nsources = \"src/*.c\"\n", &[("src/main.c", MAIN)]);
-    let date = |path: &str| project.path(path).metadata().unwrap().modified().unwrap();
-    project.hipgen("").ok();
-    project.run("touch", "-d '+1 sec' src").ok();
-    project.hipgen("").ok();
-    assert!(date("build.ninja") >= date("src"));
-    project.run("touch", "-d '+1 hour' src").ok();
-    project.hipgen("").exits(1).says("src` is dated").says("in the future");
 }

@@ -2,9 +2,9 @@
 
 use crate::support::*;
 
-/// Builds and tests an example on its platforms. With no GPU here, the tests that need one are skipped.
+/// Builds and tests an example on its platforms. `gpu.rs` runs the tests that need a GPU.
 fn built(name: &str) -> Project {
-    let project = Project::example(name);
+    let project = Project::example(name).without_gpu();
     for args in ["init -q", "add .", "commit -qm first"] {
         project.git(args).ok();
     }

@@ -11,9 +11,14 @@ const EXPANDS: &str = "the manifest expands to more than 100 MiB";
 
 #[track_caller]
 fn refuses(project: Project, message: &str) {
+    refuses_with(project, "", message);
+}
+
+#[track_caller]
+fn refuses_with(project: Project, args: &str, message: &str) {
     // Fetching needs more than is allowed below.
     std::sync::LazyLock::force(&NINJA);
-    let run = project.run("sh", &format!("-c 'ulimit -d 300000 && exec \"$0\"' '{HIPGEN}'")).exits(1);
+    let run = project.run("sh", &format!("-c 'ulimit -d 300000 && exec \"$0\" {args}' '{HIPGEN}'")).exits(1);
     assert_eq!(run.stderr.lines().next().unwrap(), format!("error: {message}"));
     assert!(run.stderr.contains("help: ") && run.stderr.len() < 2000, "{}", run.stderr);
 }
@@ -63,6 +68,20 @@ fn each_products_and_targets() {
     refuses(project(&format!("lib.a.name = 'a'\n{axes}")), "this `each` has more than 20000 combinations");
     let tables = (0..11).map(|at| many(&format!("lib.t{at}"))).join("");
     refuses(project(&tables), "the manifest makes more than 100000 targets");
+}
+
+#[test]
+fn targets_that_are_written_out() {
+    let tables = (0..250_000).map(|at| format!("[lib.l{at}]\n")).join("");
+    refuses(project(&tables), "the manifest makes more than 100000 targets");
+}
+
+#[test]
+fn sources_that_every_cell_gets() {
+    let cells =
+        project(&format!("options.n = ''\nmatrix.options.n = {}\nlib.a.sources = 'src/*.c'", list(4000)));
+    (0..2000).for_each(|at| std::fs::write(cells.path(&format!("src/{at}.c")), "").unwrap());
+    refuses_with(cells, "--all-cells", "the 4000 selected builds expand to more than 400 MiB");
 }
 
 #[test]

@@ -194,3 +194,18 @@ fn one_lock_serves_every_cell() {
     }
     assert_eq!(project.read("hip.lock"), lock);
 }
+
+#[test]
+fn a_compile_that_holds_its_own_path_is_not_shared() {
+    let manifest = "options.v = 1\nmatrix.options.v = [1, 2]\n\
+                    bin.a = { sources = 'main.c', flags = '--coverage', link-flags = '--coverage' }";
+    let project = Project::new(manifest, &[("main.c", MAIN)]);
+    project.build("--cell cpu-2");
+    let alone = project.bytes("build/cpu-2/bin/a");
+
+    project.build("--all-cells");
+    assert!(project.bytes("build/cpu-2/bin/a") == alone);
+    project.start("build/cpu-2/bin/a", "").ok();
+    assert!(project.exists("build/cpu-2/obj/bin.a/main.c.gcda"));
+    assert!(!project.exists("build/cpu-1/obj/bin.a/main.c.gcda"));
+}

@@ -84,10 +84,10 @@ fn relocatable_code_links_through_static_and_shared_libraries() {
     project.build(&format!("{NVCC} --profile strict"));
     // With no GPU, each program gets as far as asking for one.
     for program in ["through-static", "through-shared"] {
-        let run = project.start(&format!("build/nvidia-strict/bin/{program}"), "");
-        assert!(run.status == Some(0) || run.stderr.starts_with("HIP error: "), "{run:?}");
+        let run = project.start_without_gpu(&format!("build/nvidia-strict/bin/{program}"));
+        assert!(run.status != Some(0) && run.stderr.starts_with("HIP error: "), "{run:?}");
     }
-    project.hipgen("test").ok();
+    project.without_gpu().hipgen("test").ok().says("0 passed, 0 failed, 2 skipped");
 }
 
 #[test]

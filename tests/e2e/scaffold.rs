@@ -20,13 +20,13 @@ pub fn started(options: &str) -> Project {
 /// Builds with warnings as errors on all three platforms, and proves that the test can fail.
 fn builds_and_tests(template: &str) -> Project {
     let project =
-        started(&format!("--template {template} --name 3d-demo --accel '{AMD}, {NVIDIA}' --ci github"));
+        started(&format!("--template {template} --name 3d-demo --accel '{AMD}, {NVIDIA}' --ci github"))
+            .without_gpu();
     let build = project.hipgen("build --cell '*-strict'").ok();
     assert!(!build.stderr.contains("warning"), "{}", build.stderr);
     let test = project.hipgen("test").ok().says("PASS cpu-strict/");
     for build in ["amd-strict", "nvidia-strict"] {
-        let ended = |how: &str| test.stderr.contains(&format!("{how} {build}/"));
-        assert!(ended("PASS") || ended("SKIP"), "{}", test.stderr);
+        assert!(test.stderr.contains(&format!("SKIP {build}/")), "{}", test.stderr);
     }
     project.replace("src/cpu/saxpy.cpp", "+ y[i]", "- y[i]");
     project.hipgen("test --cell cpu-strict").exits(1).says("FAIL cpu-strict/");

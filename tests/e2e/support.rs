@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
@@ -14,6 +14,9 @@ pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 pub const AMD: &str = "gfx90a";
 pub const NVIDIA: &str = "sm_90";
 pub const MAIN: &str = "int main() { return 0; }\n";
+
+/// Each vendor's runtime ignores the devices from the first invalid index on.
+const NO_GPU: [(&str, &str); 2] = [("CUDA_VISIBLE_DEVICES", "-1"), ("HIP_VISIBLE_DEVICES", "-1")];
 
 /// The ninja payload, from the user's own store, which all tests share.
 pub static NINJA: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -189,6 +192,17 @@ impl Project {
     pub fn start(&self, program: &str, args: &str) -> Run {
         Run::of(self.command(self.path(program), args).env_clear())
     }
+
+    /// `start`, as on a machine with no GPU.
+    pub fn start_without_gpu(&self, program: &str) -> Run {
+        Run::of(self.command(self.path(program), "").env_clear().envs(NO_GPU))
+    }
+
+    /// Hides this machine's GPUs from every later command, so that a test has one outcome everywhere.
+    pub fn without_gpu(self) -> Self {
+        let machine = self.scratch.path().to_owned();
+        NO_GPU.iter().fold(self, |it, (name, value)| it.env(name, value)).env("HIPGEN_MACHINE_ROOT", machine)
+    }
 }
 
 #[derive(Debug)]
@@ -198,11 +212,16 @@ pub struct Run {
     pub stderr: String,
 }
 
-impl Run {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}")).into()
     }
 
     #[track_caller]

@@ -102,7 +102,7 @@ impl<'a> Declarations<'a> {
     fn add(&mut self, declared: Declared<'a>) -> Result<()> {
         let (full, place) = (format!("{}.{}", declared.section, declared.name), declared.place.clone());
         if self.0.len() >= limits::TARGETS {
-            let error = Error::new(format!("the manifest makes more than {} targets", limits::TARGETS));
+            let error = limits::too_many_targets();
             return Err(error.at(&place).help("make fewer with `each`"));
         }
         match self.0.insert(full.clone(), Ok(declared)) {

@@ -1,45 +1,68 @@
-//! Rebuilds a target when a new header may hide an older one of the same name.
+//! Rebuilds a target when an `#include` line may come to mean another file, of any age.
 //!
-//! A depfile lists the header that was found, and not the places that were tried before it. So a target that
-//! can see several headers of one name gets a macro that stands for their paths. That changes its commands, for
-//! ninja and for a compiler cache alike.
+//! A depfile lists the header that was found, and not the places that were tried before it. And ninja dates a
+//! link by the file that it leads to. So a target that can see several headers of one name, or a link, gets a
+//! macro that stands for them. That changes its commands, for ninja and for a compiler cache alike.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::{Context, Target};
-use crate::base::paths::{self, NinjaPath};
-use crate::catalog::languages::is_header;
+use crate::base::paths::{self, NinjaPath, RootPath};
+use crate::base::words;
+use crate::catalog::languages::{Language, is_header};
+use crate::configure::sources::{Listing, Sources, Symlink};
 
 const MACRO: &str = "HIPGEN_NAMESAKES";
 
-/// A folder as ninja names it, and whether it is on the include path.
-type Searched<'a> = (&'a str, bool);
+/// A folder of the project's where `#include` lines look, as ninja names it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Searched<'a> {
+    folder: &'a str,
+    /// Whether the target has include folders. Without one, no header can hide another.
+    has_choice: bool,
+}
+
+#[derive(Default)]
+struct Contents {
+    headers: Vec<RootPath>,
+    /// Each link, and its text.
+    links: Vec<String>,
+}
 
 pub fn mark(context: &Context, targets: &mut [Target]) {
-    let mut headers: HashMap<Searched, Vec<String>> = HashMap::new();
-    for folder in targets.iter().flat_map(searched) {
-        headers.entry(folder).or_insert_with(|| list(context, folder));
+    let mut folders: HashMap<Searched, Contents> = HashMap::new();
+    for searched in targets.iter().flat_map(searched) {
+        folders.entry(searched).or_insert_with(|| contents(context, searched));
     }
+
     // Most projects have few names twice, which leaves little to do for each target.
     let generated = targets.iter().flat_map(Target::generated_files).map(|(file, _)| file.as_str());
-    let all = headers.values().flatten().map(String::as_str).chain(generated);
-    let twins: BTreeSet<String> = namesakes(all).map(str::to_owned).collect();
-    if twins.is_empty() {
+    let headers = folders.values().flat_map(|contents| &contents.headers).map(RootPath::as_str);
+    let twins: HashSet<String> = namesakes(headers.chain(generated)).map(str::to_owned).collect();
+    if twins.is_empty() && folders.values().all(|contents| contents.links.is_empty()) {
         return;
     }
-    headers.values_mut().for_each(|files| files.retain(|file| twins.contains(file)));
+    for contents in folders.values_mut() {
+        contents.headers.retain(|file| twins.contains(file.as_str()));
+    }
 
     let build = context.layout.build_dir(&context.build.name);
     let mark = |target: &Target| {
-        let seen = searched(target).flat_map(|folder| &headers[&folder]).map(String::as_str);
-        let seen = seen.chain(target.order_only().iter().map(NinjaPath::as_str));
+        let seen = searched(target).map(|searched| &folders[&searched]).collect_vec();
+        let headers = seen.iter().flat_map(|contents| &contents.headers).map(RootPath::as_str);
+        let generated = target.order_only().iter().map(NinjaPath::as_str);
         // Builds share an object only if their commands are equal.
-        let paths =
-            namesakes(seen).map(|path| path.strip_prefix(&*build).unwrap_or(path)).sorted().join("\n");
-        (!paths.is_empty()).then(|| format!("{MACRO}=0x{}", &blake3::hash(paths.as_bytes()).to_hex()[..16]))
+        let hiding =
+            namesakes(headers.chain(generated)).map(|path| path.strip_prefix(&*build).unwrap_or(path));
+        let links = seen.iter().flat_map(|contents| &contents.links).map(String::as_str);
+
+        let all: BTreeSet<&str> = hiding.chain(links).collect();
+        (!all.is_empty()).then(|| format!("{MACRO}=0x{}", words::digest(all)))
     };
+
     let marks = targets.iter().map(mark).collect_vec();
     for (target, mark) in targets.iter_mut().zip(marks) {
         let settings = target.compiled_mut().into_iter().flat_map(|compiled| &mut compiled.settings);
@@ -47,29 +70,62 @@ pub fn mark(context: &Context, targets: &mut [Target]) {
     }
 }
 
-/// Where a target's `#include` lines look, within the project.
 fn searched(target: &Target) -> impl Iterator<Item = Searched<'_>> {
-    let lists =
-        target.settings().iter().flat_map(|it| [&it.include, &it.inherited_include, &it.system_include]);
-    let included = lists.flatten().filter(|folder| !folder.starts_with('/')).map(|folder| (&**folder, true));
-
+    let settings = target.settings().iter();
+    let lists = settings.flat_map(|it| [&it.include, &it.inherited_include, &it.system_include]);
+    let included = lists.flatten().map(NinjaPath::as_str).filter(|folder| !folder.starts_with('/'));
     let has_choice = included.clone().next().is_some();
-    let sources = if has_choice { target.sources() } else { &[] };
-    included.chain(sources.iter().map(|source| (paths::parent(&source.path), false)).dedup())
+
+    let beside = target.sources().iter().map(|source| paths::parent(&source.path)).dedup();
+    included.chain(beside).map(move |folder| Searched { folder, has_choice })
 }
 
-fn list(context: &Context, (folder, is_included): Searched) -> Vec<String> {
-    let layout = context.layout;
+fn contents(context: &Context, Searched { folder, has_choice }: Searched) -> Contents {
+    let Context { layout, sources, .. } = context;
     let absolute = layout.absolute(&NinjaPath::new(folder));
     if absolute.starts_with(&format!("{}/", layout.absolute(&layout.build_dir(&context.build.name)))) {
-        return Vec::new();
+        return Contents::default();
+    }
+    let folder = layout.way_from_root(&absolute);
+
+    let mut headers = Vec::new();
+    let mut links = sources.links_toward(&folder);
+    for listing in listings(sources, &folder, has_choice) {
+        if has_choice {
+            sources.watch(&listing);
+            headers.extend(listing.files.iter().filter(|file| is_header(file)).cloned());
+        }
+        links.extend(listing.links.iter().filter(|link| may_lead_to_code(link)).cloned());
     }
 
-    let folder = layout.way_from_root(&absolute);
+    // A link is replaced, never edited, which changes its folder.
+    links.iter().for_each(|link| sources.watch_folder(&link.path.parent()));
+    let links = links.iter().map(|link| format!("{} -> {}", link.path, link.text)).collect();
+    Contents { headers, links }
+}
+
+/// A header finds the ones beside it first, so all that is below a folder counts.
+fn listings(sources: &Sources, folder: &str, has_choice: bool) -> Vec<Rc<Listing>> {
+    let flat = |folder: &str| sources.list(folder, 1).unwrap_or_default();
+    let deep = |folder: &str| sources.list(folder, usize::MAX).unwrap_or_else(|_| flat(folder));
+
     // The project's own folder, and those above it, may hold anything.
     let is_top = folder.split('/').all(|part| matches!(part, "." | ".."));
-    let files = context.sources.walk(&folder, if is_included && !is_top { usize::MAX } else { 1 });
-    files.unwrap_or_default().iter().filter(|file| is_header(file)).map(String::from).collect()
+    if !is_top {
+        return vec![deep(folder)];
+    }
+
+    let mut listings = vec![flat(folder)];
+    if has_choice && folder == "." {
+        let near = sources.list(folder, 2).unwrap_or_default();
+        let with_headers = near.files.iter().filter(|file| is_header(file)).map(|file| paths::parent(file));
+        listings.extend(with_headers.filter(|below| *below != ".").unique().map(deep));
+    }
+    listings
+}
+
+fn may_lead_to_code(link: &Symlink) -> bool {
+    link.is_folder || is_header(&link.path) || Language::of_generated_file(&link.path).is_some()
 }
 
 /// The paths whose last part another has too.

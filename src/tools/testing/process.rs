@@ -40,6 +40,7 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
             .stderr(log.try_clone()?)
             .process_group(0)
             .spawn()?;
+        let _keeper = Keeper::of(&child)?;
         let ending = wait(&mut child, case.timeout, signals)?;
 
         signal_group(&child, Signal::TERM);
@@ -49,6 +50,26 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
         Ok(ending)
     };
     Ok((attempt().cannot("run", program)?, Output(log)))
+}
+
+/// Ends a test's group if hipgen is killed outright: the system then closes the pipe that it waits on.
+struct Keeper(Child);
+
+impl Keeper {
+    fn of(leader: &Child) -> io::Result<Self> {
+        let script = r#"read _; kill -s TERM -- "-$0" && sleep "$1" && kill -s KILL -- "-$0""#;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", script]).args(words![leader.id(), GRACE.as_secs()]);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        shell.process_group(0).spawn().map(Self)
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
 }
 
 fn wait(child: &mut Child, timeout: Duration, signals: &DeferredSignals) -> io::Result<Ending> {

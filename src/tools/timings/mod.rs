@@ -6,6 +6,7 @@ mod table;
 mod trace;
 
 use std::collections::HashMap;
+use std::slice;
 
 use itertools::Itertools;
 
@@ -73,7 +74,7 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
     };
     let mut steps = entries.iter().map(step).collect_vec();
     assign_lanes(&mut steps);
-    mark_critical_path(&mut steps, &makers);
+    mark_critical_path(&mut steps, graph, &makers);
     Some(steps)
 }
 
@@ -91,7 +92,7 @@ fn assign_lanes(steps: &mut [TimedStep]) {
 }
 
 /// A step ends after all that it needs, so one pass in that order finds the longest chain.
-fn mark_critical_path(steps: &mut [TimedStep], makers: &HashMap<&str, &Edge>) {
+fn mark_critical_path(steps: &mut [TimedStep], graph: &Graph, makers: &HashMap<&str, &Edge>) {
     let mut positions = HashMap::<&str, usize>::new();
     let mut chains: Vec<(u64, Option<usize>)> = Vec::new();
     for (position, step) in steps.iter().enumerate() {
@@ -99,6 +100,8 @@ fn mark_critical_path(steps: &mut [TimedStep], makers: &HashMap<&str, &Edge>) {
             let more = edge.more.iter().flat_map(|more| more.implicit.iter().chain(&more.order_only));
             edge.inputs.iter().chain(more)
         });
+        let needs =
+            needs.flat_map(|name| graph.aliases.get(name).map_or(slice::from_ref(name), Vec::as_slice));
         let earlier = needs.filter_map(|file| positions.get(makers.get(file.as_str())?.output.as_str()));
         let longest = earlier.copied().max_by_key(|earlier| chains[*earlier].0);
         chains.push((step.duration() + longest.map_or(0, |earlier| chains[earlier].0), longest));

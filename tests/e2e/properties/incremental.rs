@@ -20,14 +20,17 @@ fn outputs(project: &Project, build: &str) -> BTreeMap<String, blake3::Hash> {
 }
 
 /// After each change, `ninja` alone must notice it and give what a new checkout gives.
-fn check(steps: impl IntoIterator<Item = (Change, usize)>) {
+/// Returns the edges that ran, over all the changes.
+fn check(steps: impl IntoIterator<Item = (Change, usize)>) -> Vec<String> {
     let project = Project::empty();
     let mut model = Model::new(&project);
+    let mut edges = Vec::new();
     project.build("");
+
     for (number, (change, pick)) in steps.into_iter().enumerate() {
         println!("step {number}: {change:?} {pick}");
         model.apply(&project, change, pick);
-        project.ninja("").ok();
+        edges.extend(project.ninja("").ok().edges());
         project.ninja("").ok().says("no work to do");
 
         let clean = project.checkout();
@@ -41,6 +44,28 @@ fn check(steps: impl IntoIterator<Item = (Change, usize)>) {
             assert_eq!(outputs(&project, &build), expected);
         }
     }
+    edges
+}
+
+#[test]
+fn after_each_change_to_a_precompiled_header_a_generator_or_a_library() {
+    use Change::*;
+    let generator = [(Data, 1), (Data, 0), (Data, 1)];
+    let library = [(Prebuilt, 0), (Prebuilt, 1), (Prebuilt, 1)];
+    let header = [(Precompile, 0), (EditPrecompiled, 0), (Precompile, 0)];
+
+    let edges = check([generator, library, header].concat());
+    assert_eq!(edges.iter().filter(|edge| edge.ends_with("/data.h")).count(), 3);
+    assert!(edges.iter().any(|edge| edge.ends_with(".pch")));
+}
+
+#[test]
+fn on_gpus_with_precompiled_headers_and_then_with_relocatable_code() {
+    use Change::*;
+    let steps = [(Accel, 1), (EditPrecompiled, 0), (Rdc, 0), (EditHeader, 0), (Accel, 3), (Rdc, 0)];
+    let edges = check(steps);
+    assert!(edges.iter().any(|edge| edge.starts_with("build/amd") && edge.ends_with(".pch")));
+    assert!(edges.iter().any(|edge| edge.starts_with("build/nvidia") && edge.ends_with(".pch")));
 }
 
 #[test]

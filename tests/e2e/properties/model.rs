@@ -13,6 +13,9 @@ const SOURCE_FOLDERS: [&str; 3] = ["app/src", "base/src", "mid/src"];
 const SOURCE_NAMES: [&str; 4] = ["a.c", "a.cpp", "b.c", "deep/a.c"];
 /// The first holds every header, and the others may hide it.
 const HEADER_FOLDERS: [&str; 5] = ["base/include", "app/include", "app/src", "mid/include", "mid/src"];
+const DATA: [&str; 3] = ["data/a", "data/b", "data/c"];
+/// Linker scripts, which a linker takes for libraries. The second hides the first.
+const PREBUILT: [&str; 2] = ["vendor/libv.a", "vendor/libv.so"];
 
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
@@ -30,6 +33,14 @@ pub enum Change {
     Dependency,
     LibraryKind,
     Program,
+    /// Turns the named precompiled header on or off.
+    Precompile,
+    EditPrecompiled,
+    Rdc,
+    /// Adds, edits or deletes a file that a generator's command reads.
+    Data,
+    /// Adds, edits or deletes one of the files that `libs` could mean.
+    Prebuilt,
     Accel,
 }
 
@@ -40,7 +51,7 @@ pub fn changes() -> impl Strategy<Value = (Change, usize)> {
     let weighted = [
         EditSource, AddOrDeleteSource, AddOrDeleteSource, RenameSource, RenameSource, EditHeader, AddOrDeleteHeader,
         AddOrDeleteHeader, RenameHeader, EditTemplate, GenerateHeader, Flag, Option, CommandLine, Dependency,
-        LibraryKind, Program,
+        LibraryKind, Program, Precompile, EditPrecompiled, Rdc, Data, Data, Prebuilt,
     ];
     (prop::sample::select(weighted.to_vec()), 0..1_000_000_usize)
 }
@@ -62,6 +73,11 @@ pub struct Model {
     app_uses_mid: bool,
     base_is_shared: bool,
     has_extra: bool,
+    names_pch: bool,
+    precompiled: usize,
+    rdc: bool,
+    /// The generator's inputs and the prebuilt libraries, with their values.
+    other_files: BTreeMap<&'static str, usize>,
     accel: usize,
     on_disk: BTreeMap<String, String>,
 }
@@ -77,6 +93,7 @@ impl Model {
             headers: [0, 1].map(|number| ((HEADER_FOLDERS[0], number), number)).into(),
             header_names: ["first.h", "second.h"].map(str::to_owned),
             app_uses_mid: true,
+            other_files: [(DATA[0], 1), (PREBUILT[0], 1)].into(),
             ..Self::default()
         };
         for folder in HEADER_FOLDERS.iter().chain(&["app/src/deep", "base/src/deep", "mid/src/deep"]) {
@@ -127,9 +144,22 @@ impl Model {
             Change::Dependency => self.app_uses_mid ^= true,
             Change::LibraryKind => self.base_is_shared ^= true,
             Change::Program => self.has_extra ^= true,
+            Change::Precompile => self.names_pch ^= true,
+            Change::EditPrecompiled => self.precompiled = self.clock,
+            Change::Rdc => self.rdc ^= true,
+            Change::Data => self.change_one_of(&DATA, pick),
+            Change::Prebuilt => self.change_one_of(&PREBUILT, pick),
             Change::Accel => self.accel = pick % Self::ACCELS.len(),
         }
         self.save(project);
+    }
+
+    /// Edits the first of the files, which is always there, or adds or deletes another.
+    fn change_one_of(&mut self, files: &[&'static str], pick: usize) {
+        match pick % files.len() {
+            0 => drop(self.other_files.insert(files[0], self.clock)),
+            other => toggle(&mut self.other_files, files[other], self.clock),
+        }
     }
 
     /// The file keeps its time, as it does under `mv`.
@@ -150,10 +180,11 @@ impl Model {
     }
 
     fn files(&self) -> BTreeMap<String, String> {
-        let names = self.header_names.iter().map(String::as_str).chain(["config.h"]);
+        let names = self.header_names.iter().map(String::as_str).chain(["config.h", "data.h"]);
         let includes = names.map(|name| format!("#include \"{name}\"\n")).join("");
-        let code =
-            |start: &str, end: &str| format!("{includes}{start} H0 * 100000 + H1 * 1000 + CONFIG{end}\n");
+        let code = |start: &str, end: &str| {
+            format!("{includes}{start} H0 * 100000 + H1 * 1000 + CONFIG + DATA{end}\n")
+        };
         let mut files = BTreeMap::from([
             ("hip.toml".to_owned(), self.manifest()),
             ("config.h.in".to_owned(), format!("#define CONFIG (@LEVEL@ + {})\n", self.template)),
@@ -161,8 +192,20 @@ impl Model {
             ("app/src/main.c".to_owned(), code("int base(void);\nint main(void) { return base() +", "; }")),
             ("base/src/base.c".to_owned(), code("int base(void) { return", "; }")),
             ("mid/src/mid.c".to_owned(), code("int mid(void) { return", "; }")),
-            ("app/src/device.hip".to_owned(), code("__attribute__((device, used)) int value =", ";")),
+            ("data.sh".to_owned(), r##"echo "#define DATA ($(cat data/*) 0)" > $1"##.to_owned()),
+            ("app/common.h".to_owned(), format!("#pragma once\nconst int common = {};\n", self.precompiled)),
+            ("app/src/user.cpp".to_owned(), "#include \"../common.h\"\nint user = common;\n".to_owned()),
         ]);
+        // Enough of them to get a precompiled header unasked.
+        for name in ["x", "y", "z"] {
+            let kernel = format!("__attribute__((global)) void {name}(int* out) {{ *out = common +");
+            let text = format!("#include \"../common.h\"\n{}", code(&kernel, "; }"));
+            files.insert(format!("app/src/{name}.hip"), format!("#include <hip/hip_runtime.h>\n{text}"));
+        }
+        for (path, value) in &self.other_files {
+            let text = if DATA.contains(path) { format!("{value} + ") } else { format!("vendor = {value};") };
+            files.insert(path.to_string(), text);
+        }
         for (path, (function, value)) in &self.sources {
             files.insert(
                 path.clone(),
@@ -179,18 +222,24 @@ impl Model {
     }
 
     fn manifest(&self) -> String {
-        let Self { level, opt, .. } = self;
+        let Self { level, opt, rdc, .. } = self;
         let accel = Self::ACCELS[self.accel];
         let kind = if self.base_is_shared { "shared" } else { "static" };
         let library = if self.app_uses_mid { "mid" } else { "base" };
         let templates = if self.generates_header { "*.h.in" } else { "config.h.in" };
+        let pch = if self.names_pch { "'app/common.h'" } else { "true" };
         let extra =
             if self.has_extra { "[bin.extra]\nsources = 'app/src/main.c'\ndeps = 'base'" } else { "" };
         format!(
             r#"project.name = "model"
 build.accel = "{accel}"
 options.level = {level}
-defaults.deps = ["config"]
+defaults.deps = ["config", "data"]
+
+[generate.data]
+command = ["sh", "data.sh", "${{outputs}}"]
+inputs = ["data.sh", "data/*"]
+output = "data.h"
 
 [generate.config]
 each.path = "{templates}"
@@ -213,6 +262,10 @@ public.deps = "base"
 sources = "app/src/**"
 include = "app/include"
 deps = "{library}"
+libs = "v"
+lib-dirs = "vendor"
+pch = {pch}
+rdc = {rdc}
 
 {extra}
 "#
