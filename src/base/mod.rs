@@ -11,6 +11,7 @@ pub mod error;
 pub mod files;
 pub mod lexer;
 pub mod limits;
+pub mod linker;
 pub mod markup;
 pub mod paths;
 pub mod recipe;

@@ -141,14 +141,6 @@ pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// The files that a linker tries in each folder for `-lNAME`, in order.
-pub fn library_files(name: &str) -> Vec<String> {
-    match name.strip_prefix(':') {
-        Some(exact) => words![exact],
-        None => words![format!("lib{name}.so"), format!("lib{name}.a")],
-    }
-}
-
 /// Whether the loader searches a folder anyway. Naming one would put its C++ library ahead of the payload's.
 pub fn is_system_lib_dir(folder: &str) -> bool {
     let folder = folder.strip_prefix("/usr").unwrap_or(folder);

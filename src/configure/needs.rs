@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::Result;
-use crate::catalog::{Needs, Pin, conda_payload, libraries, payloads};
+use crate::catalog::{Needs, Pin, libraries, payloads};
 use crate::configure::deps::{self, DepEntry};
 use crate::configure::each;
+use crate::configure::project::conda_payload;
 use crate::configure::scope::{Known, Scope};
 use crate::configure::selection::Compiler;
 use crate::configure::selection::{self, Build};
 use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
 use crate::manifest::grammar::accel::{Platform, processor};
-use crate::manifest::{Manifest, Shape, Table};
+use crate::manifest::{Shape, Table};
 
 pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
@@ -34,7 +35,7 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
         let sections = manifest.target_sections().into_iter().filter(|(kind, _)| is_built(kind));
         for table in sections.flat_map(|(_, section)| section.values()) {
             for name in possible_deps(&scope, sources, table)? {
-                add(&mut needs, manifest, build, &name);
+                add(&mut needs, workspace, index, build, &name);
             }
         }
     }
@@ -64,12 +65,13 @@ fn possible_deps(scope: &Scope, sources: &Sources, table: &Table) -> Result<BTre
     Ok(names)
 }
 
-fn add(needs: &mut Needs, manifest: &Manifest, build: &Build, name: &str) {
+fn add(needs: &mut Needs, workspace: &Workspace, package: usize, build: &Build, name: &str) {
+    let manifest = &workspace.packages[package].manifest;
     if let Some(dependency) = manifest.dependencies.get(name) {
         if let Shape::Table(dependency) = &dependency.value
             && let Some(spec) = &dependency.conda
         {
-            let payload = conda_payload(name);
+            let payload = conda_payload(workspace, package, name);
             needs
                 .pins
                 .entry(payload.clone())

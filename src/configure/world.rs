@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
+use crate::base::paths::AbsolutePath;
 use crate::configure::toolchain::Toolchain;
 
 /// Stands for the folder that a driver ran in, in its list of jobs.
@@ -33,6 +34,15 @@ pub struct GitVersion {
     pub description: Option<String>,
     /// The files and folders that change when it does.
     pub history: Vec<PathBuf>,
+}
+
+/// What pkg-config says of a module and of those that it requires.
+#[derive(Clone, Debug, Default)]
+pub struct PkgConfigModule {
+    pub cflags: Vec<String>,
+    pub libs: Vec<String>,
+    /// The `.pc` files that can change.
+    pub files: Vec<AbsolutePath>,
 }
 
 pub trait World {
@@ -68,6 +78,11 @@ pub trait World {
     /// What a driver prints for a call with `-###`, unless it fails. It runs in a scratch folder, which also takes
     /// its temporary files, and holds only an empty source that is named by the call's last word.
     fn list_jobs(&self, toolchain: &Toolchain, call: &[String]) -> Option<String>;
+
+    /// A module of the machine's, as in `numa >= 2`.
+    fn pkg_config(&self, query: &str) -> Result<PkgConfigModule>;
+
+    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>>;
 
     fn exists(&self, path: &Path) -> bool {
         self.stat(path).is_some()

@@ -22,7 +22,6 @@ use crate::plan;
 pub use crate::plan::Resolved;
 use crate::plan::graph::Graph;
 use crate::store::Provider;
-use crate::system::toolchain::Externals;
 use crate::system::world::RealWorld;
 
 /// The selected builds, with all that they use on disk.
@@ -81,8 +80,7 @@ pub fn resolve(invocation: Invocation) -> Result<Generation> {
     let mut total = TotalBudget::new(toolchains.len());
     for (build, toolchain) in toolchains {
         toolchain.warnings.iter().cloned().for_each(|warning| warnings.push(warning));
-        let externals = Externals { toolchain: &toolchain, environment };
-        let context = Context::new(workspace, &build, &sources, &warnings, externals)?;
+        let context = Context::new(workspace, &build, &sources, &warnings, &toolchain)?;
         let mut project = Project::resolve(&context)?;
         pch::choose(&mut project, &context);
         total.add(&build.budget)?;

@@ -59,6 +59,7 @@ impl Backend for Amd {
         // Device code is optimised and generated here.
         rule.args.extend(texts(super::flags::device_mode(&planner.project.mode)));
         rule.args.extend(texts(link.compress.then_some("--offload-compress")));
+        rule.args.extend(texts(&link.line.device_flags));
         Vec::new()
     }
 }

@@ -1,7 +1,7 @@
 //! HIP for a platform of the manifest's: one call of its compiler for each source.
 
 use super::backend::Backend;
-use super::graph::{Pool, Rule};
+use super::graph::{Pool, Rule, texts};
 use super::planner::{Planner, Units};
 use super::{compile, flags};
 use crate::configure::project::{Compile, Language, Link, Mode, Source};
@@ -31,7 +31,15 @@ impl Backend for Custom {
     }
 
     /// Whatever a device link needs is among the platform's own flags.
-    fn device_link(&self, _: &mut Planner, _: &Link, _: &[String], _: &str, _: &mut Rule) -> Vec<String> {
+    fn device_link(
+        &self,
+        _: &mut Planner,
+        link: &Link,
+        _: &[String],
+        _: &str,
+        rule: &mut Rule,
+    ) -> Vec<String> {
+        rule.args.extend(texts(&link.line.device_flags));
         Vec::new()
     }
 }

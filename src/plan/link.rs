@@ -7,6 +7,12 @@ use super::planner::Planner;
 use super::{backend, flags};
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::project::{Kind, Link, Target};
+use crate::configure::toolchain::HostCompiler;
+
+const LLD: &str = "-fuse-ld=lld";
+
+/// The symbols by which an object finds the device code of the link that it is in.
+const HIDE_REGISTRATION: &str = "{ local: __hip_fatbin*; __cudaRegisterLinkedBinary_*; __fatbinwrap_*; };\n";
 
 pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, output: &str) {
     // `q` keeps members that share a name, and `D` leaves out times and owners.
@@ -19,51 +25,35 @@ pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, out
 
 pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec<String>, output: &str) {
     let (toolchain, project) = (planner.toolchain, planner.project);
-    let libraries = || link.libraries.iter().map(|index| &project.targets[*index]);
-    inputs.extend(libraries().flat_map(|library| library.output().map(String::from)));
+    let libraries = link.libraries.iter().flat_map(|index| project.targets[*index].output());
+    inputs.extend(libraries.map(String::from));
 
-    let mut command = toolchain.host.link.clone();
+    let mut command = linker_command(&toolchain.host, link);
+    let is_lld = command.iter().any(|word| word == LLD);
     command.extend(flags::sanitizers(&project.mode));
+
     let mut extra = match target.kind {
         Kind::Shared => words!["-shared", "-Xlinker", format!("-soname={}", paths::file_name(output))],
         Kind::Module => words!["-shared"],
         _ => words!["-pie"],
     };
-    extra.extend(link.lib_dirs.iter().map(|folder| format!("-L{folder}")));
-    extra.extend(link.flags.iter().chain(&link.libs).cloned());
-    extra.extend(link.foreign.then(|| "-Wl,--allow-shlib-undefined".to_owned()));
-
-    let shared = libraries()
-        .filter(|library| library.kind == Kind::Shared)
-        .flat_map(Target::output)
-        .map(NinjaPath::as_str);
-    let shared = shared.chain(
-        link.libs
-            .iter()
-            .filter(|lib| paths::file_name(lib).contains(".so") && lib.contains('/'))
-            .map(String::as_str),
-    );
-    let folders = shared.map(paths::parent).filter(|folder| !paths::is_system_lib_dir(folder));
-    let folders =
-        folders.chain(link.lib_dirs.iter().map(NinjaPath::as_str).filter(|folder| is_for_run_time(folder)));
-    // An RPATH, unlike a RUNPATH, also serves the libraries' own libraries and wins over `LD_LIBRARY_PATH`.
-    extra.push("-Wl,--disable-new-dtags".to_owned());
-    // An install only shortens the search path, so it needs no second link.
-    let last = toolchain
-        .host
-        .runtime_dirs
-        .iter()
-        .map(String::as_str)
-        .chain(target.install.private_folder.as_deref());
-    for folder in folders.chain(last).unique() {
-        extra.extend(words!["-Xlinker", format!("-rpath={}", run_path(planner, output, folder))]);
+    if link.line.foreign {
+        extra.push("-Wl,--allow-shlib-undefined".to_owned());
     }
+    extra.extend(link.line.words());
+    for stub in &link.line.stubs {
+        extra.extend(words!["-Wl,--push-state,--as-needed", stub, "-Wl,--pop-state"]);
+    }
+    extra.extend(search_paths(planner, target, link, output, is_lld));
 
     let mut rule = Rule::new("link", &command, []);
-    if let Some(hip) = toolchain.hip.as_ref().filter(|_| !link.rdc_archs.is_empty()) {
+    if let Some(hip) = &toolchain.hip
+        && !link.rdc_archs.is_empty()
+    {
         let backend = backend::of(&hip.device);
         let objects = backend.device_link(planner, link, &inputs, output, &mut rule);
         inputs.splice(0..0, objects);
+        extra.splice(0..0, hide_registration(planner, link, is_lld));
         inputs.extend(backend.device_libraries());
     }
     rule.args.extend([vec![Arg::Inputs, Arg::Extra], texts(["-o"]), vec![Arg::Output("")]].concat());
@@ -77,6 +67,48 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
     }
 }
 
+/// The toolchain's, without its choice of linker where the manifest makes another: `--ld-path` would win over that.
+fn linker_command(host: &HostCompiler, link: &Link) -> Vec<String> {
+    let chooses = |word: &String| word.starts_with("-fuse-ld=") || word.starts_with("--ld-path=");
+    let mut command = host.link.clone();
+    if link.line.flags.iter().rfind(|flag| chooses(flag)).is_some_and(|flag| flag != LLD) {
+        command.retain(|word| !chooses(word));
+    }
+    command
+}
+
+fn search_paths(planner: &Planner, target: &Target, link: &Link, output: &str, is_lld: bool) -> Vec<String> {
+    let mut flags = Vec::new();
+
+    // An RPATH, unlike a RUNPATH, also serves the libraries' own libraries and wins over `LD_LIBRARY_PATH`.
+    if !link.line.flags.iter().any(|flag| flag.contains("-enable-new-dtags")) {
+        flags.push("-Wl,--disable-new-dtags".to_owned());
+    }
+    // An install only shortens the search path, so it needs no second link.
+    for folder in link.run_dirs.iter().chain(&target.install.private_folder).unique() {
+        flags.extend(words!["-Xlinker", format!("-rpath={}", run_path(planner, output, folder))]);
+    }
+
+    // GNU ld looks for a run path under the sysroot.
+    if !is_lld {
+        for folder in link.run_dirs.iter().chain(&link.indirect_dirs).unique() {
+            flags.extend(words!["-Xlinker", format!("-rpath-link={folder}")]);
+        }
+    }
+    flags
+}
+
+/// Two shared libraries that hold one source would else register the same device code, which lacks the second's.
+fn hide_registration(planner: &mut Planner, link: &Link, is_lld: bool) -> Vec<String> {
+    // GNU ld takes no further version script beside one that has no name.
+    if !is_lld && link.line.words().iter().any(|word| word.contains("-version-script")) {
+        return Vec::new();
+    }
+    let script = format!("{}/registration.map", planner.layout.state_dir());
+    planner.graph.files.insert(script.clone(), HIDE_REGISTRATION.to_owned());
+    words!["-Xlinker", format!("--version-script={script}")]
+}
+
 /// What a target depends on without linking it.
 fn companions<'a>(planner: &Planner<'a>, target: &Target) -> Vec<&'a NinjaPath> {
     let deps = target.deps.iter().map(|dep| &planner.project.targets[dep.target]);
@@ -85,16 +117,12 @@ fn companions<'a>(planner: &Planner<'a>, target: &Target) -> Vec<&'a NinjaPath> 
         .collect()
 }
 
-/// CUDA's driver stubs serve a link only: the machine's driver has the real library.
-fn is_for_run_time(folder: &str) -> bool {
-    !paths::is_system_lib_dir(folder) && !folder.ends_with("/stubs")
-}
-
 /// A folder of the project's is found from the program, so that a checkout can move.
-fn run_path(planner: &Planner, output: &str, folder: &str) -> String {
+fn run_path(planner: &Planner, output: &str, folder: &NinjaPath) -> String {
     if folder.starts_with('/') {
-        return folder.to_owned();
+        return folder.into();
     }
-    let absolute = |path: &str| planner.layout.absolute(&NinjaPath::new(path));
-    format!("$ORIGIN/{}", paths::relative(&absolute(paths::parent(output)), &absolute(folder)))
+    let layout = planner.layout;
+    let origin = layout.absolute(&NinjaPath::new(output).parent());
+    format!("$ORIGIN/{}", paths::relative(&origin, &layout.absolute(folder)))
 }

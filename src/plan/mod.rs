@@ -16,6 +16,7 @@ mod nvidia;
 mod passes;
 mod planner;
 mod precompile;
+mod prelink;
 
 use std::collections::HashMap;
 
@@ -51,7 +52,10 @@ pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &st
             pipelines: HashMap::new(),
             precompiled: HashMap::new(),
         };
-        project.targets.iter().for_each(|target| add_target(&mut planner, target));
+        for target in &project.targets {
+            add_target(&mut planner, target);
+            prelink::add(&mut planner, target);
+        }
     }
     aliases::add(&mut graph, builds, hipgen);
     graph

@@ -1,5 +1,7 @@
 //! HIP for NVIDIA with nvcc: one call for each source, whose depfile covers all its passes.
 
+use itertools::Itertools;
+
 use super::backend::Backend;
 use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::planner::{Planner, Units, escape};
@@ -44,12 +46,19 @@ impl Backend for Nvcc {
     ) -> Vec<String> {
         let mut command = [self.command.clone(), targets(&link.rdc_archs, None)].concat();
         command.extend(nvcc_flags::device_mode(&planner.project.mode));
-        command.extend(compress(link.compress).into_iter().chain([Nvcc::for_host("-fPIC")]));
+        command.extend(
+            compress(link.compress).into_iter().chain(["-fPIC", "-fvisibility=hidden"].map(Nvcc::for_host)),
+        );
+        command.extend_from_slice(&link.line.device_flags);
         let args = [texts(["--device-link"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
         let rule =
             planner.tool(Rule { pool: Pool::Device, ..Rule::new("link device", &command, args.concat()) });
         // Device code is never linked across shared libraries.
         let inputs = inputs.iter().filter(|file| matches!(paths::extension(file), "o" | "a")).cloned();
+        // nvcc adds its own device runtime, which a second copy would clash with.
+        let is_runtime = |file: &str| paths::file_name(file) == paths::file_name(&self.device_runtime);
+        let outside = link.files_with_objects().filter(|file| !is_runtime(file));
+        let inputs = inputs.chain(outside.map(String::from)).unique();
         let mut name = "obj/device-link/".to_owned();
         escape(
             &paths::relative(

@@ -104,6 +104,7 @@ impl Backend for Nvidia {
         if planner.project.mode.debug == DebugInfo::Full {
             rule.args.extend(texts(words!["-Xoffload-linker", format!("--cuda-path={folder}")]));
         }
+        rule.args.extend(texts(&link.line.device_flags));
         // clang looks for nvlink and ptxas there alone.
         rule.env.push(("PATH".to_owned(), format!("{}:/usr/bin:/bin", self.bin)));
         Vec::new()

@@ -107,10 +107,10 @@ impl Units<'_> {
         name
     }
 
-    /// Names the source's symbols apart from all others' in a program, alike in every checkout.
+    /// Names the source's symbols apart from all others' in a program, whichever project they are from, and alike in every checkout.
     pub fn unit_id(&self, source: &Source) -> String {
-        blake3::hash(format!("{}\n{}", self.target.label, source.identity).as_bytes()).to_hex()[..16]
-            .to_owned()
+        let Target { project, label, .. } = self.target;
+        blake3::hash(format!("{project}\n{label}\n{}", source.identity).as_bytes()).to_hex()[..16].to_owned()
     }
 }
 

@@ -5,6 +5,8 @@ pub mod environment;
 mod git;
 pub mod inspection;
 pub mod machine;
+mod pkg_config;
+mod python;
 pub mod toolchain;
 pub mod toolkit;
 pub mod world;

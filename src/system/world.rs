@@ -10,11 +10,12 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
+use crate::base::paths::AbsolutePath;
 use crate::configure::toolchain::Toolchain;
-use crate::configure::world::{Entry, FileKind, GitVersion, World};
+use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
 use crate::system::environment::Environment;
-use crate::system::git;
 use crate::system::toolchain::Probes;
+use crate::system::{git, pkg_config, python};
 
 pub struct RealWorld<'a> {
     environment: &'a Environment,
@@ -102,6 +103,14 @@ impl World for RealWorld<'_> {
 
     fn list_jobs(&self, toolchain: &Toolchain, call: &[String]) -> Option<String> {
         Probes::new(toolchain.probes.clone(), toolchain.identity.clone()).list_jobs(call).ok()
+    }
+
+    fn pkg_config(&self, query: &str) -> Result<PkgConfigModule> {
+        pkg_config::module(self.environment, query)
+    }
+
+    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {
+        python::include_dirs(self.environment)
     }
 
     fn git_version(&self, checkout: &Path) -> GitVersion {

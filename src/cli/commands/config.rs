@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::words::quote;
 use crate::configure::layout::Layout;
+use crate::configure::project::{LinkLayers, LinkLine};
 use crate::configure::toolchain::{Toolchain, Usage};
 use crate::driver::invocation::{Common, Invocation};
 use crate::driver::toolchains;
@@ -113,12 +114,15 @@ impl Answers<'_> {
 
     fn libs(&self) -> String {
         let usage = self.usage();
-        let folders = usage.lib_dirs.iter().map(|folder| self.layout.absolute(folder)).collect_vec();
-        let mut flags =
-            folders.iter().flat_map(|it| [format!("-L{it}"), format!("-Wl,-rpath,{it}")]).collect_vec();
+        let link = LinkLine::new(&LinkLayers { runtime: Some(&usage), ..LinkLayers::default() }, false);
+
+        let folders = link.lib_dirs.iter().map(|folder| self.layout.absolute(folder));
+        let mut flags = folders.flat_map(|it| [format!("-L{it}"), format!("-Wl,-rpath,{it}")]).collect_vec();
         // The runtime may need a newer C++ library than the machine's, which an RPATH lets it bring.
-        flags.extend((!folders.is_empty()).then(|| "-Wl,--disable-new-dtags".to_owned()));
-        line(flags.into_iter().chain(usage.link_flags).chain(usage.libs))
+        if !flags.is_empty() {
+            flags.push("-Wl,--disable-new-dtags".to_owned());
+        }
+        line(flags.into_iter().chain(link.flags).chain(link.libs))
     }
 
     fn all(&self) -> Vec<String> {

@@ -32,7 +32,22 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if !goals.is_empty() && !ninja::build(&mut generation, &args.ninja, &goals)? {
         return Ok(ExitCode::FAILURE);
     }
-    let staging = Contents::new(&generation).package(args.system_runtime)?.stage()?;
+
+    // A library may leave device functions for its user to define.
+    let mut prelinked = Vec::new();
+    for (label, archive) in Contents::new(&generation).prelinks() {
+        if ninja::build(&mut generation, &args.ninja, &[archive.to_string()])? {
+            prelinked.push(archive);
+        } else {
+            Error::new(format!(
+                "the device code of `{label}` does not link by itself, so it is installed unlinked"
+            ))
+            .note("its users must link with a HIP compiler and relocatable device code")
+            .warn();
+        }
+    }
+
+    let staging = Contents::new(&generation).package(args.system_runtime, &prelinked)?.stage()?;
     staging.write(&root)?;
 
     if common.verbose {

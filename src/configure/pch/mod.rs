@@ -45,7 +45,7 @@ type Choice = ((usize, usize), Arc<Precompiled>, usize);
 
 /// Sets each source's `pch`.
 pub fn choose(project: &mut Project, context: &Context) {
-    let toolchain = context.externals.toolchain;
+    let toolchain = context.toolchain;
     // Under a compiler cache, a precompiled header would tie each hit to one machine's file.
     if !toolchain.launcher.is_empty() || !toolchain.host.is_clang {
         return;

@@ -70,7 +70,7 @@ pub struct HeaderSearch<'a> {
 
 impl<'a> HeaderSearch<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        let toolchain_folders = context.externals.toolchain.header_folders();
+        let toolchain_folders = context.toolchain.header_folders();
         let names = toolchain_folders.iter().flat_map(|folder| context.world.list(Path::new(folder)));
         Self {
             context,

@@ -1,44 +1,140 @@
-//! The entries of `[dependencies]` that are not hipgen projects.
+//! The built-in dependencies, and the entries of `[dependencies]` that are not hipgen projects.
 
+use std::path::Path;
+
+use super::pkg_config::{self, Prefix};
 use super::{Context, settings};
-use crate::base::error::Result;
-use crate::base::paths::RootPath;
+use crate::base::error::{Error, Result};
+use crate::base::linker;
+use crate::base::paths::NinjaPath;
+use crate::catalog;
 use crate::configure::toolchain::Usage;
-use crate::manifest::Shape;
+use crate::configure::workspace::Workspace;
+use crate::manifest::{Manifest, Shape};
+
+pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
+    if name == "python" { python(context) } else { context.toolchain.builtin(name).cloned() }
+}
+
+/// A module takes Python's symbols from the interpreter that loads it, so only headers are needed.
+fn python(context: &Context) -> Result<Usage> {
+    let folders: Vec<NinjaPath> = context.world.python_include_dirs()?.into_iter().map(Into::into).collect();
+
+    // Debian's `pyconfig.h` includes the real one from the machine's folder.
+    let parents = folders.iter().map(NinjaPath::parent);
+    let after_include = parents.filter(|parent| parent.as_str() == "/usr/include").collect();
+    Ok(Usage { system_include: folders, after_include, mutable: true, ..Usage::default() })
+}
 
 pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage> {
     let scope = context.scope(package, &[]);
     let written = &scope.manifest.dependencies[name];
-    let forms =
-        r#"write `{ conda = "…" }`, `{ pkg-config = "…" }`, `{ path = "…" }`, or `include` and `libs`"#;
-    let unsourced =
-        || scope.manifest.error(written, format!("this does not say where `{name}` comes from")).help(forms);
+    let unsourced = || {
+        let forms =
+            r#"write `{ conda = "…" }`, `{ pkg-config = "…" }`, `{ path = "…" }`, or `include` and `libs`"#;
+        scope.manifest.error(written, format!("this does not say where `{name}` comes from")).help(forms)
+    };
     let Shape::Table(dependency) = &written.value else { return Err(unsourced()) };
+
     let module = dependency.pkg_config.as_ref();
     let mut usage = match (&dependency.conda, module) {
         (Some(spec), _) => {
-            let found = context.externals.conda(name, spec, module.map(|module| module.as_str()));
+            let found = conda(context, package, name, spec, module.map(|module| module.as_str()));
             found.map_err(|error| error.at(&scope.place(written)))?
         }
         (None, Some(query)) => {
-            let found = context.externals.pkg_config(&scope.text(query)?);
-            let (usage, files) = found.map_err(|error| error.at(&scope.place(query)))?;
-            files.iter().for_each(|file| context.watched.add(&RootPath::new(file)));
-            usage
+            let found = from_pkg_config(context, &scope.text(query)?);
+            found.map_err(|error| error.at(&scope.place(query)))?
         }
         (None, None) if dependency.include.is_empty() && dependency.libs.is_empty() => {
             return Err(unsourced());
         }
         (None, None) => Usage::default(),
     };
+
     usage.mutable |= !dependency.include.is_empty();
-    settings::folders(context, &scope, &dependency.include)?
-        .into_iter()
-        .for_each(|it| usage.add_system_include(it));
+    for folder in settings::folders(context, &scope, &dependency.include)? {
+        usage.add_system_include(folder);
+    }
     usage.defines.extend(settings::defines(&scope, &dependency.defines)?);
     settings::add_libs(context, &scope, &dependency.libs, &dependency.lib_dirs, &mut usage)?;
+
+    if dependency.conda.is_some() {
+        // Another dependency's folder may hold a library of the same name.
+        let in_store =
+            usage.lib_dirs.iter().filter(|it| context.never_changes(it)).cloned().collect::<Vec<_>>();
+        name_by_file(context, &mut usage.libs, &in_store);
+    }
     if module.is_none() && !usage.after_include.is_empty() {
-        context.externals.find_on_machine(&mut usage);
+        reach_past_sysroot(context, &mut usage);
     }
     Ok(usage)
+}
+
+/// The payload of a package's conda dependency. It is named for the package too where an earlier one means
+/// something else by that name.
+pub fn conda_payload(workspace: &Workspace, package: usize, name: &str) -> String {
+    fn spec<'m>(manifest: &'m Manifest, name: &str) -> Option<&'m str> {
+        let Shape::Table(dependency) = &manifest.dependencies.get(name)?.value else { return None };
+        dependency.conda.as_ref().map(|spec| spec.as_str())
+    }
+
+    let manifest = &workspace.packages[package].manifest;
+    let first = workspace.packages.iter().find_map(|package| spec(&package.manifest, name));
+    if first == spec(manifest, name) {
+        return catalog::conda_payload(name);
+    }
+    catalog::conda_payload(&format!("{}.{name}", manifest.about.name))
+}
+
+/// A conda package, by its `.pc` file if it has one, and else by its folders.
+fn conda(context: &Context, package: usize, name: &str, spec: &str, module: Option<&str>) -> Result<Usage> {
+    let payload = conda_payload(context.workspace, package, name);
+    let folder = context.toolchain.payload_dir(&payload).expect("a dependency in use was fetched");
+    let read =
+        |file: &str| Some(String::from_utf8_lossy(&context.world.read(Path::new(file)).ok()?).into_owned());
+    let prefix = Prefix { folder, read: &read };
+
+    let conda_name = spec.split([' ', '=', '<', '>', '!', '~', '[']).next().unwrap_or(spec);
+    let candidates = module.map_or_else(|| vec![name, conda_name], |module| vec![module]);
+    let found = candidates.iter().find_map(|candidate| prefix.module(candidate).transpose()).transpose()?;
+    if let (None, Some(module)) = (&found, module) {
+        return Err(Error::new(format!("`{conda_name}` has no `{module}.pc`"))
+            .help(format!("name one of those in `{folder}/lib/pkgconfig`, or give `libs`")));
+    }
+
+    let mut usage = pkg_config::usage(found.unwrap_or_default());
+    usage.system_include.push(NinjaPath::new(folder).join("include"));
+    usage.lib_dirs.push(NinjaPath::new(folder).join("lib"));
+    Ok(usage)
+}
+
+fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {
+    let module = context.world.pkg_config(query)?;
+    module.files.iter().for_each(|file| context.watched.add(&file.clone().into()));
+
+    let mut usage = Usage { mutable: true, ..pkg_config::usage(module) };
+    reach_past_sysroot(context, &mut usage);
+    Ok(usage)
+}
+
+/// The machine's folders are invisible under the sysroot, so headers are searched last and libraries go by path.
+fn reach_past_sysroot(context: &Context, usage: &mut Usage) {
+    let multiarch = context.toolchain.machine.multiarch();
+    usage.foreign = true;
+    usage.after_include.extend([&format!("/usr/include/{multiarch}"), "/usr/include"].map(NinjaPath::new));
+
+    let system = [&format!("/usr/lib/{multiarch}"), "/usr/lib64", "/usr/lib"].map(NinjaPath::new);
+    let folders = [&usage.lib_dirs[..], &system, &[NinjaPath::new("/usr/local/lib")]].concat();
+    name_by_file(context, &mut usage.libs, &folders);
+    usage.lib_dirs.retain(|folder| !system.contains(folder));
+}
+
+fn name_by_file(context: &Context, libs: &mut [String], folders: &[NinjaPath]) {
+    linker::name_by_file(libs, |library| {
+        if library.is_standard() {
+            return None;
+        }
+        library.find(folders, |file| context.is_file(&NinjaPath::new(file)))
+    });
 }

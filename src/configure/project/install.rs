@@ -1,11 +1,12 @@
 //! Which of a target's files are installed, and where.
 
-use super::{Context, Install, Target};
+use super::{Context, Export, Install, Kind, Target, link};
 use crate::base::error::Result;
 use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::catalog::languages::{self, Language};
 use crate::configure::scope::Scope;
 use crate::manifest::Table;
+use crate::manifest::grammar::accel::Platform;
 
 /// `generators` are those that a library's users get.
 pub fn resolve(
@@ -43,7 +44,20 @@ pub fn resolve(
     }
 
     let private_folder = output.then(|| context.out(0).join(&format!("lib/{}", scope.root.about.name)));
-    Ok(Install { output, private_folder, files })
+    Ok(Install { output, private_folder, files, export: None })
+}
+
+/// For the last of `targets`, if it is an installed library.
+pub fn export(context: &Context, targets: &[Target]) -> Option<Box<Export>> {
+    let Target { kind, install, label, name, .. } = targets.last()?;
+    if !install.output || !matches!(kind, Kind::Static | Kind::Shared | Kind::Headers) {
+        return None;
+    }
+
+    let link = link::for_users(context, targets, targets.len() - 1);
+    let can_prelink = !link.rdc_archs.is_empty() && !matches!(context.build.platform(), Platform::Custom(_));
+    let prelinked = can_prelink.then(|| context.out(0).join(&format!("obj/{label}/lib{name}-prelinked.a")));
+    Some(Box::new(Export { link, prelinked }))
 }
 
 fn headers(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Vec<(NinjaPath, String)>> {

@@ -7,10 +7,12 @@ mod generator;
 mod graph;
 mod install;
 mod link;
-mod link_flags;
+mod link_files;
+mod link_line;
 mod model;
 mod namesakes;
 mod output;
+mod pkg_config;
 mod profile;
 mod settings;
 mod source_list;
@@ -18,7 +20,8 @@ mod target;
 mod test;
 
 pub use compile::*;
-pub use link::closure as link_closure;
+pub use external::conda_payload;
+pub use link_line::{Layers as LinkLayers, LinkLine};
 pub use model::*;
 
 pub use crate::catalog::languages::Language;
@@ -30,13 +33,13 @@ use crate::configure::layout::Layout;
 use crate::configure::scope::{Known, Scope};
 use crate::configure::selection::{self, Build, Options};
 use crate::configure::sources::Sources;
+use crate::configure::toolchain::Toolchain;
 use crate::configure::warnings::Warnings;
 use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
 use crate::configure::world::World;
 use crate::manifest::Value;
 use crate::manifest::grammar::accel::{self, Platform};
-use crate::system::toolchain::Externals;
 
 /// All that a build's targets are made from.
 pub struct Context<'a> {
@@ -47,7 +50,7 @@ pub struct Context<'a> {
     pub sources: &'a Sources<'a>,
     pub watched: &'a Watched<'a>,
     pub warnings: &'a Warnings,
-    pub externals: Externals<'a>,
+    pub toolchain: &'a Toolchain,
     /// Of each package.
     options: Vec<Options>,
     git_describe: GitDescribe<'a>,
@@ -59,7 +62,7 @@ impl<'a> Context<'a> {
         build: &'a Build,
         sources: &'a Sources<'a>,
         warnings: &'a Warnings,
-        externals: Externals<'a>,
+        toolchain: &'a Toolchain,
     ) -> Result<Self> {
         let others =
             workspace.packages[1..].iter().map(|package| selection::default_options(&package.manifest));
@@ -74,14 +77,14 @@ impl<'a> Context<'a> {
             sources,
             watched,
             warnings,
-            externals,
+            toolchain,
             options,
             git_describe,
         })
     }
 
     fn scope<'s>(&'s self, package: usize, locals: &'s [(String, Value)]) -> Scope<'s> {
-        let known = Known::All(&self.externals.toolchain.facts, &self.git_describe);
+        let known = Known::All(&self.toolchain.facts, &self.git_describe);
         let (root, options) = (self.workspace.manifest(), &self.options[package]);
         let package = &self.workspace.packages[package];
         Scope {
@@ -98,6 +101,10 @@ impl<'a> Context<'a> {
     /// The files that a path or glob names from the folder `base`.
     fn glob(&self, base: &RootPath, pattern: &str) -> Result<Vec<RootPath>> {
         self.sources.glob(base, pattern, &self.build.budget)
+    }
+
+    fn never_changes(&self, path: &NinjaPath) -> bool {
+        self.world.never_changes(self.layout.absolute(path).as_path())
     }
 
     fn is_file(&self, path: &NinjaPath) -> bool {
@@ -141,7 +148,7 @@ impl Project {
             let help = "list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`";
             context.warnings.push(warning.at(build.accel_place.as_ref()).help(help));
         }
-        if let Some(warning) = &context.externals.toolchain.compress_warning
+        if let Some(warning) = &context.toolchain.compress_warning
             && targets.iter().flat_map(Target::settings).any(|compile| compile.compress)
         {
             context.warnings.push(warning.clone());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use super::{Compile, Mode, Source};
+use super::{Compile, LinkLine, Mode, Source};
 use crate::base::error::Place;
 use crate::base::paths::NinjaPath;
 use crate::base::recipe::Recipe;
@@ -37,6 +37,8 @@ pub struct Target {
     /// The full name, as in `lib.core`. Another project's starts with that project's name and `/`.
     pub label: String,
     pub name: String,
+    /// The name of the project that declares it.
+    pub project: String,
     pub kind: Kind,
     /// Whether the root manifest declares it.
     pub is_own: bool,
@@ -44,6 +46,8 @@ pub struct Target {
     pub deps: Vec<Dep>,
     /// What it gives to its users, apart from its output and its dependencies.
     pub usage: Usage,
+    /// The link settings of its manifest's `[defaults]`, where it passes them on. A link takes them once.
+    pub link_defaults: Option<Box<Usage>>,
     pub work: Work,
     pub test: Option<Box<Test>>,
     pub install: Install,
@@ -55,6 +59,9 @@ pub struct Dep {
     pub target: usize,
     pub public: bool,
 }
+
+/// The built-in `hip`, which is the first of every project's targets.
+pub const HIP: Dep = Dep { target: 0, public: true };
 
 /// What building a target does.
 #[derive(Default)]
@@ -145,13 +152,13 @@ impl Target {
 pub struct Link {
     /// The project's libraries, users before what they use.
     pub libraries: Vec<usize>,
-    pub flags: Vec<String>,
-    /// `-lNAME`, or a file's path.
-    pub libs: Vec<String>,
-    pub lib_dirs: Vec<NinjaPath>,
-    /// The files behind `libs` and `flags`.
+    pub line: LinkLine,
+    /// The files behind `line`.
     pub files: Vec<NinjaPath>,
-    pub foreign: bool,
+    /// Where the loader finds its shared libraries.
+    pub run_dirs: Vec<NinjaPath>,
+    /// Where those find theirs.
+    pub indirect_dirs: Vec<NinjaPath>,
     /// The architectures of the relocatable device code that is linked here.
     pub rdc_archs: Vec<String>,
     pub compress: bool,
@@ -186,4 +193,13 @@ pub struct Install {
     pub private_folder: Option<NinjaPath>,
     /// Each file, and its path under the prefix. A library's headers are among them.
     pub files: Vec<(NinjaPath, String)>,
+    pub export: Option<Box<Export>>,
+}
+
+/// What a program of another project needs in order to use an installed library.
+#[derive(Clone, Debug)]
+pub struct Export {
+    pub link: Link,
+    /// An archive with the library's relocatable device code linked, for a compiler that cannot do that.
+    pub prelinked: Option<NinjaPath>,
 }

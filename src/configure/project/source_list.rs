@@ -102,6 +102,13 @@ fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
         for (pattern, place) in scope.items(list)? {
             let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
 
+            if forced.is_some() && is_header(&pattern) && files == [scope.dir.join(&pattern)] {
+                let warning = Error::new(format!("`{pattern}` is a header, so it is not compiled"))
+                    .at(&place)
+                    .help("list a source that includes it, or remove this entry");
+                context.warnings.push(warning);
+            }
+
             for file in files.into_iter().filter(|file| !is_header(file)) {
                 let language = forced.or_else(|| Language::of_file(&file));
                 found.insert(file, language.ok_or_else(|| place.clone()));
@@ -227,7 +234,7 @@ fn find_pch(
     let place = layers.iter().rev().find_map(|layer| layer.pch.as_ref()).map(|pch| scope.place(pch));
 
     let beside = sources.iter().map(|source| source.path.parent());
-    let hip = context.externals.toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
+    let hip = context.toolchain.hip.iter().flat_map(|hip| &hip.usage.system_include);
     let searched = compile.include.iter().chain(&compile.inherited_include).chain(&compile.system_include);
     let folders = [context.layout.for_ninja(scope.dir)].into_iter().chain(beside);
     let mut candidates = folders.chain(searched.chain(hip).cloned()).map(|folder| folder.join(name));

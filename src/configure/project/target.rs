@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::declare::{Body, Declared};
 use super::graph::{Arrow, Node, Role, What};
+use super::link::Subject;
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
-    Artifact, Compile, Compiled, Context, Dep, Kind, Target, Work, external, generator, install, link,
+    Artifact, Compile, Compiled, Context, Dep, HIP, Kind, Target, Work, external, generator, install, link,
     output, settings, test,
 };
 use crate::base::error::{Error, Result};
@@ -19,9 +20,6 @@ use crate::catalog::libraries;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
 use crate::manifest::Table;
-
-/// `graph::sorted` puts it first.
-const HIP: Dep = Dep { target: 0, public: true };
 
 /// What a target passes on to its users.
 #[derive(Default)]
@@ -53,7 +51,7 @@ impl<'a> Builder<'a> {
         let mut target = match &node.what {
             What::Builtin(name) => {
                 let usage =
-                    self.context.externals.builtin(name).map_err(|error| reach.unavailable = Some(error));
+                    external::builtin(self.context, name).map_err(|error| reach.unavailable = Some(error));
                 let deps = (libraries::needs_gpu(name) && name != "hip").then_some(HIP).into_iter().collect();
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
@@ -78,14 +76,19 @@ impl<'a> Builder<'a> {
                 };
                 let target = target.map_err(|error| error.at(&declared.place))?;
                 let (name, place) = (declared.name.clone(), Some(declared.place.clone()));
-                Target { name, place, is_own: declared.package == 0, ..target }
+                let project =
+                    self.context.workspace.packages[declared.package].manifest.about.name.to_string();
+                Target { name, project, place, is_own: declared.package == 0, ..target }
             }
         };
         target.label = node.label;
         let own = target.usage.affects_compiles().then_some(self.targets.len());
         reach.exposed = self.exposed(own, target.deps.iter().filter(|dep| dep.public));
+
+        let index = self.targets.len();
         self.targets.push(target);
         self.reach.push(reach);
+        self.targets[index].install.export = install::export(self.context, &self.targets);
         Ok(())
     }
 
@@ -144,10 +147,10 @@ impl<'a> Builder<'a> {
         let rdc = list.settings[0].rdc;
         if list.sources.is_empty() {
             target.work = self.without_sources(declared, kind, &layers, list.device_code_left_out)?;
-            let (before, last) = self.link_settings(&scope, &defaults, &own)?;
+            let link_settings = [self.link_settings(&scope, &defaults)?, self.link_settings(&scope, &own)?];
             if is_library {
                 target.kind = Kind::Headers;
-                self.pass_on(&scope, before, last, &mut target.usage);
+                pass_on(link_settings, &mut target);
             }
         } else {
             target.work =
@@ -279,24 +282,35 @@ impl<'a> Builder<'a> {
             output::check_code_object(self.context, &list.sources)?;
         }
         let output = output::name(self.context, declared, scope, &[defaults, own].concat(), target.kind)?;
-        let (before, last) = self.link_settings(scope, defaults, own)?;
+        let link_settings = [self.link_settings(scope, defaults)?, self.link_settings(scope, own)?];
 
         let artifact = match target.kind {
             Kind::CodeObject => Artifact::CodeObject,
             Kind::Static => {
-                self.pass_on(scope, before, last, &mut target.usage);
+                pass_on(link_settings, target);
                 Artifact::Archive
             }
             _ => {
                 for layer in own {
                     target.usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
                 }
-                let mut link = link::resolve(self.context, &self.targets, target, &list, &before, &last);
+
+                let [of_defaults, of_target] = &link_settings;
+                let subject = Subject {
+                    is_shared: target.kind == Kind::Shared,
+                    deps: &target.deps,
+                    sources: &list.sources,
+                    settings: &list.settings,
+                    order_only: &list.order_only,
+                    common: vec![&self.profile.link, of_defaults],
+                    own: Some(of_target),
+                };
+                let mut link = link::resolve(self.context, &self.targets, &subject);
                 link.symlink = output.symlink;
 
                 let libraries = link.libraries.iter().flat_map(|index| self.targets[*index].output());
-                scope.spend(libraries.chain(&link.lib_dirs))?;
-                scope.spend(link.flags.iter().chain(&link.libs))?;
+                scope.spend(libraries.chain(&link.line.lib_dirs))?;
+                scope.spend(link.line.flags.iter().chain(&link.line.libs))?;
                 Artifact::Linked(Box::new(link))
             }
         };
@@ -305,26 +319,24 @@ impl<'a> Builder<'a> {
         Ok(Compiled { sources, settings, order_only, output: output.file, artifact })
     }
 
-    /// Those of the profile and `[defaults]`, and the target's own.
-    fn link_settings(&self, scope: &Scope, defaults: &[&Table], own: &[&Table]) -> Result<(Usage, Usage)> {
-        let (mut before, mut last) = (self.profile.link.clone(), Usage::default());
-        for (layers, usage) in [(defaults, &mut before), (own, &mut last)] {
-            for layer in layers {
-                settings::apply_link(self.context, scope, &layer.link, usage)?;
-                usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
-            }
+    fn link_settings(&self, scope: &Scope, layers: &[&Table]) -> Result<Usage> {
+        let mut usage = Usage::default();
+        for layer in layers {
+            settings::apply_link(self.context, scope, &layer.link, &mut usage)?;
+            usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
         }
-        Ok((before, last))
+        Ok(usage)
     }
+}
 
-    fn pass_on(&self, scope: &Scope, before: Usage, last: Usage, usage: &mut Usage) {
-        // Its user has the flags of the profile and of the root's `[defaults]` already.
-        let is_root = std::ptr::eq(scope.manifest, scope.root);
-        let known = if is_root { before.link_flags.len() } else { self.profile.link.link_flags.len() };
-        usage.link_flags = [&before.link_flags[known..], &last.link_flags].concat();
-        usage.libs = [last.libs, before.libs].concat();
-        usage.lib_dirs = [last.lib_dirs, before.lib_dirs].concat();
-        usage.foreign = last.foreign || before.foreign;
+/// A library that is not linked leaves its link settings to whatever links it.
+fn pass_on([defaults, own]: [Usage; 2], target: &mut Target) {
+    let usage = &mut target.usage;
+    (usage.link_flags, usage.libs, usage.lib_dirs) = (own.link_flags, own.libs, own.lib_dirs);
+    usage.foreign = own.foreign;
+
+    if defaults != Usage::default() {
+        target.link_defaults = Some(Box::new(defaults));
     }
 }
 

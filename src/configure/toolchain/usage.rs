@@ -12,7 +12,7 @@ pub struct Usage {
     pub flags: Vec<String>,
     pub host_flags: Vec<String>,
     pub link_flags: Vec<String>,
-    /// `-lNAME`, or a file's path.
+    /// Each `-lNAME` or file's path, with the flags that pkg-config put among them.
     pub libs: Vec<String>,
     /// What stands for `libs` in and beside a shared library, where the process must have one copy of them.
     pub shared_libs: Vec<String>,

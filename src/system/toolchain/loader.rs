@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Parts;
+use crate::base::linker::Library;
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::payloads::{self, ROCM_SYSTEM_LIBS};
 use crate::catalog::row::Follows;
@@ -81,8 +82,8 @@ fn gpu_library_folders(parts: &Parts, vendor: Vendor) -> Vec<String> {
 fn linked_files(usage: &Usage, further: &[String]) -> Vec<PathBuf> {
     let folders = usage.lib_dirs.iter().map(NinjaPath::as_str).chain(further.iter().map(String::as_str));
     let find = |word: &String| {
-        let name = paths::library_files(word.strip_prefix("-l")?).swap_remove(0);
-        folders.clone().map(|folder| Path::new(folder).join(&name)).find(|file| file.exists())
+        let library = Library { name: word.strip_prefix("-l")?, is_static: false };
+        library.find(folders.clone(), |file| Path::new(file).exists()).map(PathBuf::from)
     };
     usage.libs.iter().filter_map(find).collect()
 }

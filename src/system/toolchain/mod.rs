@@ -6,20 +6,17 @@ mod clang;
 mod coherence;
 mod cuda;
 mod custom;
-mod external;
 mod gcc;
 mod loader;
 mod nvcc;
 mod nvidia;
 mod on_machine;
 mod parts;
-mod pkg_config;
-mod probe;
+pub(super) mod probe;
 mod trial;
 
 use std::collections::BTreeMap;
 
-pub use external::Externals;
 pub use on_machine::{OnMachine, keep_served};
 pub use parts::Parts;
 pub use probe::Probes;

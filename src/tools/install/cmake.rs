@@ -5,12 +5,18 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Package;
-use super::export::{Export, Link};
+use super::export::{Export, LinkItem};
+use super::runtime::file_name;
+use crate::base::linker;
+use crate::base::words::quote;
+
+/// What a flag holds if it changes how the linker takes the libraries after it.
+const POSITIONAL: [&str; 6] = ["whole-archive", "-Bstatic", "as-needed", "-group", "push-state", "-Wl,-("];
 
 /// `PROJECTConfig.cmake`, for `lib/cmake/PROJECT`.
 pub fn config(package: &Package, exports: &[Export]) -> String {
     let Package { name, platform, archs, .. } = package;
-    let targets = exports.iter().map(|export| target(name, export)).join("\n");
+    let targets = exports.iter().map(|export| target(package, export)).join("\n");
     let archs = list(archs.iter().map(|arch| escape(arch)));
     format!(
         "# Written by hipgen.\n\
@@ -44,32 +50,30 @@ endif()
     )
 }
 
-fn target(project: &str, export: &Export) -> String {
-    let name = format!("{project}::{}", export.name);
+fn target(package: &Package, export: &Export) -> String {
+    let name = format!("{}::{}", package.name, export.name);
     let kind = match (&export.file, &export.soname) {
         (None, _) => "INTERFACE",
         (Some(_), None) => "STATIC",
         (Some(_), Some(_)) => "SHARED",
     };
-    let outside = export.include.iter().map(|folder| escape(&folder.to_string_lossy()));
-    let libraries = export.link.iter().filter_map(|item| match item {
-        Link::Installed(file) => Some(in_prefix(file)),
-        Link::Outside(arg) => Some(escape(arg)),
-        Link::Flag(_) => None,
-    });
-    let link_flags =
-        export.link.iter().filter_map(|item| if let Link::Flag(flag) = item { Some(flag) } else { None });
+
+    let own_headers = package.has_headers().then(|| spelled(Path::new("include")));
+    let include = own_headers.into_iter().chain(export.include.iter().map(|folder| spelled(folder)));
+    let (link_flags, libraries) = link(export);
+
     // CMake drops a definition that has `#` or parameters, but not the same as an option.
     let (awkward, defines): (Vec<_>, Vec<_>) = export.defines.iter().partition(|it| it.contains(['#', '(']));
     let flags = awkward.iter().map(|define| format!("-D{define}")).chain(export.flags.clone()).collect_vec();
+
     let properties = [
-        ("IMPORTED_LOCATION", export.file.as_deref().map(in_prefix).unwrap_or_default()),
+        ("IMPORTED_LOCATION", export.file.as_deref().map(spelled).unwrap_or_default()),
         ("IMPORTED_SONAME", export.soname.as_deref().map(escape).unwrap_or_default()),
-        ("INTERFACE_INCLUDE_DIRECTORIES", list([in_prefix(Path::new("include"))].into_iter().chain(outside))),
+        ("INTERFACE_INCLUDE_DIRECTORIES", list(include)),
         ("INTERFACE_COMPILE_DEFINITIONS", list(defines.iter().map(|define| escape(define)))),
         ("INTERFACE_COMPILE_OPTIONS", option_group(&flags)),
         ("INTERFACE_LINK_OPTIONS", option_group(link_flags)),
-        ("INTERFACE_LINK_LIBRARIES", list(libraries)),
+        ("INTERFACE_LINK_LIBRARIES", list(libraries.into_iter())),
     ];
     let properties = properties.iter().filter(|(_, value)| !value.is_empty());
     let properties = properties.map(|(key, value)| format!("\n    {key} \"{value}\"")).join("");
@@ -79,6 +83,39 @@ fn target(project: &str, export: &Export) -> String {
     )
 }
 
+/// The link's options, which CMake puts first, and its libraries, which it may reorder.
+fn link(export: &Export) -> (Vec<&String>, Vec<String>) {
+    let is_positional = |item: &LinkItem| matches!(item, LinkItem::Flag(flag) if POSITIONAL.iter().any(|it| flag.contains(it)));
+    if export.repeats_a_library() || export.link.iter().any(is_positional) {
+        return (Vec::new(), verbatim(export));
+    }
+
+    let (mut flags, mut libraries) = (Vec::new(), Vec::new());
+    for item in &export.link {
+        match item {
+            LinkItem::File(file) => libraries.push(spelled(file)),
+            LinkItem::Named(word) => libraries.push(escape(word)),
+            LinkItem::Flag(flag) => flags.push(flag),
+        }
+    }
+    (flags, libraries)
+}
+
+/// CMake hands the shell an item that starts as a flag does, and gives a run path to the shared libraries after it.
+fn verbatim(export: &Export) -> Vec<String> {
+    let word = |item: &LinkItem| match item {
+        LinkItem::File(file) => format!("\\\"{}\\\"", spelled(file)),
+        LinkItem::Named(word) | LinkItem::Flag(word) => escape(&quote(word)),
+    };
+    let line = format!("-Wl,--push-state {} -Wl,--pop-state", export.link.iter().map(word).join(" "));
+
+    let shared = export.link.iter().filter_map(|item| match item {
+        LinkItem::File(file) if linker::is_shared_library(&file_name(file)) => Some(spelled(file)),
+        _ => None,
+    });
+    [line].into_iter().chain(shared).collect()
+}
+
 /// CMake drops repeated options, which breaks pairs, unless they are one `SHELL:` group.
 fn option_group<'a>(flags: impl IntoIterator<Item = &'a String>) -> String {
     let quote = |flag: &String| format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\""));
@@ -86,8 +123,9 @@ fn option_group<'a>(flags: impl IntoIterator<Item = &'a String>) -> String {
     if flags.is_empty() { flags } else { escape(&format!("SHELL:{flags}")) }
 }
 
-fn in_prefix(path: &Path) -> String {
-    format!("${{_hipgen_prefix}}/{}", escape(&path.to_string_lossy()))
+fn spelled(path: &Path) -> String {
+    let start = if path.is_absolute() { "" } else { "${_hipgen_prefix}/" };
+    format!("{start}{}", escape(&path.to_string_lossy()))
 }
 
 fn list(mut items: impl Iterator<Item = String>) -> String {

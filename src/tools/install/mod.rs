@@ -2,15 +2,18 @@
 
 mod cmake;
 mod export;
+mod library;
 mod package;
 mod pkg_config;
 mod runtime;
 mod staging;
+mod symbols;
 
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
-use export::Export;
+use export::{Export, Exporter};
+use library::Library;
 pub use package::Contents;
 use runtime::Runtime;
 use staging::Content;
@@ -49,17 +52,6 @@ pub struct Placed {
     pub to: PathBuf,
 }
 
-/// What a user of a library compiles and links with, as in the build folder.
-pub struct Library {
-    pub name: String,
-    /// Under the prefix. A library of headers has none.
-    pub file: Option<PathBuf>,
-    pub include: Vec<PathBuf>,
-    pub defines: Vec<String>,
-    pub flags: Vec<String>,
-    pub link: Vec<String>,
-}
-
 impl Package {
     pub fn stage(&self) -> Result<Staging> {
         let mut staging = Staging::default();
@@ -73,33 +65,40 @@ impl Package {
         for (path, target) in &self.links {
             staging.add(path.clone(), Content::Link(target.clone()))?;
         }
-        let export = |library| Export::new(self, library, &mut runtime, &mut staging);
-        let exports = self.libraries.iter().map(export).collect::<Result<Vec<_>>>()?;
-        for (path, text) in self.descriptions(&exports) {
-            staging.add(path.into(), Content::Text(text))?;
+
+        let mut exporter = Exporter { package: self, runtime: &mut runtime, staging: &mut staging };
+        let exports =
+            self.libraries.iter().map(|library| exporter.export(library)).collect::<Result<Vec<_>>>()?;
+        if !exports.is_empty() {
+            self.describe(&exports, &mut staging)?;
         }
         Ok(staging)
     }
 
-    /// The files by which pkg-config and CMake find the libraries.
-    fn descriptions(&self, exports: &[Export]) -> Vec<(String, String)> {
-        if exports.is_empty() {
-            return Vec::new();
-        }
+    /// Adds the files by which pkg-config and CMake find the libraries.
+    fn describe(&self, exports: &[Export], staging: &mut Staging) -> Result<()> {
         let project = &self.name;
-        let pc = |name: &str, exports: &[&Export]| {
-            (format!("lib/pkgconfig/{name}.pc"), pkg_config::file(self, name, exports))
-        };
-        let mut files: Vec<_> = exports.iter().map(|export| pc(&export.name, &[export])).collect();
+
+        let mut modules: Vec<_> = exports.iter().map(|export| (&export.name, vec![export])).collect();
         if exports.iter().all(|export| export.name != *project) {
-            files.push(pc(project, &exports.iter().collect::<Vec<_>>()));
+            modules.push((project, exports.iter().filter(|export| !export.is_variant).collect()));
         }
+        for (name, exports) in modules {
+            let text = pkg_config::file(self, name, &exports, staging)?;
+            staging.add(format!("lib/pkgconfig/{name}.pc").into(), Content::Text(text))?;
+        }
+
         let cmake = format!("lib/cmake/{project}/{project}Config");
-        files.push((format!("{cmake}.cmake"), cmake::config(self, exports)));
-        files.extend(
-            self.version.iter().map(|version| (format!("{cmake}Version.cmake"), cmake::version(version))),
-        );
-        files
+        staging.add(format!("{cmake}.cmake").into(), Content::Text(cmake::config(self, exports)))?;
+        if let Some(version) = &self.version {
+            staging.add(format!("{cmake}Version.cmake").into(), Content::Text(cmake::version(version)))?;
+        }
+        Ok(())
+    }
+
+    /// CMake refuses an include folder that does not exist.
+    fn has_headers(&self) -> bool {
+        self.files.iter().any(|file| file.to.starts_with("include"))
     }
 
     /// Where the libraries go that are needed and not asked for, out of the way of other packages.

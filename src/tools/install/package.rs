@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+use super::library::{Describer, Library};
 use super::runtime::real_path;
-use super::{Library, Package, Placed};
+use super::{Package, Placed};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::conda_payload;
-use crate::catalog::languages::Family;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Dep, Kind, Project, Target, link_closure};
+use crate::configure::project::{Export, Kind, Project, Target};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::driver::generation::{Generation, Resolved};
@@ -45,9 +45,25 @@ impl<'a> Contents<'a> {
         let targets = &self.project.targets;
         let installed = self.targets().into_iter().filter(|index| targets[*index].install.output);
         // An archive does not wait for the libraries that its users link, nor a header for its generator.
-        let needed = installed
-            .flat_map(|index| [self.used_with(index), self.exposed(index).into_iter().collect()].concat());
-        needed.unique().flat_map(|index| targets[index].products()).map(String::from).collect()
+        let with_needed = |index: usize| {
+            let linked = targets[index].install.export.iter().flat_map(|export| &export.link.libraries);
+            self.exposed(index).into_iter().chain(linked.copied())
+        };
+        installed
+            .flat_map(with_needed)
+            .unique()
+            .flat_map(|index| targets[index].products())
+            .map(String::from)
+            .collect()
+    }
+
+    /// Each library that has device code to link ahead of time, and the file for ninja to build.
+    pub fn prelinks(&self) -> Vec<(String, NinjaPath)> {
+        let prelink = |index: usize| {
+            let target = &self.project.targets[index];
+            Some((target.label.clone(), target.install.export.as_ref()?.prelinked.clone()?))
+        };
+        self.targets().into_iter().filter_map(prelink).collect()
     }
 
     /// The targets that are installed, users before what they use.
@@ -57,13 +73,14 @@ impl<'a> Contents<'a> {
             |index: &usize| targets[*index].install.output || !targets[*index].install.files.is_empty();
         let own = (0..targets.len()).filter(|index| targets[*index].is_own).filter(installs);
         // Another project's library comes along where an installed header can include its headers.
-        let with_public =
-            |index: usize| if self.is_exported(index) { self.exposed(index) } else { [index].into() };
+        let with_public = |index: usize| {
+            if targets[index].install.export.is_some() { self.exposed(index) } else { [index].into() }
+        };
         own.flat_map(with_public).filter(installs).sorted().dedup().collect_vec().into_iter().rev().collect()
     }
 
-    /// The `goals` must have been built.
-    pub fn package(&self, system_runtime: bool) -> Result<Package> {
+    /// The `goals` must have been built. `prelinked` holds those of the `prelinks` that could be.
+    pub fn package(&self, system_runtime: bool, prelinked: &[NinjaPath]) -> Result<Package> {
         let about = &self.invocation.workspace.manifest().about;
         let mut package = Package {
             name: about.name.to_string(),
@@ -84,8 +101,8 @@ impl<'a> Contents<'a> {
                 let link = |name: &NinjaPath| (self.place(target, name), paths::file_name(output).into());
                 package.links.extend(target.link().and_then(|it| it.symlink.as_ref()).map(link));
             }
-            if self.is_exported(index) {
-                package.libraries.push(self.library(index));
+            if let Some(export) = &target.install.export {
+                package.libraries.extend(self.libraries(index, export, prelinked));
             }
         }
         let build_dir = self.path(&self.layout.build_dir(&self.build.name));
@@ -110,22 +127,20 @@ impl<'a> Contents<'a> {
 
     /// The folders of ready-made libraries that the manifest names from its own place.
     fn own_lib_dirs(&self) -> impl Iterator<Item = PathBuf> {
-        let links = self.project.targets.iter().filter_map(|target| target.link());
-        let used = self.project.targets.iter().map(|target| (&target.usage.libs, &target.usage.lib_dirs));
-        let folders =
-            links.map(|link| (&link.libs, &link.lib_dirs)).chain(used).flat_map(|(libs, lib_dirs)| {
-                let files = libs.iter().filter(|lib| !lib.starts_with('-'));
-                files.map(|file| paths::parent(file)).chain(lib_dirs.iter().map(NinjaPath::as_str))
-            });
+        let targets = || self.project.targets.iter();
+        let exported = targets().filter_map(|target| Some(&target.install.export.as_ref()?.link));
+        let folders = targets().filter_map(Target::link).chain(exported).flat_map(|link| {
+            let files = link.files.iter().filter(|file| link.line.libs.contains(&(*file).into()));
+            let archives = link.files_with_objects();
+            files
+                .chain(archives)
+                .map(|file| paths::parent(file))
+                .chain(link.line.lib_dirs.iter().map(NinjaPath::as_str))
+        });
         folders
             .filter(|folder| !folder.starts_with('/'))
             .unique()
             .map(|folder| self.path(&NinjaPath::new(folder)))
-    }
-
-    fn is_exported(&self, index: usize) -> bool {
-        let target = &self.project.targets[index];
-        target.install.output && matches!(target.kind, Kind::Static | Kind::Shared | Kind::Headers)
     }
 
     /// The target and all that it reaches by public dependencies.
@@ -140,7 +155,7 @@ impl<'a> Contents<'a> {
         found
     }
 
-    fn library(&self, index: usize) -> Library {
+    fn libraries(&self, index: usize, export: &Export, prelinked: &[NinjaPath]) -> Vec<Library> {
         let targets = &self.project.targets;
         let target = &targets[index];
         let exposed = self.exposed(index).into_iter().map(|index| &targets[index]).collect_vec();
@@ -154,48 +169,15 @@ impl<'a> Contents<'a> {
                 .help("give it `install = true`, or move it from `public.deps` to `deps`")
                 .warn();
         }
-        let usages = || exposed.iter().map(|used| &used.usage);
-        Library {
-            name: target.name.clone(),
-            file: target.output().map(|output| self.place(target, output)),
-            include: usages()
-                .flat_map(|usage| &usage.system_include)
-                .unique()
-                .map(|it| self.path(it))
-                .collect(),
-            defines: usages().flat_map(|usage| &usage.defines).unique().cloned().collect(),
-            flags: usages().flat_map(|usage| usage.flags.iter().chain(&usage.host_flags)).cloned().collect(),
-            link: self.link(index),
-        }
-    }
 
-    /// A library and all that its users link with it.
-    fn used_with(&self, index: usize) -> Vec<usize> {
-        link_closure(&self.project.targets, &[Dep { target: index, public: false }])
-    }
-
-    /// What a program that uses the library links after it.
-    fn link(&self, index: usize) -> Vec<String> {
-        let used = self.used_with(index).into_iter().map(|it| &self.project.targets[it]).collect_vec();
-        let absolute = |path: &str| {
-            if path.starts_with('-') {
-                path.to_owned()
-            } else {
-                self.layout.absolute(&NinjaPath::new(path)).into()
+        let describer = Describer { layout: self.layout, project: self.project, toolchain: self.toolchain };
+        let library = describer.library(&exposed, &export.link);
+        match &export.prelinked {
+            Some(archive) if prelinked.contains(archive) => {
+                describer.both_forms(library, &export.link, archive).into()
             }
-        };
-        let folders = used.iter().flat_map(|used| &used.usage.lib_dirs).map(NinjaPath::as_str);
-        let folders = folders.chain(self.toolchain.host.runtime_dirs.iter().map(String::as_str));
-        let mut link = folders.unique().map(|folder| format!("-L{}", absolute(folder))).collect_vec();
-        link.extend(used.iter().flat_map(|used| &used.usage.link_flags).cloned());
-        link.extend(used[1..].iter().filter_map(|used| used.output()).map(|it| absolute(it)));
-        let beside_shared = used.iter().any(|used| used.kind == Kind::Shared);
-        link.extend(used.iter().flat_map(|used| used.usage.libs_for(beside_shared)).map(|it| absolute(it)));
-        // A process has one C++ library, and the user's may be older than the one that this code needs.
-        if used.iter().flat_map(|used| used.sources()).any(|source| source.language.family() == Family::Cxx) {
-            link.extend(words!["-lstdc++", "-lm"]);
+            _ => vec![library],
         }
-        link
     }
 
     /// An output has the same place under the prefix as in its project's build folder.

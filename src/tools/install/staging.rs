@@ -49,6 +49,10 @@ impl Staging {
         Ok(())
     }
 
+    pub fn get(&self, path: &Path) -> Option<&Content> {
+        self.0.get(path)
+    }
+
     pub fn paths(&self) -> impl ExactSizeIterator<Item = &PathBuf> {
         self.0.keys()
     }
