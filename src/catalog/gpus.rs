@@ -14,10 +14,7 @@ const GENERIC_TARGETS: &[(&str, &[&str])] = &[
     ("gfx12-generic", &["gfx1200", "gfx1201"]),
 ];
 
-/// The newest ROCm that there are payloads of.
-pub const NEWEST_ROCM: &str = "7.2";
-
-/// The processors for which AMD builds that release's libraries.
+/// The processors for which AMD builds the libraries of `NEWEST_ROCM`.
 #[rustfmt::skip]
 pub const NEWEST_LIBRARIES_SERVE: &[&str] = &[
     "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151",

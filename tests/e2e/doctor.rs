@@ -184,3 +184,34 @@ fn an_override_changes_which_code_a_gpu_runs() {
     let project = project.env("HSA_OVERRIDE_GFX_VERSION_1", "gfx908");
     project.hipgen("doctor").says("names no architecture").says("cannot run here");
 }
+
+#[test]
+fn code_that_fits_does_not_run_on_a_runtime_that_cannot_load_it() {
+    let project = with_mi210(project("\"gfx950\"\n[payloads]\nhip-runtime-amd = \"6.3\""));
+    project.hipgen("").ok();
+    let problem = "HIP runtime 6.3.3 cannot load code for `gfx950`";
+    assert_eq!(report(&project, "")["builds"][0]["warnings"], json!([problem]));
+
+    project.replace(&format!("{NODES}/1/properties"), "90010", "90500");
+    project.hipgen("doctor").says("cannot run here").says(problem).says("fix: write `rocm = \"7.2\"`");
+}
+
+#[test]
+fn wsl_lists_no_amd_gpu_and_needs_a_runtime_made_for_it() {
+    let project = project("\"gfx1100\"\n[payloads]\nhip-runtime-amd = \"6.3\"");
+    project.write("../machine/dev/dxg", "");
+    project.hipgen("").ok();
+    project.hipgen("doctor").says("through WSL's `/dev/dxg`").says("cannot reach a GPU under WSL");
+
+    let store = project.path("../store");
+    project.env("HIPGEN_HOME", store).hipgen("doctor").says("may run here").says("WSL does not list");
+}
+
+#[test]
+fn a_payload_that_cannot_be_had_stops_the_build() {
+    let project = with_mi210(project("\"gfx90a\"\n[payloads]\nhip-amd = { path = \"absent\" }"));
+    project.hipgen("doctor").ok().says("cannot run here").says("it cannot be built").says("is not a folder");
+
+    project.replace("hip.toml", "hip-amd = { path = \"absent\" }", "llvm = \"1.0\"");
+    project.hipgen("doctor").ok().says("cannot run here").says("it cannot be built").says("`llvm`");
+}

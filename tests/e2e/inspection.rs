@@ -128,6 +128,7 @@ fn a_library_that_needs_a_newer_glibc_is_named_though_another_loads_it() {
     }
 
     project.hipgen("").ok().says("`libinner.so.1` needs glibc 9.9, and this machine has 2.");
+    project.hipgen("doctor").ok().says("cannot run here").says("`libinner.so.1` needs glibc 9.9");
 }
 
 #[test]

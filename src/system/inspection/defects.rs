@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Inspection, RUNTIME};
+use super::Inspection;
 use crate::base::error::{Error, Place};
 use crate::base::version;
-use crate::catalog::gpus::{self, NEWEST_ROCM};
+use crate::catalog::gpus;
+use crate::catalog::payloads::HIP_RUNTIME_AMD;
+use crate::catalog::releases::NEWEST_ROCM;
 use crate::manifest::grammar::accel;
 
 /// Ubuntu 22.04's, which AMD builds its packages on.
@@ -52,9 +54,9 @@ impl Inspection<'_> {
         if self.contents.runtime.knows(target) {
             return None;
         }
-        let upgrade = self.upgrade(RUNTIME).filter(|_| gpus::newest_runtime_serves(target));
+        let upgrade = self.upgrade(HIP_RUNTIME_AMD).filter(|_| gpus::newest_runtime_serves(target));
         Some(Defect {
-            problem: format!("{} cannot load code for `{target}`", self.describe(RUNTIME)),
+            problem: format!("{} cannot load code for `{target}`", self.describe(HIP_RUNTIME_AMD)),
             note: "programs build, and then find no GPU or no kernel for it".into(),
             fixes: vec![upgrade.unwrap_or_else(|| other_toolkit(target))],
             place: None,
@@ -108,7 +110,8 @@ impl Inspection<'_> {
         let mut fixes =
             vec![format!("run them on a machine, or in a container, with glibc {needs} or later")];
         let is_fetched = |name: &str| self.parts.installed.get(name).is_some_and(|part| part.in_store);
-        let uses_payloads = is_fetched(RUNTIME) || self.contents.kernels.keys().any(|name| is_fetched(name));
+        let uses_payloads =
+            is_fetched(HIP_RUNTIME_AMD) || self.contents.kernels.keys().any(|name| is_fetched(name));
         if uses_payloads && provided[..] >= GLIBC_OF_AMDS_PACKAGES[..] {
             fixes.push(format!("or take AMD's own packages, which start here: {TAKE_AMDS_PACKAGES}"));
         }
@@ -129,16 +132,19 @@ impl Inspection<'_> {
 
         let avoid = r#"remove `compress`, or write `llvm = "21"` under `[payloads]`"#;
         Some(Defect {
-            problem: format!("{} cannot load what clang {major} makes of `compress`", self.describe(RUNTIME)),
+            problem: format!(
+                "{} cannot load what clang {major} makes of `compress`",
+                self.describe(HIP_RUNTIME_AMD)
+            ),
             note: "that clang writes bundle format 3, and the runtime reads up to 2".into(),
-            fixes: self.upgrade(RUNTIME).into_iter().chain([avoid.to_owned()]).collect(),
+            fixes: self.upgrade(HIP_RUNTIME_AMD).into_iter().chain([avoid.to_owned()]).collect(),
             place: None,
         })
     }
 
     pub fn unusable_under_wsl(&self) -> Option<Defect> {
         self.contents.runtime.lacks_wsl.then(|| Defect {
-            problem: format!("{} cannot reach a GPU under WSL", self.describe(RUNTIME)),
+            problem: format!("{} cannot reach a GPU under WSL", self.describe(HIP_RUNTIME_AMD)),
             note: "it needs `/dev/kfd`, and WSL has `/dev/dxg`".into(),
             fixes: words!["install AMD's ROCm for WSL, and pass `--toolkit system`"],
             place: None,
@@ -146,7 +152,7 @@ impl Inspection<'_> {
     }
 
     fn describe(&self, payload: &str) -> String {
-        let name = if payload == RUNTIME { "HIP runtime" } else { payload };
+        let name = if payload == HIP_RUNTIME_AMD { "HIP runtime" } else { payload };
         let part = &self.parts.installed[payload];
         if self.parts.toolkit_of(payload).is_some() {
             format!("the toolkit's {name}")

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::base::files::write_if_changed;
+use crate::catalog::payloads::HIP_RUNTIME_AMD;
 use crate::catalog::{Needs, Vendor, libraries};
 use crate::configure::selection::Build;
 use crate::system::toolchain::Parts;
@@ -23,8 +24,6 @@ use glibc::Requirement;
 use kernels::Kernels;
 pub use kernels::{kernel_folder, target_in};
 use runtime::Runtime;
-
-const RUNTIME: &str = "hip-runtime-amd";
 
 /// Part of the name of what is remembered. Raise it when the same files would give other `Contents`.
 const FORMAT: u32 = 1;
@@ -75,15 +74,15 @@ impl Files {
         let is_amd = needs.vendor == Some(Vendor::Amd);
         let mut files = Self::default();
 
-        if is_amd && let Some(folder) = folder_of(RUNTIME) {
+        if is_amd && let Some(folder) = folder_of(HIP_RUNTIME_AMD) {
             files.loaded.extend(runtime::LIBRARIES.iter().filter_map(|name| shared_object(&folder, name)));
             files.runtime_folder = Some(folder);
         }
 
-        for recipe in needs.libraries.iter().filter_map(|name| libraries::find(name, needs.vendor)) {
-            for payload in recipe.all_payloads() {
+        for builtin in needs.libraries.iter().filter_map(|name| libraries::find(name, needs.vendor)) {
+            for payload in builtin.all_payloads() {
                 let Some(folder) = folder_of(payload) else { continue };
-                files.loaded.extend(recipe.links.iter().filter_map(|name| shared_object(&folder, name)));
+                files.loaded.extend(builtin.links.iter().filter_map(|name| shared_object(&folder, name)));
 
                 if is_amd && let Some(library) = shared_object(&folder, payload) {
                     files.loaded.push(library.clone());

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths;
-use crate::catalog::payloads;
+use crate::catalog::libraries::{CUDA_DRIVER, HIPCUB};
+use crate::catalog::payloads::{self, CUDA_CCCL, CUDA_CUDART, GCC, LIBSTDCXX, LLVM, SYSROOT};
 use crate::configure::selection::{Build, Compiler, is_toolkit_keyword};
 use crate::manifest::grammar::accel::{Accel, Platform, Vendor};
 use crate::store::{Needs, Pin};
@@ -38,23 +39,23 @@ impl OnMachine {
     /// Takes all that the machine has out of what is fetched.
     pub fn remove_provided(&self, build: &Build, needs: &mut Needs) -> Result<()> {
         if self.compiler.is_some() {
-            needs.names.retain(|name| name != "gcc" && !payloads::CLANG.contains(&name.as_str()));
+            needs.names.retain(|name| name != GCC && !payloads::CLANG.contains(&name.as_str()));
         }
         let Some(toolkit) = &self.toolkit else { return Ok(()) };
 
         needs.toolkit_release = toolkit.release.clone();
 
         // The hipCUB payload brings the CCCL that it compiles with, which is older than most toolkits'.
-        let keeps_cccl = needs.names.contains("hipcub") && !toolkit.parts.contains_key("hipcub");
-        for (name, part) in toolkit.parts.iter().filter(|(name, _)| !keeps_cccl || *name != "cuda-cccl") {
+        let keeps_cccl = needs.names.contains(HIPCUB) && !toolkit.parts.contains_key(HIPCUB);
+        for (name, part) in toolkit.parts.iter().filter(|(name, _)| !keeps_cccl || *name != CUDA_CCCL) {
             needs.names.remove(name);
             // It may yet be asked for as another payload's companion.
             needs.pins.insert(name.clone(), (Pin::Path(part.path.clone()), None));
         }
 
         // A toolkit's clang and runtime were built for the machine's C and C++ libraries.
-        let libraries = ["libstdcxx", "sysroot"];
-        if let Some(llvm) = toolkit.parts.get("llvm")
+        let libraries = [LIBSTDCXX, SYSROOT];
+        if let Some(llvm) = toolkit.parts.get(LLVM)
             && libraries.iter().all(|name| !build.pins.contains_key(*name))
             && toolkit::gcc_for(&llvm.path.join("bin/clang++")).is_some()
         {
@@ -62,8 +63,8 @@ impl OnMachine {
         }
 
         // No wheel has the stand-in for the driver's library, which HIP's headers call.
-        if toolkit.is_wheels && toolkit.parts.contains_key("cuda-cudart") {
-            needs.names.insert("cuda-driver".to_owned());
+        if toolkit.is_wheels && toolkit.parts.contains_key(CUDA_CUDART) {
+            needs.names.insert(CUDA_DRIVER.to_owned());
         }
         if let Some(line) = &toolkit.cuda_line {
             check_cuda_line(build, toolkit, line)?;
@@ -76,10 +77,10 @@ impl OnMachine {
 
 /// A build that names a toolkit and needs no clang takes the toolkit's C++ compiler, or the machine's.
 fn default_compiler<'a>(build: &Build, toolkit: Option<&'a Toolkit>) -> Option<&'a Path> {
-    let has_clang = toolkit.is_some_and(|toolkit| toolkit.parts.contains_key("llvm"));
+    let has_clang = toolkit.is_some_and(|toolkit| toolkit.parts.contains_key(LLVM));
     let (payload, uses_clang) = match build.platform() {
-        Platform::Cpu => ("llvm", has_clang),
-        _ => ("gcc", build.compiler != Compiler::Nvcc),
+        Platform::Cpu => (LLVM, has_clang),
+        _ => (GCC, build.compiler != Compiler::Nvcc),
     };
     if build.toolkit.is_none() || uses_clang || build.pins.contains_key(payload) {
         return None;

@@ -1,9 +1,14 @@
 //! The layouts of CUDA: NVIDIA's installer, HPC SDK and wheels, Debian's packages and conda's.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::search::{Places, Search, above, defined, header_version, library_version};
+use super::libraries::{self, prefix_of};
+use super::search::{Places, Search, above, defined, header_version};
+use crate::catalog::Vendor;
+use crate::catalog::payloads::{
+    CUDA_CCCL, CUDA_CUDART, CUDA_NVCC, CUDA_PROFILER_API, CURAND_HEADERS, HIP_NVIDIA,
+};
 
 pub const SYSTEM_ROOTS: Places = &["usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "usr"];
 
@@ -20,74 +25,56 @@ const HEADERS: Places = &[
 /// Folders above `include` and the libraries.
 const PREFIXES: Places = &["", "targets/ARCH-linux/", "targets/sbsa-linux/"];
 
-/// Each library's payload, header and shared object.
-const LIBRARIES: [(&str, &str, &str); 5] = [
-    ("cuda-driver", "cuda.h", "cuda"),
-    ("cuda-nvrtc", "nvrtc.h", "nvrtc"),
-    ("libcublas", "cublas_v2.h", "cublas"),
-    ("libcufft", "cufft.h", "cufft"),
-    ("libcurand-runtime", "curand.h", "curand"),
+/// The parts that are nothing but headers, and one of each. CUDA 13 moved CCCL into a folder of its own.
+const HEADERS_ALONE: [(&str, &str); 4] = [
+    (CUDA_CCCL, "cccl/cub/version.cuh"),
+    (CUDA_CCCL, "cub/version.cuh"),
+    (CUDA_PROFILER_API, "cuda_profiler_api.h"),
+    // clang reads this one whether or not the program links cuRAND.
+    (CURAND_HEADERS, "curand_mtgp32_kernel.h"),
 ];
 
 pub fn survey(search: &mut Search) {
     let root = search.root.clone();
+
     let header = search.essential("CUDA's headers", HEADERS);
-    let release = header.as_deref().and_then(|header| defined(header, ["CUDART_VERSION".to_owned()]));
-    let release = release.map(|[number]| format!("{}.{}", number / 1000, number / 10 % 100));
-    search.cuda_line = release.clone();
+    let number = header.as_deref().and_then(|header| defined(header, ["CUDART_VERSION".to_owned()]));
+    let line = number.map(|[number]| format!("{}.{}", number / 1000, number / 10 % 100));
+    let version = |payload: &str| stated_version(&root, &payload.replace('-', "_")).or(line.clone());
+    search.cuda_line = line.clone();
     search.host_compiler = search.first(["bin/ARCH-conda-linux-gnu-g++", "bin/g++"]);
-    let version = |component| stated_version(&root, component).or(release.clone());
 
     if search.essential("the assembler", ASSEMBLER).is_some() && search.first(LIBDEVICE).is_some() {
         search.first(["bin/nvcc"]);
-        search.add("cuda-nvcc", version("cuda_nvcc"), &root);
+        search.add(CUDA_NVCC, version(CUDA_NVCC), &root);
     }
-    let runtime = search.first(lib_dirs("/libcudart_static.a"));
+
+    let runtime = search.first(lib_dirs().iter().map(|folder| format!("{folder}/libcudart_static.a")));
     if let (Some(header), Some(runtime)) = (&header, runtime) {
-        search.add("cuda-cudart", version("cuda_cudart"), above(header, 2));
-        search.add_library("cuda-cudart", &runtime);
+        search.add(CUDA_CUDART, version(CUDA_CUDART), above(header, 2));
+        search.add_library(CUDA_CUDART, &runtime);
     }
-    // CUDA 13 moved CCCL into a folder of its own.
-    if let Some(prefix) =
-        prefix_of(search, "cub/version.cuh").or_else(|| prefix_of(search, "cccl/cub/version.cuh"))
-    {
-        search.add("cuda-cccl", version("cuda_cccl"), &prefix);
-    }
-    if let Some(prefix) = prefix_of(search, "cuda_profiler_api.h") {
-        search.add("cuda-profiler-api", version("cuda_profiler_api"), &prefix);
-    }
-    // clang reads a header of cuRAND's whether or not the program links it.
-    if let Some(prefix) = prefix_of(search, "curand_mtgp32_kernel.h") {
-        search.add("libcurand", version("libcurand"), &prefix);
-    }
-    for (payload, header, name) in LIBRARIES {
-        let Some(prefix) = prefix_of(search, header) else { continue };
-        let folders = lib_dirs(if payload == "cuda-driver" { "/stubs" } else { "" });
-        let Some(shared) = search.library(&folders, name) else { continue };
 
-        search.add(payload, library_version(&shared).or(release.clone()), &prefix);
-        search.add_library(payload, &shared);
+    for (payload, header) in HEADERS_ALONE {
+        if let Some(prefix) = prefix_of(search, PREFIXES, header) {
+            search.add(payload, version(payload), &prefix);
+        }
     }
-    if let Some(prefix) = prefix_of(search, "hip/nvidia_detail/nvidia_hip_runtime.h") {
+
+    if let Some(prefix) = prefix_of(search, PREFIXES, "hip/nvidia_detail/nvidia_hip_runtime.h") {
         let header = search.first(PREFIXES.iter().map(|prefix| format!("{prefix}include/hip/hip_version.h")));
-        search.add("hip-nvidia", header.and_then(|header| header_version(&header, "HIP_VERSION")), &prefix);
+        search.add(HIP_NVIDIA, header.and_then(|header| header_version(&header, "HIP_VERSION")), &prefix);
     }
-    if let Some(prefix) = prefix_of(search, "hipcub/backend/cub/hipcub.hpp") {
-        let version = header_version(&prefix.join("include/hipcub/hipcub_version.hpp"), "HIPCUB_VERSION");
-        search.add("hipcub", version, &prefix);
-    }
+    survey_libraries(search);
 }
 
-/// The folder whose `include` holds the header.
-fn prefix_of(search: &mut Search, header: &str) -> Option<PathBuf> {
-    let file = search.first(PREFIXES.iter().map(|prefix| format!("{prefix}include/{header}")))?;
-    Some(above(&file, header.split('/').count() + 1).to_owned())
+pub fn survey_libraries(search: &mut Search) {
+    libraries::survey(search, Vendor::Nvidia, PREFIXES, &lib_dirs());
 }
 
-/// Each folder of libraries, with `suffix` after it.
-fn lib_dirs(suffix: &str) -> Vec<String> {
+fn lib_dirs() -> Vec<String> {
     let folders = itertools::iproduct!(PREFIXES, ["lib64", "lib", "lib/ARCH-linux-gnu"]);
-    folders.map(|(prefix, folder)| format!("{prefix}{folder}{suffix}")).collect()
+    folders.map(|(prefix, folder)| format!("{prefix}{folder}")).collect()
 }
 
 /// A component's version in the list that NVIDIA's installer leaves.

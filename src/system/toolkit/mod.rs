@@ -2,6 +2,7 @@
 
 mod cuda;
 mod gcc;
+mod libraries;
 mod rocm;
 mod search;
 mod stamp;

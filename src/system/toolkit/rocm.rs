@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use regex::bytes::Regex;
 
+use super::libraries;
 use super::search::{Places, Search, above, expand, header_version, library_version};
 use crate::base::version;
+use crate::catalog::Vendor;
+use crate::catalog::payloads::{HIP_AMD, HIP_RUNTIME_AMD, LLVM, ROCM_DEVICE_LIBS};
 
 pub const SYSTEM_ROOTS: Places = &["opt/rocm", "opt/rocm-*", "usr/local", "usr"];
 
@@ -45,20 +48,6 @@ const OWN_CLANG: Places = &["lib*/llvm/bin/clang++", "llvm/bin/clang++", "lib*/r
 /// A clang of the distribution, which may hold several.
 const ANY_CLANG: Places = &["bin/clang++", "lib/llvm-*/bin/clang++", "lib/llvm/*/bin/clang++"];
 
-/// Each library's payload, version header, prefix of version macros, and shared object if it has one.
-const LIBRARIES: &[(&str, &str, &str, Option<&str>)] = &[
-    ("hipcub", "hipcub/hipcub_version.hpp", "HIPCUB_VERSION", None),
-    ("rocprim", "rocprim/rocprim_version.hpp", "ROCPRIM_VERSION", None),
-    ("rocthrust", "thrust/rocthrust_version.hpp", "ROCTHRUST_VERSION", None),
-    ("hipblas-common", "hipblas-common/hipblas-common.h", "HIPBLAS_COMMON_VERSION", None),
-    ("hipblas", "hipblas/hipblas.h", "HIPBLAS_VERSION", Some("hipblas")),
-    ("rocblas", "rocblas/internal/rocblas-version.h", "ROCBLAS_VERSION", Some("rocblas")),
-    ("hipfft", "hipfft/hipfft.h", "HIPFFT_VERSION", Some("hipfft")),
-    ("rocfft", "rocfft/rocfft.h", "ROCFFT_VERSION", Some("rocfft")),
-    ("hiprand", "hiprand/hiprand.h", "HIPRAND_VERSION", Some("hiprand")),
-    ("rocrand", "rocrand/rocrand.h", "ROCRAND_VERSION", Some("rocrand")),
-];
-
 pub fn survey(search: &mut Search) {
     let root = search.root.clone();
 
@@ -66,15 +55,15 @@ pub fn survey(search: &mut Search) {
     let hip = header.as_deref().and_then(|header| header_version(header, "HIP_VERSION"));
     let mut runtime = search.essential("the HIP runtime", RUNTIME);
     if let Some(header) = &header {
-        search.add("hip-amd", hip.clone(), above(header, 3));
+        search.add(HIP_AMD, hip.clone(), above(header, 3));
         // With no headers, a runtime under its soname alone was installed to run programs, not to build them.
         runtime = runtime.or_else(|| search.library(LIB_DIRS, "amdhip64"));
     }
 
     let runtime_version = runtime.as_deref().and_then(library_version).or(hip.clone());
     if let Some(runtime) = &runtime {
-        search.add("hip-runtime-amd", runtime_version.clone(), &root);
-        search.add_library("hip-runtime-amd", runtime);
+        search.add(HIP_RUNTIME_AMD, runtime_version.clone(), &root);
+        search.add_library(HIP_RUNTIME_AMD, runtime);
     }
     let of_hip = runtime_version.map(|hip| version::leading(&hip, 2).to_owned());
     search.release = stated_release(search).or(of_hip);
@@ -82,23 +71,15 @@ pub fn survey(search: &mut Search) {
     let bitcode = search.essential("the device libraries", BITCODE);
     if let Some(bitcode) = &bitcode {
         // Bitcode states no version, and is released with HIP.
-        search.add("rocm-device-libs", hip, above(bitcode, 1));
+        search.add(ROCM_DEVICE_LIBS, hip, above(bitcode, 1));
     }
     if let Some(clang) = clang(search, bitcode.as_deref()) {
         let prefix = above(&clang, 2);
-        search.add("llvm", clang_version(prefix), prefix);
+        search.add(LLVM, clang_version(prefix), prefix);
     }
 
-    for &(payload, header, macros, library) in LIBRARIES {
-        let Some(header) = search.first([format!("include/{header}")]) else { continue };
-        let mut version = header_version(&header, macros);
-        if let Some(name) = library {
-            let Some(library) = search.library(LIB_DIRS, name) else { continue };
-            version = version.or(library_version(&library));
-            search.add_library(payload, &library);
-        }
-        search.add(payload, version, &root);
-    }
+    let lib_dirs = LIB_DIRS.iter().map(|folder| folder.to_string()).collect_vec();
+    libraries::survey(search, Vendor::Amd, &[""], &lib_dirs);
 }
 
 /// AMD's builds state it as in `6.4.1-83` or `7.14.0a20260430`.

@@ -59,7 +59,10 @@ fn reads_amds_own_layout() {
         "lib/llvm/bin/clang++",
         "lib/llvm/lib/clang/19/include/stddef.h",
         "lib/llvm/lib/clang/19/lib/amdgcn/bitcode/ockl.bc",
-        "include/rocprim/rocprim_version.hpp",
+        "include/rocprim/rocprim.hpp",
+        &format!("include/rocprim/rocprim_version.hpp={}", HIP_6_4.replace("HIP", "ROCPRIM")),
+        "include/rccl/rccl.h",
+        "lib/librccl.so.1",
         // Headers with no library are not the library.
         "include/hipblas/hipblas.h",
     ]);
@@ -68,8 +71,9 @@ fn reads_amds_own_layout() {
         "hip-amd 6.4.43484",
         "hip-runtime-amd 6.4.60403",
         "llvm 19 lib/llvm",
+        "rccl unknown",
         "rocm-device-libs 6.4.43484 lib/llvm/lib/clang/19/lib/amdgcn/bitcode",
-        "rocprim unknown",
+        "rocprim 6.4.43484",
     ];
     assert_eq!(parts(Vendor::Amd, &root), expected);
 }
@@ -99,6 +103,25 @@ fn reads_cuda_as_conda_lays_it_out() {
     let expected =
         ["cuda-cccl 12.9 targets/ARCH-linux", "cuda-cudart 12.9 targets/ARCH-linux", "cuda-nvcc 12.9.86"];
     assert_eq!(parts(Vendor::Nvidia, &root), expected);
+}
+
+/// The files of NVIDIA's wheels for CUDA 13.0, and of `nvidia-nccl-cu13`.
+#[test]
+fn reads_cuda_as_pip_lays_it_out() {
+    let packages = tree(&[
+        "nvidia/cuda_runtime/include/cuda_runtime_api.h=#define CUDART_VERSION  12090\n",
+        "nvidia/cu13/include/cuda_runtime_api.h=#define CUDART_VERSION  13000\n",
+        "nvidia/cu13/include/cuda.h",
+        "nvidia/cu13/include/cusparse.h",
+        "nvidia/cu13/lib/libcudart_static.a",
+        "nvidia/cu13/lib/libcusparse.so.12",
+        "nvidia/nccl/include/nccl.h",
+        "nvidia/nccl/lib/libnccl.so.2",
+    ]);
+    let toolkit = wheels::find_under(Vendor::Nvidia, &[packages.path().to_owned()]).unwrap();
+    assert_eq!(toolkit.cuda_line.unwrap(), "13.0");
+    assert_eq!(toolkit.parts.keys().collect_vec(), ["cuda-cudart", "libcusparse", "nccl"]);
+    assert!(toolkit.lib_dirs["nccl"].ends_with("nvidia/nccl/lib"));
 }
 
 #[test]

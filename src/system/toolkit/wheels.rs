@@ -5,33 +5,24 @@ use std::process::Command;
 
 use itertools::iproduct;
 
-use super::search::{Places, expand};
-use super::{Toolkit, product, toolkit_at};
+use super::search::{Places, Search, expand};
+use super::{Toolkit, cuda, product, toolkit_at};
 use crate::base::error::{Error, IoContext, Result, quoted};
 use crate::catalog::Vendor;
 
-/// `rocm-sdk init` makes the first, which adds the libraries and their headers to the second.
-const ROCM_ROOTS: Places = &["_rocm_sdk_devel*", "_rocm_sdk_core*"];
-
-/// Since CUDA 13, all of NVIDIA's wheels share one root.
-const CUDA_ROOTS: Places = &["nvidia/cu*"];
+fn roots(vendor: Vendor) -> Places {
+    match vendor {
+        // `rocm-sdk init` makes the first, which adds the libraries and their headers to the second.
+        Vendor::Amd => &["_rocm_sdk_devel*", "_rocm_sdk_core*"],
+        // Since CUDA 13, NVIDIA's wheels share one root.
+        Vendor::Nvidia => &["nvidia/cu*"],
+    }
+}
 
 pub fn find(vendor: Vendor, python: &str) -> Result<Toolkit> {
     let folders = import_path(python)?;
-    let roots = match vendor {
-        Vendor::Amd => ROCM_ROOTS,
-        Vendor::Nvidia => CUDA_ROOTS,
-    };
-
-    for (folder, place) in iproduct!(&folders, roots) {
-        // `nvidia/cuda_runtime` and its like are CUDA 12's, which have no compiler and no static runtime.
-        let candidates = expand(folder, place).into_iter().filter(|root| !is_of_cuda_12(root));
-        if let Some(mut toolkit) = candidates.filter_map(|root| toolkit_at(vendor, &root)).next() {
-            toolkit.is_wheels = true;
-            // Another wheel may bring a better root.
-            toolkit.stamp.watched.push(folder.clone());
-            return Ok(toolkit);
-        }
+    if let Some(toolkit) = find_under(vendor, &folders) {
+        return Ok(toolkit);
     }
 
     let install = match vendor {
@@ -44,11 +35,40 @@ pub fn find(vendor: Vendor, python: &str) -> Result<Toolkit> {
     };
     let searched = quoted(folders.iter().map(|folder| folder.display()));
     Err(Error::new(format!("`{python}` has no {} toolkit in its environment", product(vendor)))
-        .note(format!("looked for {} in {searched}", quoted(roots)))
+        .note(format!("looked for {} in {searched}", quoted(roots(vendor))))
         .help(install)
         .help("or activate the environment that has one, and run `hipgen` again"))
 }
 
+pub fn find_under(vendor: Vendor, import_path: &[PathBuf]) -> Option<Toolkit> {
+    iproduct!(import_path, roots(vendor)).find_map(|(folder, place)| {
+        let mut candidates = expand(folder, place).into_iter().filter(|root| !is_of_cuda_12(root));
+        let mut toolkit = candidates.find_map(|root| toolkit_at(vendor, &root))?;
+        toolkit.is_wheels = true;
+        if vendor == Vendor::Nvidia {
+            add_nccl(&mut toolkit);
+        }
+
+        // Another wheel may bring a better root.
+        toolkit.stamp.watched.push(folder.clone());
+        Some(toolkit)
+    })
+}
+
+/// Its wheel has a root of its own.
+fn add_nccl(toolkit: &mut Toolkit) {
+    let root = toolkit.root.with_file_name("nccl");
+    let mut search = Search::new(&root);
+    cuda::survey_libraries(&mut search);
+
+    let nccl = search.into_toolkit(&root);
+    toolkit.parts.extend(nccl.parts);
+    toolkit.lib_dirs.extend(nccl.lib_dirs);
+    toolkit.stamp.identity += &nccl.stamp.identity;
+    toolkit.stamp.watched.extend(nccl.stamp.watched);
+}
+
+/// As `nvidia/cuda_runtime`. Those wheels have no compiler and no static runtime.
 fn is_of_cuda_12(root: &Path) -> bool {
     root.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cuda_"))
 }

@@ -7,6 +7,7 @@ use super::advice::{Advisor, dotted, line_for, line_named};
 use super::fit::{Code, Fit, fit};
 use super::setup::Payloads;
 use crate::catalog::gpus::CudaLine;
+use crate::catalog::payloads::LLVM;
 use crate::catalog::{Needs, Vendor};
 use crate::configure::selection::Build;
 use crate::driver::invocation::Invocation;
@@ -90,7 +91,7 @@ impl Judge<'_> {
             self.verdict.runs = self.fail(defect);
         }
 
-        let clang = payloads.parts.installed.get("llvm");
+        let clang = payloads.parts.installed.get(LLVM);
         let compression = clang.and_then(|clang| self.inspection.compression(&clang.version));
         for defect in self.inspection.defects().into_iter().chain(compression) {
             if !self.verdict.reasons.iter().any(|reason| reason.contains(&defect.problem)) {

@@ -11,6 +11,8 @@ use super::{Package, Placed};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::conda_payload;
+use crate::catalog::libraries::CUDA_DRIVER;
+use crate::catalog::payloads::{GCC, LIBSTDCXX, LLVM};
 use crate::configure::layout::Layout;
 use crate::configure::project::{Export, Kind, Project, Target};
 use crate::configure::selection::Build;
@@ -19,9 +21,7 @@ use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Invocation;
 
 /// The payloads whose libraries are no part of a ROCm or CUDA install.
-const HOST_PAYLOADS: [&str; 3] = ["llvm", "libstdcxx", "gcc"];
-/// The payload that holds only a stand-in for the driver's library.
-const DRIVER_STUB: &str = "cuda-driver";
+const HOST_PAYLOADS: [&str; 3] = [LLVM, LIBSTDCXX, GCC];
 
 /// One build, on its way to a `Package`.
 pub struct Contents<'a> {
@@ -113,7 +113,8 @@ impl<'a> Contents<'a> {
         package.transient = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
         for (name, part) in &self.toolchain.facts.payloads {
             let is_for_host = HOST_PAYLOADS.contains(&name.as_str()) || name.starts_with(&conda_payload(""));
-            if name == DRIVER_STUB || system_runtime && !is_for_host {
+            // The driver's payload holds only a stand-in for its library.
+            if name == CUDA_DRIVER || system_runtime && !is_for_host {
                 package.left_to_machine.push(real_path(Path::new(&part.path))?);
             }
         }
