@@ -1,4 +1,4 @@
-//! Checks this machine against a project's builds. It downloads nothing and changes nothing.
+//! Checks this machine against a project's builds. It fetches no payload and changes nothing.
 
 mod advice;
 mod fit;
