@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
@@ -102,6 +103,17 @@ impl Elf {
         bytes.resize(self.room, 0);
         Some(Patch { offset: self.search_path_offset, bytes })
     }
+}
+
+/// The bytes of a section, if the file has it and can be read.
+pub fn read_section(path: &Path, name: &str) -> Option<Vec<u8>> {
+    let section = Elf::read(path).ok()?.sections.remove(name)?;
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(section.start)).ok()?;
+
+    let mut bytes = Vec::new();
+    file.take(section.end - section.start).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 fn newest_glibc<'a>(sections: &Sections<'a>, endian: Endianness, data: Data<'a>) -> object::Result<Vec<u32>> {

@@ -6,13 +6,14 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use memchr::memmem;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::bundles;
 use crate::catalog::gpus;
-use crate::system::elf::Elf;
+use crate::system::elf::{Elf, read_section};
 
 /// Libraries that read files from a folder of their own name beside them.
 const WITH_FOLDER: [&str; 3] = ["rocblas", "hipblaslt", "rocfft"];
@@ -35,10 +36,12 @@ impl Kernels {
         let Ok(elf) = Elf::read(library) else { return Self::default() };
         let mut places = Vec::new();
 
-        if elf.sections.contains_key(".rocm_kpack_ref") {
-            places.push(targets_under(&library.with_file_name(PACKS)));
-        } else {
-            places.extend(bundled(library, &elf).filter(|targets| !targets.is_empty()));
+        if registers_kernels(library) {
+            if elf.sections.contains_key(".rocm_kpack_ref") {
+                places.push(targets_under(&library.with_file_name(PACKS)));
+            } else {
+                places.extend(bundled(library, &elf).filter(|targets| !targets.is_empty()));
+            }
         }
 
         let of_tensile = kernel_folder(library).map(|folder| targets_under(&folder));
@@ -80,6 +83,12 @@ pub fn target_in(path: &Path) -> Option<&str> {
 fn targets_under(folder: &Path) -> BTreeSet<String> {
     let entries = WalkDir::new(folder).follow_links(true).into_iter().flatten();
     entries.filter_map(|entry| target_in(entry.relative_path()).map(str::to_owned)).collect()
+}
+
+/// rocFFT does not: it compiles its kernels while it runs, and its bundle holds only default callbacks.
+fn registers_kernels(library: &Path) -> bool {
+    let symbols = read_section(library, ".dynstr").unwrap_or_default();
+    memmem::find(&symbols, b"__hipRegisterFunction").is_some()
 }
 
 fn bundled(library: &Path, elf: &Elf) -> Option<BTreeSet<String>> {

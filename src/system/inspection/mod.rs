@@ -26,7 +26,7 @@ pub use kernels::{kernel_folder, target_in};
 use runtime::Runtime;
 
 /// Part of the name of what is remembered. Raise it when the same files would give other `Contents`.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 pub struct Inspection<'a> {
     build: &'a Build,

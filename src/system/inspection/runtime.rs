@@ -1,14 +1,12 @@
 //! What AMD's runtime can load, from the tables and names that were compiled into it.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::system::elf::Elf;
+use crate::system::elf::read_section;
 use crate::system::toolkit::shared_object;
 
 const HIP: &str = "amdhip64";
@@ -35,7 +33,8 @@ impl Runtime {
     pub fn read(folder: &Path) -> Self {
         let mut runtime = Self::default();
         for name in LIBRARIES {
-            let Some(constants) = shared_object(folder, name).and_then(|file| constants(&file)) else {
+            let Some(constants) = shared_object(folder, name).and_then(|file| read_section(&file, ".rodata"))
+            else {
                 continue;
             };
             let has = |text: &str| memmem::find(&constants, text.as_bytes()).is_some();
@@ -61,16 +60,6 @@ impl Runtime {
     pub fn knows(&self, target: &str) -> bool {
         self.tables.iter().all(|table| table.contains(target))
     }
-}
-
-fn constants(library: &Path) -> Option<Vec<u8>> {
-    let section = Elf::read(library).ok()?.sections.remove(".rodata")?;
-    let mut file = File::open(library).ok()?;
-    file.seek(SeekFrom::Start(section.start)).ok()?;
-
-    let mut bytes = Vec::new();
-    file.take(section.end - section.start).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }
 
 /// The names at the end of C strings. HIP also holds its headers, whose mentions of a GPU do not count.
