@@ -139,6 +139,10 @@ impl Error {
         &self.0.message
     }
 
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
+    }
+
     pub fn helps(&self) -> &[String] {
         &self.0.helps
     }

@@ -72,7 +72,10 @@ fn native_is_resolved_once_to_real_names() {
 
 #[test]
 fn a_build_with_no_code_for_the_gpu_gets_the_line_to_change() {
-    let project = with_h100(project("[\"gfx942\", \"cuda12.9+{sm_80}\"]"), 13000);
+    let on_h100 = || with_h100(project("[\"gfx942\", \"cuda12.9+{sm_80}\"]"), 13000);
+    let project = on_h100();
+    // Debian's index is of no use without a program that checks its signature.
+    project.run("sh", "-c 'ln -s \"$(command -v gpgv || command -v sqv)\" ../machine'").ok();
     let (store, path) = (project.path("../store"), project.path("../machine"));
     let project = project.env("HIPGEN_HOME", store).env("PATH", path);
     assert_data_eq!(
@@ -94,6 +97,7 @@ build   nvidia-release cannot run here
     );
     assert!(!project.exists("../store") && !project.exists("hip.lock"));
 
+    let project = on_h100();
     let fix = report(&project, "")["builds"][1]["fixes"][0].as_str().unwrap().to_owned();
     project.replace(
         "hip.toml",
@@ -203,8 +207,8 @@ fn wsl_lists_no_amd_gpu_and_needs_a_runtime_made_for_it() {
     project.hipgen("").ok();
     project.hipgen("doctor").says("through WSL's `/dev/dxg`").says("cannot reach a GPU under WSL");
 
-    let store = project.path("../store");
-    project.env("HIPGEN_HOME", store).hipgen("doctor").says("may run here").says("WSL does not list");
+    project.replace("hip.toml", "\"6.3\"", "{ path = \"../machine\" }");
+    project.hipgen("doctor").says("may run here").says("WSL does not list");
 }
 
 #[test]

@@ -86,6 +86,7 @@ impl Judge<'_> {
         if let Some(error) = &payloads.unobtainable {
             self.verdict.fixes.extend(error.helps().iter().cloned());
             self.verdict.runs = self.because(format!("it cannot be built: {}", error.message()), Some(false));
+            self.verdict.reasons.extend(error.notes().iter().cloned());
         }
         if let Some(defect) = self.inspection.old_glibc() {
             self.verdict.runs = self.fail(defect);
