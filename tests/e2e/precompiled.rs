@@ -317,3 +317,17 @@ fn many_sources_over_many_headers_share_one_header() {
     project.hipgen("").ok();
     assert_eq!(preamble(&project, "s499.hip").unwrap(), "#include \"lib/h0.h\"\n");
 }
+
+#[test]
+fn a_flag_that_writes_files_leaves_none_of_the_checks_among_the_sources() {
+    let files =
+        [("first.h", "struct Zero { int n = 0; };\n"), ("main.cpp", "int main() { return Zero().n; }")];
+    for flag in ["-ftime-trace", "-save-temps=obj", "--coverage"] {
+        let manifest = format!("[bin.app]\nsources = 'main.cpp'\npch = 'first.h'\nflags = '{flag}'\n");
+        let project = Project::new(&manifest, &files);
+        project.hipgen("").ok();
+        let before = project.run("ls", "-A").stdout;
+        project.ninja("build/cpu-release/obj/bin.app/main.cpp.o").ok();
+        assert_eq!(project.run("ls", "-A").stdout, before, "{flag}");
+    }
+}

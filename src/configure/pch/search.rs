@@ -61,7 +61,8 @@ pub struct HeaderSearch<'a> {
     context: &'a Context<'a>,
     toolchain_folders: Vec<String>,
     toolchain_names: HashSet<String>,
-    existing: HashMap<NinjaPath, bool>,
+    /// By a folder and a name.
+    existing: HashMap<(NinjaPath, String), Option<NinjaPath>>,
     watched_folders: HashSet<NinjaPath>,
     shadowing: HashMap<NinjaPath, bool>,
     locations: HashMap<(usize, String), Location>,
@@ -183,16 +184,19 @@ impl<'a> HeaderSearch<'a> {
     /// The build regenerates when this file appears or goes.
     fn file_in(&mut self, folder: &NinjaPath, name: &str, path: SearchPath) -> Option<NinjaPath> {
         let Context { layout, world, .. } = self.context;
+        let key = (folder.clone(), name.to_owned());
+        if let Some(known) = self.existing.get(&key) {
+            return known.clone();
+        }
+
         let file = folder.join(name);
         if layout.is_generated(&file) {
             return path.generated.contains(&file).then_some(file);
         }
-
-        if !self.existing.contains_key(&file) {
-            self.watch(file.parent());
-            self.existing.insert(file.clone(), world.is_file(&layout.on_disk(&file)));
-        }
-        self.existing[&file].then_some(file)
+        self.watch(file.parent());
+        let found = world.is_file(&layout.on_disk(&file)).then_some(file);
+        self.existing.insert(key, found.clone());
+        found
     }
 
     fn watch(&mut self, folder: NinjaPath) {

@@ -76,11 +76,16 @@ impl PchFlags {
     fn users_digest(&self, front_end: &FrontEnd, preamble: &str, output: &str) -> Result<Option<String>> {
         let text = if let Some(folder) = &self.folder {
             let source = format!("{folder}/.hipgen-preamble");
-            Preprocessed::of(front_end, &words!["-remap-file", format!("{source};{preamble}")], &source)
+            Preprocessed::of(
+                front_end,
+                &words!["-remap-file", format!("{source};{preamble}")],
+                &source,
+                output,
+            )
         } else {
             let source = format!("{output}.cpp");
             fs::copy(preamble, &source).cannot("write", Path::new(&source))?;
-            let text = Preprocessed::of(front_end, &[], &source);
+            let text = Preprocessed::of(front_end, &[], &source, output);
             fs::remove_file(&source).ok();
             text
         };

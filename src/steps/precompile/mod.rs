@@ -134,7 +134,7 @@ impl Precompile {
         front_end: &FrontEnd,
         output: &str,
     ) -> Result<Option<(Preprocessed, Option<witness::Witness>)>> {
-        let Some(text) = Preprocessed::of(front_end, &[], &self.preamble)? else { return Ok(None) };
+        let Some(text) = Preprocessed::of(front_end, &[], &self.preamble, output)? else { return Ok(None) };
         let foreign = text.files_outside(&self.toolchain);
         if !self.check {
             return Ok(if foreign.is_empty() { Some((text, None)) } else { None });

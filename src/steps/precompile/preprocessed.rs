@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use indexmap::IndexSet;
@@ -9,7 +10,7 @@ use itertools::Itertools;
 use regex::bytes::{Captures, Regex};
 
 use super::front_end::{self, FrontEnd};
-use crate::base::error::Result;
+use crate::base::error::{IoContext, Result};
 
 pub struct Preprocessed {
     text: Vec<u8>,
@@ -21,10 +22,17 @@ pub struct Preprocessed {
 pub type FileSet = HashSet<usize>;
 
 impl Preprocessed {
-    /// `None` if the preprocessor fails.
-    pub fn of(front_end: &FrontEnd, options: &[String], source: &str) -> Result<Option<Self>> {
-        let command = front_end.command("-E", &[options, &words!["-dD", "-w"]].concat(), source, "-");
-        Ok(front_end::run(command)?.map(|output| Self::new(output.stdout)))
+    /// `None` if the preprocessor fails. Its file starts with `output`, so what a flag writes beside it lands there.
+    pub fn of(front_end: &FrontEnd, options: &[String], source: &str, output: &str) -> Result<Option<Self>> {
+        let file = format!("{output}.ii");
+        let command = front_end.command("-E", &[options, &words!["-dD", "-w"]].concat(), source, &file);
+        if front_end::run(command)?.is_none() {
+            return Ok(None);
+        }
+
+        let text = fs::read(&file).cannot("read", Path::new(&file))?;
+        fs::remove_file(&file).ok();
+        Ok(Some(Self::new(text)))
     }
 
     fn new(text: Vec<u8>) -> Self {
