@@ -1,5 +1,7 @@
 //! What the words of a link's command make the linker read.
 
+use itertools::Itertools;
+
 use crate::base::paths;
 
 /// The options of ld and lld whose value is a file to read. Each takes one dash or two.
@@ -139,6 +141,37 @@ pub fn name_by_file(words: &mut [String], mut find: impl FnMut(Library) -> Optio
     any
 }
 
+/// The same command, with each library that is part of a `-Wl,` list as a word of its own.
+pub fn with_libraries_apart(words: &[String]) -> Vec<String> {
+    let found = inputs(words);
+
+    let mut apart = Vec::new();
+    for (position, word) in words.iter().enumerate() {
+        let Some(list) = word.strip_prefix("-Wl,") else {
+            apart.push(word.clone());
+            continue;
+        };
+
+        let is_library = |part: &&str| {
+            found.iter().filter(|(at, _)| *at == position).any(|(_, input)| match input {
+                Input::Library(library) => part.strip_prefix("-l") == Some(library.name),
+                Input::File(file) => {
+                    file == part && (paths::extension(file) == "a" || is_shared_library(file))
+                }
+                Input::Folder(_) => false,
+            })
+        };
+        for (are_libraries, mut parts) in &list.split(',').chunk_by(is_library) {
+            if are_libraries {
+                apart.extend(parts.map(str::to_owned));
+            } else {
+                apart.push(format!("-Wl,{}", parts.join(",")));
+            }
+        }
+    }
+    apart
+}
+
 pub fn is_shared_library(file: &str) -> bool {
     paths::extension(file) == "so" || paths::file_name(file).contains(".so.")
 }
@@ -164,6 +197,13 @@ mod tests {
         );
         let found: Vec<Input> = inputs(&words).into_iter().map(|(_, input)| input).collect();
         assert_eq!(found, ["a", "b", "c", "d", "e", "f", "g.a", "h.so.1"].map(Input::File));
+    }
+
+    #[test]
+    fn libraries_leave_a_list_and_the_rest_stays_together() {
+        let words = split("-Wl,--push-state,--whole-archive,-la,b.a,--pop-state -Wl,-soname,c.so");
+        let expected = split("-Wl,--push-state,--whole-archive -la b.a -Wl,--pop-state -Wl,-soname,c.so");
+        assert_eq!(with_libraries_apart(&words), expected);
     }
 
     #[test]

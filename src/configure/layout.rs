@@ -1,9 +1,8 @@
 //! Where a project's sources and outputs are.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::Result;
 use crate::base::paths::{self, AbsolutePath, NinjaPath, RootPath};
 
 pub const MANIFEST: &str = "hip.toml";
@@ -25,23 +24,6 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Finds the project that `start` is in. `build_dir` is the value of `-B`.
-    pub fn find(start: &Path, build_dir: Option<&Path>) -> Result<Self> {
-        let start = start.canonicalize().cannot("open", start)?;
-        let root = start.ancestors().find(|folder| folder.join(MANIFEST).is_file()).ok_or_else(|| {
-            Error::new(format!("no `{MANIFEST}` in `{}` or a folder above it", start.display())).help(
-                "run `hipgen init` to describe the sources here, or `hipgen new DIR` to start a project",
-            )
-        })?;
-        match build_dir.map(|dir| start.join(dir)) {
-            None => Self::new(root, root, "build"),
-            Some(dir) => {
-                fs::create_dir_all(&dir).cannot("create", &dir)?;
-                Self::new(root, &dir.canonicalize().cannot("open", &dir)?, ".")
-            }
-        }
-    }
-
     pub fn new(root: &Path, ninja_dir: &Path, out: &str) -> Result<Self> {
         let source = paths::relative(&paths::text(ninja_dir)?, &paths::text(root)?);
         let toward_ninja =

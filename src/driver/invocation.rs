@@ -1,12 +1,13 @@
 //! One run's project, selection and environment: all that the stages start from.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use crate::base::env;
 use crate::base::error::{Error, IoContext, Result};
-use crate::configure::layout::Layout;
+use crate::configure::layout::{Layout, MANIFEST};
 use crate::configure::needs;
 use crate::configure::scope::Known;
 use crate::configure::selection::{Build, Request, Selector};
@@ -56,7 +57,7 @@ impl Common {
         {
             return recorded_layout(&start, &record);
         }
-        Layout::find(&start, self.build_dir.as_deref())
+        find_layout(&start, self.build_dir.as_deref())
     }
 }
 
@@ -195,4 +196,20 @@ fn required_record(ninja_dir: &Path) -> Result<Record> {
 fn recorded_layout(ninja_dir: &Path, record: &Record) -> Result<Layout> {
     let root = ninja_dir.join(&record.source);
     Layout::new(&root.canonicalize().cannot("open the project", &root)?, ninja_dir, &record.out)
+}
+
+/// Finds the project that `start` is in. `build_dir` is the value of `-B`.
+fn find_layout(start: &Path, build_dir: Option<&Path>) -> Result<Layout> {
+    let start = start.canonicalize().cannot("open", start)?;
+    let Some(root) = start.ancestors().find(|folder| folder.join(MANIFEST).is_file()) else {
+        let error = Error::new(format!("no `{MANIFEST}` in `{}` or a folder above it", start.display()));
+        return Err(error
+            .help("run `hipgen init` to describe the sources here, or `hipgen new DIR` to start a project"));
+    };
+
+    let Some(folder) = build_dir.map(|folder| start.join(folder)) else {
+        return Layout::new(root, root, "build");
+    };
+    fs::create_dir_all(&folder).cannot("create", &folder)?;
+    Layout::new(root, &folder.canonicalize().cannot("open", &folder)?, ".")
 }

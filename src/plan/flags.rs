@@ -92,5 +92,5 @@ pub fn host(compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
 
 /// The store's headers never change in place, so they are listed only beside some that do.
 pub fn depfile_option(compile: &Compile) -> &'static str {
-    if compile.mutable { "-MD" } else { "-MMD" }
+    if compile.has_mutable_headers { "-MD" } else { "-MMD" }
 }

@@ -37,12 +37,19 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
         Kind::Module => words!["-shared"],
         _ => words!["-pie"],
     };
-    if link.line.foreign {
+    if link.line.has_foreign_libs {
         extra.push("-Wl,--allow-shlib-undefined".to_owned());
     }
     extra.extend(link.line.words());
     for stub in &link.line.stubs {
         extra.extend(words!["-Wl,--push-state,--as-needed", stub, "-Wl,--pop-state"]);
+    }
+
+    // GNU ld reads each archive once, unless they are in a group, as nvcc's own link has them. Groups may not nest.
+    let opens_group = |word: &String| word.contains("-start-group") || word.contains("-(");
+    if !is_lld && !extra.iter().any(opens_group) {
+        command.push("-Wl,--start-group".to_owned());
+        extra.push("-Wl,--end-group".to_owned());
     }
     extra.extend(search_paths(planner, target, link, output, is_lld));
 

@@ -66,7 +66,7 @@ impl Pass {
         if self.is_driver() {
             args.extend(texts([flags::depfile_option(compile), "-MF"]));
         } else {
-            args.extend(texts(compile.mutable.then_some("-sys-header-deps")));
+            args.extend(texts(compile.has_mutable_headers.then_some("-sys-header-deps")));
             args.extend(texts(["-MT", "pass", "-dependency-file"]));
         }
         args.extend([Arg::Depfile, Arg::Inputs, Arg::Text("-o".into()), self.output.clone()]);

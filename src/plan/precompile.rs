@@ -67,7 +67,7 @@ impl PchEdges<'_, '_> {
         toolchain.push(self.planner.layout.state_dir().into());
         let mut options = words![format!("--preamble={}", self.preamble)];
         options.extend(toolchain.iter().map(|folder| format!("--toolchain={folder}")));
-        if self.units.compile.mutable {
+        if self.units.compile.has_mutable_headers {
             options.push("--system-deps".to_owned());
         }
         if matches!(self.pch.content, PchContent::Any { .. }) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
-use crate::linking::{GPU_BUILDS, HIP, with_outside_archives};
+use crate::linking::{GPU_BUILDS, HIP, LAUNCH, native_selections, with_outside_archives};
 use crate::peers::*;
 use crate::support::*;
 
@@ -208,13 +208,11 @@ fn rdc_library() -> Project {
         lib.pool = { sources = ["pool.hip", "use.cpp"], deps = "leaf", install = true }
     "#;
     let pool = "__device__ int leaf(); __global__ void pool_kernel(int* p) { *p = leaf(); }\n\
-        void launch() { pool_kernel<<<1, 1>>>(nullptr); }";
-    let project = Project::new(
-        manifest,
-        &[("use.cpp", "void launch(); extern \"C\" int use() { launch(); return 0; }")],
-    );
-    project.write("pool.hip", format!("{HIP}{pool}"));
-    project.write("leaf.hip", format!("{HIP}__device__ int leaf() {{ return 1; }}"));
+        int launch() { return LAUNCH(pool_kernel); }";
+    let project =
+        Project::new(manifest, &[("use.cpp", "int launch(); extern \"C\" int use() { return launch(); }")]);
+    project.write("pool.hip", format!("{LAUNCH}{pool}"));
+    project.write("leaf.hip", format!("{HIP}__device__ int leaf() {{ return 12; }}"));
     project
 }
 
@@ -231,6 +229,16 @@ fn a_static_rdc_library_gives_a_plain_compiler_its_device_code() {
             project.start(&program, "").ok();
             device_code(&project, build, &program).says("pool_kernel");
         }
+    }
+}
+
+#[test]
+fn a_static_rdc_library_gives_right_answers_on_a_gpu() {
+    for selection in native_selections() {
+        let project = rdc_library();
+        consume(&project, &selection, &["pool"])
+            .iter()
+            .for_each(|it| drop(project.start(it, "use").exits(12)));
     }
 }
 

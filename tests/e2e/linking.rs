@@ -1,5 +1,6 @@
 //! What a link gets and finds, under lld and GNU ld.
 
+use crate::gpu;
 use crate::peers::*;
 use crate::support::*;
 
@@ -66,9 +67,23 @@ fn libraries_reach_either_linker_as_they_were_written() {
         let comment = project.llvm("cpu-release", "llvm-readelf", &format!("-p .comment {program}")).ok();
         assert_eq!(comment.stdout.contains("Linker: LLD"), linker == "lld");
     }
-    for command in project.ninja("-t commands").ok().stdout.lines() {
+    let commands = project.ninja("-t commands").ok().says(" -la -lb -la -Wl,--whole-archive ").stdout;
+    for command in commands.lines() {
         assert_ne!(command.contains("-fno-builtin"), command.contains(" -u a "), "{command}");
     }
+}
+
+#[test]
+fn an_outside_archive_may_call_a_library_of_the_project_under_gnu_ld() {
+    let manifest = r#"
+        dependencies.caller.libs = "../opt/libcaller.a"
+        lib.callee.sources = "callee.c"
+        bin.app = { sources = "main.c", deps = ["caller", "callee"], link-flags = "-fuse-ld=bfd" }
+    "#;
+    let main = "int caller(); int main() { return caller(); }";
+    let project = Project::new(manifest, &[("main.c", main), ("callee.c", "int callee() { return 9; }")]);
+    archive(&project, "caller", &["int callee(); int caller() { return callee(); }"]);
+    project.hipgen("run").exits(9);
 }
 
 #[test]
@@ -193,19 +208,20 @@ const RECORDER: &str = r#"
     void __cudaRegisterFunction() {} void __cudaRegisterFatBinaryEnd() {} void __cudaUnregisterFatBinary() {}
 "#;
 
+const TWO_SIDES: &str = r#"
+    lib.base = { sources = "base.hip", rdc = true }
+    bin.app = { sources = "main.c", deps = ["side1", "side2"] }
+    [lib.side]
+    each.n = [1, 2]
+    name = "side${each.n}"
+    kind = "shared"
+    sources = "side.hip"
+    defines = ["SIDE=side${each.n}", "N=${each.n}"]
+    deps = "base"
+"#;
+
 #[test]
 fn two_shared_libraries_with_one_rdc_archive_each_register_their_own_code() {
-    let manifest = r#"
-        lib.base = { sources = "base.hip", rdc = true }
-        bin.app = { sources = "main.c", deps = ["side1", "side2"] }
-        [lib.side]
-        each.n = [1, 2]
-        name = "side${each.n}"
-        kind = "shared"
-        sources = "side.hip"
-        defines = "SIDE=side${each.n}"
-        deps = "base"
-    "#;
     let base = format!("{HIP}__global__ void common() {{}}\nvoid base() {{ common<<<1, 1>>>(); }}");
     let side = format!(
         "{HIP}void base(); static __global__ void own() {{}}\nextern \"C\" void SIDE() {{ own<<<1, 1>>>(); base(); }}"
@@ -214,7 +230,7 @@ fn two_shared_libraries_with_one_rdc_archive_each_register_their_own_code() {
 
     for (selection, build) in GPU_BUILDS {
         let files = [("base.hip", &*base), ("side.hip", &side), ("main.c", main), ("recorder.c", RECORDER)];
-        let project = Project::new(manifest, &files);
+        let project = Project::new(TWO_SIDES, &files);
         project.run("cc", "-shared -fPIC recorder.c -o ../recorder.so").ok();
         project.build(selection);
 
@@ -263,5 +279,35 @@ fn archives_of_two_like_projects_go_into_one_device_link() {
         project.start(&program, "").ok();
         let section = if build.starts_with("amd") { ".hip_fatbin" } else { ".nv_fatbin" };
         project.run("readelf", &format!("-p {section} {program}")).ok().says("kernel_one").says("kernel_two");
+    }
+}
+
+/// Runs `kernel<<<1, 1>>>` on one integer, and gives the integer.
+pub const LAUNCH: &str = r#"
+    #include <hip/hip_runtime.h>
+    #define LAUNCH(kernel) [] { int value = 0, *on; (void)hipMalloc(&on, sizeof value); kernel<<<1, 1>>>(on); \
+      (void)hipMemcpy(&value, on, sizeof value, hipMemcpyDeviceToHost); return value; }()
+"#;
+
+/// A selection for each compiler of this machine's GPU, if it has one.
+pub fn native_selections() -> Vec<String> {
+    let Some(platform) = gpu::any() else { return Vec::new() };
+    let compilers: &[&str] = if platform == "nvidia" { &["", "--compiler nvcc"] } else { &[""] };
+    compilers.iter().map(|compiler| format!("--accel native --platform {platform} {compiler}")).collect()
+}
+
+#[test]
+fn shared_libraries_with_one_rdc_archive_give_right_answers_on_a_gpu() {
+    let base = format!(
+        "{LAUNCH}__global__ void common(int* p) {{ *p = 1; }}\nint base() {{ return LAUNCH(common); }}"
+    );
+    let side = format!(
+        "{LAUNCH}int base(); static __global__ void own(int* p) {{ *p = 10 * N; }}\n\
+         extern \"C\" int SIDE() {{ return LAUNCH(own) + base(); }}"
+    );
+    let main = "int side1(), side2(); int main() { return side1() + 2 * side2(); }";
+    for selection in native_selections() {
+        let project = Project::new(TWO_SIDES, &[("base.hip", &base), ("side.hip", &side), ("main.c", main)]);
+        project.hipgen(&format!("run {selection}")).exits(11 + 2 * 21);
     }
 }

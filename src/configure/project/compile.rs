@@ -89,7 +89,7 @@ pub struct Compile {
     pub compress: bool,
     pub pch: Pch,
     /// Some system headers can change in place, so depfiles must list them.
-    pub mutable: bool,
+    pub has_mutable_headers: bool,
 }
 
 impl Compile {

@@ -23,7 +23,7 @@ fn python(context: &Context) -> Result<Usage> {
     // Debian's `pyconfig.h` includes the real one from the machine's folder.
     let parents = folders.iter().map(NinjaPath::parent);
     let after_include = parents.filter(|parent| parent.as_str() == "/usr/include").collect();
-    Ok(Usage { system_include: folders, after_include, mutable: true, ..Usage::default() })
+    Ok(Usage { system_include: folders, after_include, has_mutable_headers: true, ..Usage::default() })
 }
 
 pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage> {
@@ -52,7 +52,7 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
         (None, None) => Usage::default(),
     };
 
-    usage.mutable |= !dependency.include.is_empty();
+    usage.has_mutable_headers |= !dependency.include.is_empty();
     for folder in settings::folders(context, &scope, &dependency.include)? {
         usage.add_system_include(folder);
     }
@@ -113,7 +113,7 @@ fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {
     let module = context.world.pkg_config(query)?;
     module.files.iter().for_each(|file| context.watched.add(&file.clone().into()));
 
-    let mut usage = Usage { mutable: true, ..pkg_config::usage(module) };
+    let mut usage = Usage { has_mutable_headers: true, ..pkg_config::usage(module) };
     reach_past_sysroot(context, &mut usage);
     Ok(usage)
 }
@@ -121,7 +121,7 @@ fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {
 /// The machine's folders are invisible under the sysroot, so headers are searched last and libraries go by path.
 fn reach_past_sysroot(context: &Context, usage: &mut Usage) {
     let multiarch = context.toolchain.machine.multiarch();
-    usage.foreign = true;
+    usage.has_foreign_libs = true;
     usage.after_include.extend([&format!("/usr/include/{multiarch}"), "/usr/include"].map(NinjaPath::new));
 
     let system = [&format!("/usr/lib/{multiarch}"), "/usr/lib64", "/usr/lib"].map(NinjaPath::new);

@@ -114,7 +114,7 @@ fn assemble(
     for link in shared.iter().filter_map(|library| library.link()) {
         indirect_dirs.extend(link.run_dirs.iter().chain(&link.indirect_dirs));
         line.stubs = line.stubs.iter().chain(&link.line.stubs).unique().cloned().collect();
-        line.foreign |= link.line.foreign;
+        line.has_foreign_libs |= link.line.has_foreign_libs;
     }
 
     let own_dirs = shared.iter().filter_map(|library| library.output()).map(NinjaPath::parent);

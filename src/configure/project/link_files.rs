@@ -17,8 +17,8 @@ const OPENMP_LIBRARIES: [&str; 3] = ["omp", "iomp5", "gomp"];
 pub fn find_in_toolchain(context: &Context, runtime: Option<&Usage>, line: &mut LinkLine) {
     let toolchain = context.toolchain;
     let exists = |file: &str| context.is_file(&NinjaPath::new(file));
-    let llvm =
-        toolchain.payload_dir("llvm").filter(|_| toolchain.host.is_clang).map(|it| format!("{it}/lib"));
+    let llvm = if toolchain.host.is_clang { toolchain.payload_dir("llvm") } else { None };
+    let llvm = llvm.map(|folder| format!("{folder}/lib"));
 
     let words = line.words();
     let written = linker::folders(&words);
@@ -32,7 +32,7 @@ pub fn find_in_toolchain(context: &Context, runtime: Option<&Usage>, line: &mut 
             return None;
         }
         let is_stub = |file: &str| stubs.iter().any(|stub| stub == file);
-        let openmp = llvm.as_deref().filter(|_| OPENMP_LIBRARIES.contains(&library.name));
+        let openmp = if OPENMP_LIBRARIES.contains(&library.name) { llvm.as_deref() } else { None };
         let stub = library.find(stubs.iter().map(|stub| paths::parent(stub)), is_stub);
         stub.or_else(|| library.find(folders.iter().copied().chain(openmp), exists))
     };
@@ -42,7 +42,7 @@ pub fn find_in_toolchain(context: &Context, runtime: Option<&Usage>, line: &mut 
     linker::name_by_file(&mut flags, find);
     let from_flags = flags.iter().zip(&line.flags).filter(|(file, flag)| file != flag).map(|(file, _)| file);
     let from_flags = from_flags.cloned().collect_vec();
-    line.foreign |= linker::name_by_file(&mut line.libs, find) || !from_flags.is_empty();
+    line.has_foreign_libs |= linker::name_by_file(&mut line.libs, find) || !from_flags.is_empty();
     line.flags = flags;
     line.found_dirs.extend(from_flags.iter().map(|file| NinjaPath::new(file).parent()));
 

@@ -35,7 +35,7 @@ pub struct LinkLine {
     /// Files that are linked only if a symbol of theirs is used.
     pub stubs: Vec<String>,
     /// Whether a shared library may take symbols from a newer C library than the link has.
-    pub foreign: bool,
+    pub has_foreign_libs: bool,
 }
 
 impl LinkLine {
@@ -55,7 +55,7 @@ impl LinkLine {
             device_flags,
             libs: lists.dedup().flatten().cloned().collect(),
             stubs: users_first().flat_map(|usage| &usage.stubs).unique().cloned().collect(),
-            foreign: users_first().any(|usage| usage.foreign),
+            has_foreign_libs: users_first().any(|usage| usage.has_foreign_libs),
         }
     }
 

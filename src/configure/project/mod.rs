@@ -1,5 +1,6 @@
 //! Turns the manifests into one build's targets: conditions decided, each source and dependency found.
 
+mod artifact;
 mod compile;
 mod declare;
 mod external;

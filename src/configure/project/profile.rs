@@ -19,7 +19,7 @@ pub fn resolve(context: &Context) -> Result<Profile> {
         c_std: "gnu17".to_owned(),
         archs: accel.archs.clone(),
         ptx: accel.ptx.clone(),
-        mutable: context.toolchain.has_mutable_system_headers,
+        has_mutable_headers: context.toolchain.has_mutable_system_headers,
         ..Compile::default()
     };
     let mut profile = Profile { mode: Mode::default(), compile, link: Usage::default() };

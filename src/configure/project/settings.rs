@@ -12,7 +12,7 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
     let keys = &layer.compile;
     compile.include.extend(folders(context, scope, &keys.include)?);
 
-    let mut system = Usage { mutable: !keys.system_include.is_empty(), ..Usage::default() };
+    let mut system = Usage { has_mutable_headers: !keys.system_include.is_empty(), ..Usage::default() };
     folders(context, scope, &keys.system_include)?.into_iter().for_each(|it| system.add_system_include(it));
     let at = compile.own_system_includes;
     compile.own_system_includes += system.system_include.len();
@@ -23,7 +23,7 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
 
     let mut add_flags = |flags: &mut Vec<String>, written: &List| -> Result<()> {
         let words = scope.words(written)?;
-        compile.mutable |= names_system_folder(&words);
+        compile.has_mutable_headers |= names_system_folder(&words);
         flags.extend(words);
         Ok(())
     };
@@ -69,7 +69,7 @@ pub fn inherit(usage: &Usage, compile: &mut Compile) {
     compile.defines.extend_from_slice(&usage.defines);
     compile.flags.extend_from_slice(&usage.flags);
     compile.host_flags.extend_from_slice(&usage.host_flags);
-    compile.mutable |= usage.mutable;
+    compile.has_mutable_headers |= usage.has_mutable_headers;
 }
 
 /// Applies `public` to the library itself and to what its users get.
@@ -85,8 +85,8 @@ pub fn apply_public(
     let defines = defines(scope, &public.defines)?;
     let flags = scope.words(&public.flags)?;
 
-    usage.mutable |= names_system_folder(&flags);
-    compile.mutable |= usage.mutable;
+    usage.has_mutable_headers |= names_system_folder(&flags);
+    compile.has_mutable_headers |= usage.has_mutable_headers;
 
     compile.include.extend_from_slice(&include);
     compile.defines.extend_from_slice(&defines);
@@ -110,7 +110,7 @@ pub fn add_libs(
     link: &mut Usage,
 ) -> Result<()> {
     link.lib_dirs.extend(folders(context, scope, dirs)?);
-    link.foreign |= !dirs.is_empty();
+    link.has_foreign_libs |= !dirs.is_empty();
     for (lib, place) in scope.nonempty_items(libs)? {
         paths::check(lib.trim_start_matches("-l")).map_err(|error| error.at(&place))?;
         let name = lib.strip_prefix("-l").unwrap_or(&lib);
@@ -127,7 +127,7 @@ pub fn add_libs(
                 .help("give its path from the manifest's folder, or its bare name: `m` for `libm.so`"));
         }
         link.libs.push(context.layout.for_ninja(&path).into());
-        link.foreign = true;
+        link.has_foreign_libs = true;
     }
     Ok(())
 }

@@ -4,21 +4,19 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::artifact::Maker;
 use super::declare::{Body, Declared};
 use super::graph::{Arrow, Node, Role, What};
-use super::link::Subject;
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
-    Artifact, Compile, Compiled, Context, Dep, HIP, Kind, Target, Work, external, generator, install, link,
-    output, settings, test,
+    Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output, settings, test,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
 use crate::catalog::languages::Language;
 use crate::catalog::libraries;
 use crate::configure::scope::Scope;
-use crate::configure::toolchain::Usage;
 use crate::manifest::Table;
 
 /// What a target passes on to its users.
@@ -145,16 +143,22 @@ impl<'a> Builder<'a> {
 
         let is_library = declared.section == "lib";
         let rdc = list.settings[0].rdc;
+        let maker = Maker {
+            context,
+            profile: self.profile,
+            targets: &self.targets,
+            scope: &scope,
+            defaults: &defaults,
+            own: &own,
+        };
         if list.sources.is_empty() {
             target.work = self.without_sources(declared, kind, &layers, list.device_code_left_out)?;
-            let link_settings = [self.link_settings(&scope, &defaults)?, self.link_settings(&scope, &own)?];
             if is_library {
                 target.kind = Kind::Headers;
-                pass_on(link_settings, &mut target);
+                maker.pass_on(&mut target)?;
             }
         } else {
-            target.work =
-                Work::Compile(self.artifact(declared, &scope, &defaults, &own, list, &mut target)?);
+            target.work = Work::Compile(maker.compiled(declared, list, &mut target)?);
         }
 
         // A shared library's own device code is linked in it, but its users link its public archives again.
@@ -266,77 +270,6 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Names the output, and links it or passes its libraries on to whatever does.
-    fn artifact(
-        &self,
-        declared: &Declared,
-        scope: &Scope,
-        defaults: &[&Table],
-        own: &[&Table],
-        list: SourceList,
-        target: &mut Target,
-    ) -> Result<Compiled> {
-        if target.kind == Kind::CodeObject {
-            output::check_code_object(self.context, &list.sources)?;
-        }
-        let output = output::name(self.context, declared, scope, &[defaults, own].concat(), target.kind)?;
-        let link_settings = [self.link_settings(scope, defaults)?, self.link_settings(scope, own)?];
-
-        let artifact = match target.kind {
-            Kind::CodeObject => Artifact::CodeObject,
-            Kind::Static => {
-                pass_on(link_settings, target);
-                Artifact::Archive
-            }
-            _ => {
-                for layer in own {
-                    target.usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
-                }
-
-                let [of_defaults, of_target] = &link_settings;
-                let subject = Subject {
-                    is_shared: target.kind == Kind::Shared,
-                    deps: &target.deps,
-                    sources: &list.sources,
-                    settings: &list.settings,
-                    order_only: &list.order_only,
-                    common: vec![&self.profile.link, of_defaults],
-                    own: Some(of_target),
-                };
-                let mut link = link::resolve(self.context, &self.targets, &subject);
-                link.symlink = output.symlink;
-
-                let libraries = link.libraries.iter().flat_map(|index| self.targets[*index].output());
-                scope.spend(libraries.chain(&link.line.lib_dirs))?;
-                scope.spend(link.line.flags.iter().chain(&link.line.libs))?;
-                Artifact::Linked(Box::new(link))
-            }
-        };
-
-        let SourceList { sources, settings, order_only, .. } = list;
-        Ok(Compiled { sources, settings, order_only, output: output.file, artifact })
-    }
-
-    fn link_settings(&self, scope: &Scope, layers: &[&Table]) -> Result<Usage> {
-        let mut usage = Usage::default();
-        for layer in layers {
-            settings::apply_link(self.context, scope, &layer.link, &mut usage)?;
-            usage.link_flags.extend(scope.words(&layer.public.link_flags)?);
-        }
-        Ok(usage)
-    }
-}
-
-/// A library that is not linked leaves its link settings to whatever links it.
-fn pass_on([defaults, own]: [Usage; 2], target: &mut Target) {
-    let usage = &mut target.usage;
-    (usage.link_flags, usage.libs, usage.lib_dirs) = (own.link_flags, own.libs, own.lib_dirs);
-    usage.foreign = own.foreign;
-
-    if defaults != Usage::default() {
-        target.link_defaults = Some(Box::new(defaults));
     }
 }
 

@@ -21,9 +21,9 @@ pub struct Usage {
     /// Searched at link time and at run time.
     pub lib_dirs: Vec<NinjaPath>,
     /// Its system headers can change in place, so depfiles must list them.
-    pub mutable: bool,
+    pub has_mutable_headers: bool,
     /// Its shared libraries may have been built against a newer C library than the sysroot's.
-    pub foreign: bool,
+    pub has_foreign_libs: bool,
 }
 
 impl Usage {

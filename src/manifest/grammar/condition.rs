@@ -42,10 +42,10 @@ pub fn evaluate(text: &str, oracle: Oracle) -> Result<Option<bool>> {
 fn decide(expression: &CfgExpr, oracle: Oracle) -> Result<Option<bool>> {
     let unless_one_is = |decisive: bool, parts: &[CfgExpr]| {
         let answers = parts.iter().map(|part| decide(part, oracle)).collect::<Result<Vec<_>>>()?;
-        Ok(match answers.contains(&Some(decisive)) {
-            true => Some(decisive),
-            false => (!answers.contains(&None)).then_some(!decisive),
-        })
+        if answers.contains(&Some(decisive)) {
+            return Ok(Some(decisive));
+        }
+        Ok(if answers.contains(&None) { None } else { Some(!decisive) })
     };
     match expression {
         CfgExpr::Not(inner) => Ok(decide(inner, oracle)?.map(|holds| !holds)),

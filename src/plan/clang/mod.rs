@@ -137,7 +137,7 @@ fn plain_rule(
     command.splice(1..1, offload.plain_flags(planner));
     command.extend(flags::forced_include(compile, Language::Hip));
     command.extend(words!["-Xclang", "--show-includes"]);
-    if compile.mutable {
+    if compile.has_mutable_headers {
         command.extend(words!["-Xclang", "-sys-header-deps"]);
     }
     let files = [vec![Arg::Extra], texts(["-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];

@@ -32,7 +32,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
         ..Usage::default()
     };
     parts.add_headers("hip-amd", &mut usage)?;
-    usage.foreign = parts.is_toolkits("hip-runtime-amd");
+    usage.has_foreign_libs = parts.is_toolkits("hip-runtime-amd");
     if paths::is_system_lib_dir(&usage.lib_dirs[0]) {
         // Searching that folder would find the machine's C library ahead of a sysroot's.
         usage.libs = words![format!("{}/libamdhip64.so", usage.lib_dirs.remove(0))];

@@ -59,7 +59,7 @@ pub fn of_payloads(builtin: &Builtin, parts: &Parts) -> Result<Usage> {
         if !builtin.links.is_empty() {
             let folder = NinjaPath::new(parts.lib_dir(name)?);
             usage.lib_dirs.push(if name == CUDA_DRIVER { folder.join("stubs") } else { folder });
-            usage.foreign = true;
+            usage.has_foreign_libs = true;
         }
     }
 

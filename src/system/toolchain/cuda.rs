@@ -54,7 +54,7 @@ impl Cuda {
             stubs: driver_stub.as_deref().map(paths::text).into_iter().try_collect()?,
             defines: words!["__HIP_PLATFORM_NVIDIA__"],
             libs: words![format!("{lib}/libcudart_static.a"), "-ldl", "-lrt", "-lpthread"],
-            mutable: !held.is_empty() || loose.iter().any(|part| !part.in_store),
+            has_mutable_headers: !held.is_empty() || loose.iter().any(|part| !part.in_store),
             ..Usage::default()
         };
         parts.add_headers("hip-nvidia", &mut usage)?;

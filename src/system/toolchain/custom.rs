@@ -42,8 +42,8 @@ impl<'a> Description<'a> {
         self.check_archs(build)?;
         let mut usage = Usage {
             defines: self.table.platform_macro.iter().map(At::to_string).collect(),
-            mutable: true,
-            foreign: true,
+            has_mutable_headers: true,
+            has_foreign_libs: true,
             ..Usage::default()
         };
         let mut version = None;

@@ -55,7 +55,7 @@ pub fn complete(usage: &mut Usage, parts: &Parts, vendor: Vendor) {
         // No symbol of theirs is the program's, so `--as-needed` would drop them.
         let names = unreachable.iter().sorted().dedup().join(",");
         usage.libs.push(format!("-Wl,--push-state,--no-as-needed,{names},--pop-state"));
-        usage.foreign = true;
+        usage.has_foreign_libs = true;
     }
 }
 

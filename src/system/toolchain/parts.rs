@@ -120,7 +120,7 @@ impl Parts {
 
     /// Adds a part's headers to `usage`.
     pub fn add_headers(&self, name: &str, usage: &mut Usage) -> Result<()> {
-        usage.mutable |= !self.get(name)?.in_store;
+        usage.has_mutable_headers |= !self.get(name)?.in_store;
         usage.add_system_include(NinjaPath::new(self.find(name, "include")?));
         Ok(())
     }

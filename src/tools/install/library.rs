@@ -103,11 +103,11 @@ impl Describer<'_> {
             line.libs.extend(words!["-lstdc++", "-lm"]);
         }
         let has_shared = self.libraries(link).any(|used| used.kind == Kind::Shared);
-        if line.foreign || (has_shared && !line.stubs.is_empty()) {
+        if line.has_foreign_libs || (has_shared && !line.stubs.is_empty()) {
             line.flags.insert(0, "-Wl,--allow-shlib-undefined".to_owned());
         }
 
-        let mut words = line.words();
+        let mut words = linker::with_libraries_apart(&line.words());
         // Another compiler means another runtime by this flag.
         let openmp = if host.is_clang { "-lomp" } else { "-lgomp" };
         words.iter_mut().filter(|word| *word == "-fopenmp").for_each(|word| openmp.clone_into(word));
