@@ -10,6 +10,8 @@ mod cli;
 mod configure;
 mod driver;
 mod emit;
+#[cfg(test)]
+mod fake;
 mod manifest;
 mod plan;
 mod steps;

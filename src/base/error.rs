@@ -147,17 +147,7 @@ impl Error {
         &self.0.helps
     }
 
-    /// Prints to standard error as an error.
-    pub fn print(&self) {
-        say!("{}", self.render(Level::ERROR, Renderer::styled()));
-    }
-
-    /// Prints to standard error as a warning.
-    pub fn warn(&self) {
-        say!("{}", self.render(Level::WARNING, Renderer::styled()));
-    }
-
-    fn render(&self, level: Level<'static>, renderer: Renderer) -> String {
+    pub(super) fn render(&self, level: Level<'static>, renderer: Renderer) -> String {
         let details = &self.0;
         let mut group = Group::with_title(level.primary_title(&details.message));
         if let Some(Place { file, span }) = &details.place {

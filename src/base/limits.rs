@@ -19,7 +19,7 @@ pub const FOLDER_LINKS: usize = 4096;
 /// Of all the flags, paths and names of one build's targets.
 pub const EXPANDED_BYTES: usize = 100 << 20;
 /// Of the same, for all the builds of one run.
-pub const TOTAL_EXPANDED_BYTES: usize = 400 << 20;
+pub const TOTAL_EXPANDED_BYTES: usize = 200 << 20;
 
 /// Counts what a build has expanded to. `each`, `[defaults]`, globs and `${…}` multiply one another, so no
 /// bound on one of them bounds the whole.

@@ -41,7 +41,8 @@ impl Layout {
         self.out.join(build)
     }
 
-    /// Holds ninja's logs. It is not `build` itself, where CMake's ninja may keep its own.
+    /// Holds ninja's logs. It is not `build` itself, where CMake's ninja may keep its own, nor the
+    /// project's top folder, which a glob may watch.
     pub fn state_dir(&self) -> NinjaPath {
         self.out.join(".hipgen")
     }

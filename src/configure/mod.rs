@@ -1,5 +1,6 @@
 //! From manifests and a selection to checked targets.
 
+pub mod builds;
 pub mod deps;
 pub mod each;
 pub mod git;
@@ -11,6 +12,8 @@ pub mod project;
 pub mod scope;
 pub mod selection;
 pub mod sources;
+#[cfg(test)]
+mod tests;
 pub mod toolchain;
 pub mod warnings;
 pub mod watched;

@@ -10,16 +10,12 @@ use super::record::Record;
 use super::timestamp::Timestamp;
 use super::{report, toolchains, write};
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::limits::TotalBudget;
 use crate::base::paths::{self, RootPath};
-use crate::configure::pch;
-use crate::configure::project::{self, Context, Project};
+pub use crate::configure::builds::Resolved;
+use crate::configure::builds::{self, Configured};
+use crate::configure::project;
 use crate::configure::scope::{Known, Scope};
-use crate::configure::sources::Sources;
-use crate::configure::warnings::Warnings;
-use crate::configure::watched::Watched;
 use crate::plan;
-pub use crate::plan::Resolved;
 use crate::plan::graph::Graph;
 use crate::store::Provider;
 use crate::system::world::RealWorld;
@@ -71,23 +67,11 @@ pub fn resolve(invocation: Invocation) -> Result<Generation> {
 
     let mut provider = invocation.provider();
     let toolchains = toolchains::resolve(&invocation, &builds, &mut provider)?;
-    let toolchains = builds.into_iter().zip(toolchains);
+    let selected = builds.into_iter().zip(toolchains).collect();
 
-    let world = RealWorld::new(environment);
-    let (watched, warnings) = (Watched::new(layout, &world), Warnings::default());
-    let sources = Sources::new(layout, &world, &watched);
-    let mut builds = Vec::new();
-    let mut total = TotalBudget::new(toolchains.len());
-    for (build, toolchain) in toolchains {
-        toolchain.warnings.iter().cloned().for_each(|warning| warnings.push(warning));
-        let context = Context::new(workspace, &build, &sources, &warnings, &toolchain)?;
-        let mut project = Project::resolve(&context)?;
-        pch::choose(&mut project, &context);
-        total.add(&build.budget)?;
-        builds.push(Resolved { build, toolchain, project });
-    }
-    warnings.take().iter().for_each(Error::warn);
-    let watched = watched.take();
+    let Configured { builds, warnings, watched } =
+        builds::configure(workspace, layout, selected, &RealWorld::new(environment))?;
+    warnings.iter().for_each(Error::warn);
     Ok(Generation { invocation, builds, provider, watched, _lock: None })
 }
 

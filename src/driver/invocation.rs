@@ -188,6 +188,20 @@ pub fn native() -> Result<String> {
     Ok(archs)
 }
 
+/// Finds the project that `start` is in. `build_dir` is the value of `-B`.
+fn find_layout(start: &Path, build_dir: Option<&Path>) -> Result<Layout> {
+    let Some(root) = start.ancestors().find(|folder| folder.join(MANIFEST).is_file()) else {
+        let error = Error::new(format!("no `{MANIFEST}` in `{}` or a folder above it", start.display()));
+        return Err(error
+            .help("run `hipgen init` to describe the sources here, or `hipgen new DIR` to start a project"));
+    };
+    let Some(build_dir) = build_dir else { return Layout::new(root, root, "build") };
+
+    let folder = start.join(build_dir);
+    fs::create_dir_all(&folder).cannot("create", &folder)?;
+    Layout::new(root, &folder.canonicalize().cannot("open", &folder)?, ".")
+}
+
 fn required_record(ninja_dir: &Path) -> Result<Record> {
     let record = Record::read(&ninja_dir.join("build.ninja"))?;
     record.ok_or_else(|| Error::new("there is no `build.ninja` here").help("run `hipgen`"))
@@ -196,20 +210,4 @@ fn required_record(ninja_dir: &Path) -> Result<Record> {
 fn recorded_layout(ninja_dir: &Path, record: &Record) -> Result<Layout> {
     let root = ninja_dir.join(&record.source);
     Layout::new(&root.canonicalize().cannot("open the project", &root)?, ninja_dir, &record.out)
-}
-
-/// Finds the project that `start` is in. `build_dir` is the value of `-B`.
-fn find_layout(start: &Path, build_dir: Option<&Path>) -> Result<Layout> {
-    let start = start.canonicalize().cannot("open", start)?;
-    let Some(root) = start.ancestors().find(|folder| folder.join(MANIFEST).is_file()) else {
-        let error = Error::new(format!("no `{MANIFEST}` in `{}` or a folder above it", start.display()));
-        return Err(error
-            .help("run `hipgen init` to describe the sources here, or `hipgen new DIR` to start a project"));
-    };
-
-    let Some(folder) = build_dir.map(|folder| start.join(folder)) else {
-        return Layout::new(root, root, "build");
-    };
-    fs::create_dir_all(&folder).cannot("create", &folder)?;
-    Layout::new(root, &folder.canonicalize().cannot("open", &folder)?, ".")
 }

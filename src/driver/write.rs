@@ -12,7 +12,6 @@ use super::{marker, prune};
 use crate::base::error::{IoContext, Result};
 use crate::base::files::{stream_if_changed, write_if_changed};
 use crate::base::paths::{self, RootPath};
-use crate::configure::layout::MANIFEST;
 use crate::emit::compdb;
 use crate::emit::ninja::NinjaFile;
 use crate::emit::regeneration::Regeneration;
@@ -55,8 +54,6 @@ fn ninja_file(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<
     }
 
     let mut watched = generation.watched.clone();
-    watched.extend(invocation.workspace.packages.iter().map(|package| package.dir.join(MANIFEST)));
-    watched.extend(builds.iter().flat_map(|resolved| &resolved.toolchain.watched).map(RootPath::new));
     if generation.provider.uses_lock() && layout.lock_file().exists() {
         watched.insert(RootPath::new("hip.lock"));
     }

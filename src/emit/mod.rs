@@ -3,3 +3,5 @@
 pub mod compdb;
 pub mod ninja;
 pub mod regeneration;
+#[cfg(test)]
+mod tests;

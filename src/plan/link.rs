@@ -1,11 +1,13 @@
 //! The edges that archive and link.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 use super::graph::{Arg, Edge, Rule, texts};
 use super::planner::Planner;
 use super::{backend, flags};
-use crate::base::paths::{self, NinjaPath};
+use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::project::{Kind, Link, Target};
 use crate::configure::toolchain::HostCompiler;
 
@@ -129,7 +131,14 @@ fn run_path(planner: &Planner, output: &str, folder: &NinjaPath) -> String {
     if folder.starts_with('/') {
         return folder.into();
     }
-    let layout = planner.layout;
-    let origin = layout.absolute(&NinjaPath::new(output).parent());
-    format!("$ORIGIN/{}", paths::relative(&origin, &layout.absolute(folder)))
+    let origin = real_place(planner, &NinjaPath::new(output).parent());
+    format!("$ORIGIN/{}", paths::relative(&origin, &real_place(planner, folder)))
+}
+
+/// `$ORIGIN` is where a program really is, and the build's folder may be behind a link to scratch space.
+fn real_place(planner: &Planner, folder: &NinjaPath) -> AbsolutePath {
+    match Path::new(folder.as_str()).strip_prefix(planner.folder.as_str()) {
+        Ok(below) => planner.real_folder.join(&below.to_string_lossy()),
+        Err(_) => planner.layout.absolute(folder),
+    }
 }

@@ -23,30 +23,26 @@ use std::collections::HashMap;
 use graph::{Arg, Edge, Graph, Rule};
 use planner::Planner;
 
+use crate::base::paths::AbsolutePath;
 use crate::base::words;
+pub use crate::configure::builds::Resolved;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Artifact, Compiled, Project, Source, Target};
-use crate::configure::selection::Build;
-use crate::configure::toolchain::Toolchain;
+use crate::configure::project::{Artifact, Compiled, Source, Target};
 use crate::configure::world::World;
-
-/// One build, with everything found.
-pub struct Resolved {
-    pub build: Build,
-    pub toolchain: Toolchain,
-    pub project: Project,
-}
 
 pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &str) -> Graph {
     let mut graph = Graph::new(builds.len() > 1);
     for Resolved { build, toolchain, project } in builds {
         let folder = layout.build_dir(&build.name);
+        let absolute = layout.absolute(&folder);
+        let real = world.real_path(absolute.as_path());
         let mut planner = Planner {
             graph: &mut graph,
             toolchain,
             project,
             layout,
             folder,
+            real_folder: real.map_or(absolute, |real| AbsolutePath::new(real.to_string_lossy())),
             hipgen,
             world,
             pipelines: HashMap::new(),

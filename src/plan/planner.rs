@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::clang::Pipelines;
 use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
-use crate::base::paths::NinjaPath;
+use crate::base::paths::{AbsolutePath, NinjaPath};
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Project, Source, Target};
 use crate::configure::toolchain::Toolchain;
@@ -19,6 +19,8 @@ pub struct Planner<'a> {
     pub layout: &'a Layout,
     /// The build's folder.
     pub folder: NinjaPath,
+    /// The same, with no link in its path.
+    pub real_folder: AbsolutePath,
     /// The path of this program, which does the steps that no compiler does.
     pub hipgen: &'a str,
     pub world: &'a dyn World,

@@ -81,7 +81,7 @@ fn sources_that_every_cell_gets() {
     let cells =
         project(&format!("options.n = ''\nmatrix.options.n = {}\nlib.a.sources = 'src/*.c'", list(4000)));
     (0..2000).for_each(|at| std::fs::write(cells.path(&format!("src/{at}.c")), "").unwrap());
-    refuses_with(cells, "--all-cells", "the 4000 selected builds expand to more than 400 MiB");
+    refuses_with(cells, "--all-cells", "the 4000 selected builds expand to more than 200 MiB");
 }
 
 #[test]

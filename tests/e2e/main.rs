@@ -5,6 +5,7 @@
 
 mod support;
 
+mod architecture;
 mod basics;
 mod caches;
 mod ci;

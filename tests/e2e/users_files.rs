@@ -59,3 +59,24 @@ fn a_full_disk_under_standard_error_changes_no_exit_status() {
     };
     assert_eq!((status(""), status("--profile absent")), (Some(0), Some(2)));
 }
+
+#[test]
+fn the_build_folder_may_be_a_link_to_scratch_space() {
+    let vendor = Project::new("lib.v = { kind = 'shared', sources = 'v.c' }", &[("v.c", "int v = 3;")]);
+    vendor.build("");
+
+    let manifest = "lib.own = { kind = 'shared', sources = 'own.c' }\n\
+                    bin.app = { sources = 'main.c', deps = 'own', libs = 'v', lib-dirs = 'vendor', install = true }";
+    let files = [("own.c", "int own = 4;"), ("main.c", "extern int v, own;\nint main() { return v + own; }")];
+    let project = Project::new(manifest, &files);
+    project.write("vendor/libv.so", vendor.bytes("build/cpu-release/lib/libv.so"));
+    fs::create_dir_all(project.path("../scratch/me")).unwrap();
+    symlink("../scratch/me", project.path("build")).unwrap();
+
+    project.hipgen("run").exits(7);
+    project.hipgen("install --prefix ../prefix").ok();
+    project.hipgen("clean").ok();
+    project.remove("vendor/libv.so");
+    project.start("../prefix/bin/app", "").exits(7);
+    assert!(project.path("build").is_symlink());
+}

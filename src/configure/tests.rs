@@ -1,0 +1,66 @@
+//! What the core decides before any edge is planned.
+
+use itertools::Itertools;
+
+use crate::catalog::hosts::Host;
+use crate::fake::FakeProject;
+
+#[test]
+fn a_host_answers_to_each_of_its_names() {
+    for (name, holds) in [("aarch64", true), ("arm64", true), ("x86_64", false), ("amd64", false)] {
+        let manifest =
+            format!("lib.a = {{ sources = 'a.c', if = 'host = \"{name}\"', defines = '${{host.arch}}' }}");
+        let mut project = FakeProject::new(&manifest).files(&["a.c"]);
+        project.host = Host::named("aarch64").unwrap();
+        assert_eq!(project.generate().unwrap().edges("a.c.o").contains("-Daarch64"), holds, "{name}");
+    }
+}
+
+#[test]
+fn a_cell_has_a_host_compiler_only_under_nvcc() {
+    for default in ["clang", "nvcc"] {
+        let manifest = format!(
+            "build.accel = 'sm_90'\nmatrix.compiler = ['clang', 'nvcc']\n\
+             toolchain = {{ compiler = '{default}', host-compiler = 'g++' }}"
+        );
+        let builds = FakeProject::new(&manifest).all_cells().builds().unwrap();
+        let hosts = builds.iter().map(|build| (&*build.name, build.host_compiler.is_some())).collect_vec();
+        assert_eq!(hosts, [("nvidia-clang", false), ("nvidia-nvcc", true)]);
+    }
+}
+
+#[test]
+fn what_is_fetched_follows_deps_through_each() {
+    for table in [
+        "each.x = ['blas', 'fft']\nname = '${each.x}'\ndeps = 'roc${each.x}'",
+        "each.path = 'src/*.hip'\nname = 'use-${each.stem}'\ndeps = '${each.stem}'",
+        "each = [{ x = 'rocblas', v = '${hip.version}' }, { x = 'rocfft' }]\nname = 'use-${each.x}'\ndeps = '${each.x}'",
+    ] {
+        let manifest = format!("build.accel = 'gfx90a'\n[lib.a]\n{table}");
+        let project = FakeProject::new(&manifest).files(&["src/rocblas.hip", "src/rocfft.hip"]);
+        let libraries = project.needs().unwrap().libraries;
+        assert_eq!(libraries.iter().collect_vec(), ["rocblas", "rocfft"], "{table}");
+    }
+}
+
+#[test]
+fn all_that_was_looked_at_is_watched() {
+    let manifest = "dependencies.kernels.path = '../kernels'\n\
+                    bin.app = { sources = 'src/**/*.c', deps = 'kernels', defines = 'V=${git.describe}' }";
+    let mut project = FakeProject::new(manifest)
+        .files(&["src/a.c", "src/deep/b.c", "src/.cache/c.c", "docs/index.md"])
+        .file("/kernels/hip.toml", "project.name = 'kernels'\n[lib.kernels]");
+    project.world.git.history.push("/project/.git/HEAD".into());
+
+    let generated = project.generate().unwrap();
+    let watched = generated.watched.iter().map(|path| path.as_str()).collect_vec();
+    assert_eq!(watched, ["../kernels/hip.toml", ".git/HEAD", "hip.toml", "src", "src/deep"]);
+}
+
+#[test]
+fn a_warning_is_given_once_for_all_cells() {
+    let manifest = "matrix.profile = ['debug', 'release']\nlib.a = { sources = 'a.c', include = 'absent' }";
+    let generated = FakeProject::new(manifest).files(&["a.c"]).all_cells().generate().unwrap();
+    let messages = generated.warnings.iter().map(|warning| warning.message()).collect_vec();
+    assert_eq!(messages, ["there is no folder `absent`"]);
+}

@@ -1,0 +1,105 @@
+//! A machine that holds only what a test puts on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Error, Result};
+use crate::base::paths::{self, AbsolutePath};
+use crate::configure::toolchain::Toolchain;
+use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
+
+/// It has no links, every program is in `/bin`, and a folder exists if a file is below it.
+#[derive(Default)]
+pub struct FakeWorld {
+    pub files: BTreeMap<PathBuf, String>,
+    pub pkg_config: BTreeMap<String, PkgConfigModule>,
+    pub git: GitVersion,
+    /// What every compiler prints for `-###`. With none, each source gets the one plain call.
+    pub jobs: Option<String>,
+}
+
+impl FakeWorld {
+    /// The files below a folder, by their paths from it.
+    fn below(&self, folder: &Path) -> impl Iterator<Item = &Path> {
+        let folder = normal(folder);
+        let files = self.files.keys().filter_map(move |file| file.strip_prefix(&folder).ok());
+        files.filter(|rest| *rest != Path::new(""))
+    }
+}
+
+impl World for FakeWorld {
+    fn stat(&self, path: &Path) -> Option<FileKind> {
+        if self.files.contains_key(&normal(path)) {
+            return Some(FileKind::File);
+        }
+        self.below(path).next().map(|_| FileKind::Folder)
+    }
+
+    fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
+        let text = self.files.get(&normal(path)).ok_or(io::ErrorKind::NotFound)?;
+        Ok(text.bytes().take(bytes as usize).collect())
+    }
+
+    fn list(&self, folder: &Path) -> Vec<String> {
+        let names: BTreeSet<_> = self.below(folder).filter_map(|rest| rest.iter().next()).collect();
+        names.into_iter().map(|name| name.display().to_string()).collect()
+    }
+
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+        let is_folder = |path: &Path| self.is_folder(&start.join(path));
+        let is_left_out = |path: &Path| {
+            let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+            path.file_name()
+                .is_some_and(|name| is_hidden(name) || (is_folder(path) && skips(&start.join(path))))
+        };
+
+        let mut found: BTreeSet<&Path> = self.below(start).flat_map(Path::ancestors).collect();
+        found.retain(|path| path.iter().count() <= depth && !path.ancestors().any(is_left_out));
+
+        let entry = |path: &Path| Entry {
+            path: path.display().to_string(),
+            is_folder: is_folder(path),
+            is_link: false,
+            depth: path.iter().count(),
+        };
+        Ok(found.into_iter().map(entry).collect())
+    }
+
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        self.exists(path).then(|| normal(path))
+    }
+
+    fn read_link(&self, _: &Path) -> Option<String> {
+        None
+    }
+
+    fn never_changes(&self, path: &Path) -> bool {
+        path.starts_with("/store")
+    }
+
+    fn program(&self, name: &str, folder: &Path) -> Result<String> {
+        let folder = if name.contains('/') { folder } else { Path::new("/bin") };
+        Ok(paths::join(&paths::text(folder)?, name))
+    }
+
+    fn git_version(&self, _: &Path) -> GitVersion {
+        self.git.clone()
+    }
+
+    fn list_jobs(&self, _: &Toolchain, _: &[String]) -> Option<String> {
+        self.jobs.clone()
+    }
+
+    fn pkg_config(&self, query: &str) -> Result<PkgConfigModule> {
+        self.pkg_config.get(query).cloned().ok_or_else(|| Error::new(format!("there is no `{query}`")))
+    }
+
+    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {
+        Ok(vec![AbsolutePath::new("/python/include")])
+    }
+}
+
+fn normal(path: &Path) -> PathBuf {
+    paths::join("/", &path.to_string_lossy()).into()
+}
