@@ -25,7 +25,7 @@ pub fn files(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<S
         marker::claim(layout, &resolved.build.name)?;
     }
 
-    let commands: Vec<_> = plan::editor_commands(&generation.builds[0]).collect();
+    let commands: Vec<_> = plan::editor_commands(&generation.builds[0], layout).collect();
     let directory = paths::text(&layout.ninja_dir)?;
     let database = layout.ninja_dir.join("compile_commands.json");
     // CMake's users often link this name to a file of CMake's; that file is never written.

@@ -97,10 +97,15 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
     let env = rule.env.iter().map(|(name, text)| format!("{name}={} ", value(&quote(text)))).join("");
     let isolate = if rule.keeps_environment { "" } else { "$isolate " };
     let remove = if rule.appends { "command -p rm -f $out && " } else { "" };
-    write!(out, "rule r{index}\n  command = {isolate}{remove}{env}exec {} ", command(&rule.program))?;
-    match rule.response_file {
-        true => writeln!(out, "@$out.rsp\n  rspfile = $out.rsp\n  rspfile_content = {args}")?,
-        false => writeln!(out, "{args}")?,
+    let (exec, check) = match rule.check.as_slice() {
+        [] => ("exec ", String::new()),
+        check => ("", format!(" && exec {} $out", command(check))),
+    };
+    write!(out, "rule r{index}\n  command = {isolate}{remove}{env}{exec}{} ", command(&rule.program))?;
+    if rule.response_file {
+        writeln!(out, "@$out.rsp{check}\n  rspfile = $out.rsp\n  rspfile_content = {args}")?;
+    } else {
+        writeln!(out, "{args}{check}")?;
     }
     writeln!(out, "  description = {} $out", value(&rule.label))?;
     out.write_all(match rule.headers {

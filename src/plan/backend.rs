@@ -2,6 +2,7 @@
 
 use super::graph::Rule;
 use super::planner::{Planner, Units};
+use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Link, Mode, Source};
 use crate::configure::toolchain::{Device, HostCompiler};
 
@@ -15,6 +16,11 @@ pub trait Backend {
     /// The command by which clangd reads a HIP source, up to `-c`.
     fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String>;
 
+    /// The flags that include hipgen's own header, if the compiler gets one.
+    fn prelude(&self, _: &Layout) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Makes a link take relocatable device code. It may change the rule, or add edges and return their objects.
     fn device_link(
         &self,
@@ -24,6 +30,11 @@ pub trait Backend {
         output: &str,
         rule: &mut Rule,
     ) -> Vec<String>;
+
+    /// Whether hipgen can tell by a linked file's sections that it holds device code.
+    fn has_known_sections(&self) -> bool {
+        true
+    }
 
     /// What such a link takes after its objects.
     fn device_libraries(&self) -> Vec<String> {

@@ -21,7 +21,9 @@ pub fn groups(target: &Target) -> impl Iterator<Item = (Language, Units<'_>, Vec
     }
     groups.into_iter().map(|((language, settings, _), positions)| {
         let sources = positions.iter().map(|position| &target.sources()[*position]).collect();
-        (language, Units { target, compile: &target.settings()[settings], sources }, positions)
+        let compile = &target.settings()[settings];
+        let keeps_temporaries = flags::keeps_temporaries(compile);
+        (language, Units { target, compile, sources, keeps_temporaries }, positions)
     })
 }
 

@@ -30,6 +30,10 @@ impl Backend for Custom {
         .concat()
     }
 
+    fn has_known_sections(&self) -> bool {
+        false
+    }
+
     /// Whatever a device link needs is among the platform's own flags.
     fn device_link(
         &self,

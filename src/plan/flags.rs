@@ -30,6 +30,8 @@ pub fn follows_output_path(word: &str) -> bool {
     options.any(|option| FOLLOW_OUTPUT_PATH.iter().any(|start| option.starts_with(start)))
 }
 
+pub const SAVE_TEMPS: &str = "-save-temps=obj";
+
 /// Each option with its value.
 pub fn options(flags: &[String]) -> impl Iterator<Item = &[String]> {
     let mut rest = flags;
@@ -62,7 +64,26 @@ pub fn forced_include(compile: &Compile, language: Language) -> Vec<String> {
 
 /// The manifest's flags for a language, on every side.
 pub fn written(compile: &Compile, language: Language) -> Vec<String> {
-    [&compile.flags[..], compile.flags_for(language)].concat()
+    with_own_temporaries([&compile.flags[..], compile.flags_for(language)].concat())
+}
+
+/// Whether the compiler keeps its temporary files, which it names after the source alone.
+pub fn keeps_temporaries(compile: &Compile) -> bool {
+    let keeps = |flag: &str| is_save_temps(flag) || flag == "-keep" || flag == "--keep";
+    compile.words().any(keeps)
+}
+
+fn is_save_temps(flag: &str) -> bool {
+    matches!(flag.trim_start_matches('-'), "save-temps" | "save-temps=cwd" | "save-temps=obj")
+        && flag.starts_with('-')
+}
+
+/// Sends kept files beside the object. In ninja's folder, compiles side by side would read each other's.
+pub fn with_own_temporaries(mut flags: Vec<String>) -> Vec<String> {
+    for flag in flags.iter_mut().filter(|flag| is_save_temps(flag)) {
+        *flag = SAVE_TEMPS.to_owned();
+    }
+    flags
 }
 
 pub fn sanitizers(mode: &Mode) -> Option<String> {
@@ -86,7 +107,7 @@ pub fn device_mode(mode: &Mode) -> Vec<String> {
 
 /// Everything for C, C++ or the host side of HIP.
 pub fn host(compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
-    let written = [written(compile, language), compile.host_flags.clone()].concat();
+    let written = [written(compile, language), with_own_temporaries(compile.host_flags.clone())].concat();
     [words!["-fPIC"], host_mode(mode), preprocessor(compile, language), written].concat()
 }
 

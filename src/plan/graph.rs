@@ -65,6 +65,10 @@ pub struct Rule {
     pub appends: bool,
     /// `args` go in a file.
     pub response_file: bool,
+    /// What goes before the program then, if that takes no `@FILE`.
+    pub response_adapter: Vec<String>,
+    /// A command that is then given the output, and may refuse it.
+    pub check: Vec<String>,
 }
 
 impl Rule {
@@ -184,7 +188,9 @@ impl Graph {
         if self.rule_traits[edge.rule.0].length + words.map(|word| word.len() + 3).sum::<usize>()
             > LONGEST_COMMAND
         {
-            edge.rule = self.rule(Rule { response_file: true, ..self.rules[edge.rule.0].clone() });
+            let rule = self.rules[edge.rule.0].clone();
+            let program = [&rule.response_adapter[..], &rule.program].concat();
+            edge.rule = self.rule(Rule { response_file: true, program, ..rule });
         }
         let output = edge.output.clone();
         self.edges.push(edge);

@@ -38,6 +38,7 @@ pub fn launch(planner: &Planner, mut rule: Rule) -> Rule {
     let mut step = words![planner.hipgen, "step", "cached", format!("--compiler-at={}", launcher.len())];
     step.extend(is_clang.then_some("--clang").into_iter().chain(["--"]).map(str::to_owned));
     rule.program.splice(0..0, step);
+    rule.response_adapter.clear();
     Rule { args: without_header_listing(&rule.args), headers: Headers::Depfile, ..rule }
 }
 

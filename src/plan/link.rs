@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::graph::{Arg, Edge, Rule, texts};
 use super::planner::Planner;
-use super::{backend, flags};
+use super::{backend, flags, shadow_gap};
 use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::project::{Kind, Link, Target};
 use crate::configure::toolchain::HostCompiler;
@@ -55,7 +55,13 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
     }
     extra.extend(search_paths(planner, target, link, output, is_lld));
 
+    let options = shadow_gap::object(planner, target, command.iter().chain(&extra), &inputs);
+    inputs.splice(0..0, options);
+
     let mut rule = Rule::new("link", &command, []);
+    if toolchain.hip.as_ref().is_some_and(|hip| backend::of(&hip.device).has_known_sections()) {
+        rule.check = words![planner.hipgen, "step", "check-link"];
+    }
     if let Some(hip) = &toolchain.hip
         && !link.rdc_archs.is_empty()
     {

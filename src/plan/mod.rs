@@ -17,6 +17,7 @@ mod passes;
 mod planner;
 mod precompile;
 mod prelink;
+mod shadow_gap;
 
 use std::collections::HashMap;
 
@@ -94,13 +95,17 @@ fn add_target(planner: &mut Planner, target: &Target) {
 }
 
 /// For each group of a build's sources, the command by which an editor reads them, up to `-c`.
-pub fn editor_commands(resolved: &Resolved) -> impl Iterator<Item = (Vec<String>, Vec<&Source>)> {
+pub fn editor_commands<'a>(
+    resolved: &'a Resolved,
+    layout: &Layout,
+) -> impl Iterator<Item = (Vec<String>, Vec<&'a Source>)> {
     let Resolved { toolchain, project, .. } = resolved;
     project.targets.iter().flat_map(compile::groups).map(|(language, units, _)| {
         let (host, mode) = (&toolchain.host, &project.mode);
         let mut command = match &toolchain.hip {
             Some(hip) if language.has_device_code() => {
-                backend::of(&hip.device).editor_command(host, units.compile, mode)
+                let backend = backend::of(&hip.device);
+                [backend.editor_command(host, units.compile, mode), backend.prelude(layout)].concat()
             }
             _ => [
                 compile::host_command(host, units.compile, mode, language),

@@ -3,23 +3,29 @@
 use itertools::Itertools;
 
 use super::backend::Backend;
-use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
+use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
 use crate::base::paths::{self, NinjaPath};
-use crate::configure::project::{Compile, Language, Link, Mode, Source};
+use crate::configure::project::{Compile, DEVICE_LTO, Language, Link, Mode, Source};
 use crate::configure::toolchain::{HostCompiler, Nvcc};
 
 impl Backend for Nvcc {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
         let action = if units.compile.rdc { "-dc" } else { "-c" };
-        let rule = planner.keyed(self.rule(units.compile, &planner.project.mode, action));
-        units.sources.iter().map(|source| vec![planner.intermediate(units.edge(rule, source, "o"))]).collect()
+        let rule = planner.keyed(self.rule(planner, units.compile, action));
+        let object = |source: &&Source| vec![planner.intermediate(edge(planner, units, rule, source, "o"))];
+        units.sources.iter().map(object).collect()
     }
 
     fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
-        let rule = planner.tool(self.rule(units.compile, &planner.project.mode, "--fatbin"));
-        planner.graph.add(Edge { output: output.to_owned(), ..units.edge(rule, source, "co") });
+        let rule = planner.tool(self.rule(planner, units.compile, "--fatbin"));
+        let mut edge = edge(planner, units, rule, source, "co");
+        if units.keeps_temporaries {
+            let kept_with = planner.intermediate(edge);
+            edge = planner.extraction(kept_with);
+        }
+        planner.graph.add(Edge { output: output.to_owned(), ..edge });
     }
 
     /// clangd knows none of nvcc's options, so this is clang's host pass without them.
@@ -50,9 +56,11 @@ impl Backend for Nvcc {
             compress(link.compress).into_iter().chain(["-fPIC", "-fvisibility=hidden"].map(Nvcc::for_host)),
         );
         command.extend_from_slice(&link.line.device_flags);
+        if link.device_lto && !command.iter().any(|word| DEVICE_LTO.contains(&word.as_str())) {
+            command.push("-dlto".to_owned());
+        }
         let args = [texts(["--device-link"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
-        let rule =
-            planner.tool(Rule { pool: Pool::Device, ..Rule::new("link device", &command, args.concat()) });
+        let rule = planner.tool(nvcc_rule(planner, "link device", &command, args.concat()));
         // Device code is never linked across shared libraries.
         let inputs = inputs.iter().filter(|file| matches!(paths::extension(file), "o" | "a")).cloned();
         // nvcc adds its own device runtime, which a second copy would clash with.
@@ -76,22 +84,46 @@ impl Backend for Nvcc {
 }
 
 impl Nvcc {
-    fn rule(&self, compile: &Compile, mode: &Mode, action: &str) -> Rule {
+    fn rule(&self, planner: &Planner, compile: &Compile, action: &str) -> Rule {
         let mut command = [self.command.clone(), words!["-x", "cu"]].concat();
         command.extend(targets(&compile.archs, compile.ptx.as_deref()));
+        // Machine code stays beside it, for the links that do not optimise.
+        if compile.has_device_lto() {
+            let numbers = compile.archs.iter().map(|arch| arch.trim_start_matches("sm_"));
+            command.extend(numbers.map(|number| gencode(number, "lto")));
+        }
         command.extend(compress(compile.compress));
-        command.extend(nvcc_flags::for_compile(self, compile, mode));
+        command.extend(nvcc_flags::for_compile(self, compile, &planner.project.mode));
         command.extend(words![action, flags::depfile_option(compile), "-MF"]);
-        let args = [Arg::Depfile, Arg::Inputs, Arg::Text("-o".into()), Arg::Output("")];
-        Rule { headers: Headers::Depfile, pool: Pool::Device, ..Rule::new("nvcc", &command, args) }
+
+        let args = vec![Arg::Depfile, Arg::Extra, Arg::Inputs, Arg::Text("-o".into()), Arg::Output("")];
+        Rule { headers: Headers::Depfile, ..nvcc_rule(planner, "nvcc", &command, args) }
     }
+}
+
+fn nvcc_rule(planner: &Planner, label: &str, command: &[String], args: Vec<Arg>) -> Rule {
+    let response_adapter = words![planner.hipgen, "step", "options-file"];
+    Rule { pool: Pool::Device, response_adapter, ..Rule::new(label, command, args) }
+}
+
+fn edge(planner: &Planner, units: &Units, rule: RuleId, source: &Source, suffix: &str) -> Edge {
+    let edge = units.edge(rule, source, suffix);
+    if !units.keeps_temporaries {
+        return edge;
+    }
+    let folder = format!("{}/{}", planner.folder, paths::parent(&edge.output));
+    edge.extra(["--keep-dir", &folder])
 }
 
 /// Unlike `-arch`, these embed no PTX unasked.
 fn targets(archs: &[String], ptx: Option<&str>) -> Vec<String> {
     let code = archs.iter().map(|arch| (arch.trim_start_matches("sm_"), "sm"));
     let images = code.chain(ptx.map(|ptx| (ptx, "compute")));
-    images.map(|(number, kind)| format!("-gencode=arch=compute_{number},code={kind}_{number}")).collect()
+    images.map(|(number, kind)| gencode(number, kind)).collect()
+}
+
+fn gencode(number: &str, kind: &str) -> String {
+    format!("-gencode=arch=compute_{number},code={kind}_{number}")
 }
 
 fn compress(wanted: bool) -> Option<String> {

@@ -1,7 +1,7 @@
 //! GCC-style flags as nvcc takes them: its own stay, and the rest go to its host compiler.
 
 use super::flags;
-use crate::configure::project::{Compile, DebugInfo, Language, Mode};
+use crate::configure::project::{Compile, DEVICE_LTO, DebugInfo, Language, Mode};
 use crate::configure::toolchain::Nvcc;
 
 /// The values of nvcc's own `-Werror`.
@@ -85,6 +85,11 @@ fn spell(flag: &Flag) -> Vec<String> {
         }
         Flag::Std(_) => Vec::new(),
         Flag::Own([name, value]) if name == "-Xcuda-ptxas" => words!["-Xptxas", value],
+        Flag::Own([name, ..]) if name == flags::SAVE_TEMPS => words!["--keep"],
+        // It conflicts with `-gencode`, which asks for the same.
+        Flag::Own([name]) if DEVICE_LTO.contains(&name.as_str()) => Vec::new(),
+        // GCC would merge the assembly in which each object holds its device code, whose labels then clash.
+        Flag::Host([name]) if name.starts_with("-flto") => Vec::new(),
         Flag::Shared(option) | Flag::Own(option) => option.to_vec(),
         Flag::Host([all]) if all == "-Werror" => words![Nvcc::for_host(all), "-Werror=all-warnings"],
         Flag::Host(option) => option.iter().map(|word| Nvcc::for_host(word)).collect(),

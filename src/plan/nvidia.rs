@@ -7,12 +7,20 @@ use super::planner::{Planner, Units};
 use crate::base::version;
 use crate::base::words::quote;
 use crate::catalog::hosts::Host;
+use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, DebugInfo, Link, Mode, Source};
 use crate::configure::toolchain::{HostCompiler, Nvidia};
 
+const PRELUDE: &str = include_str!("nvidia_prelude.h");
+
+fn prelude_file(layout: &Layout) -> String {
+    format!("{}/nvidia_prelude.h", layout.state_dir())
+}
+
 impl Offload for Nvidia {
     fn flags(&self, planner: &mut Planner, compile: &Compile, rdc: bool) -> Vec<String> {
-        let mut flags = self.language.clone();
+        planner.graph.files.entry(prelude_file(planner.layout)).or_insert_with(|| PRELUDE.to_owned());
+        let mut flags = [self.language.clone(), self.prelude(planner.layout)].concat();
         flags.extend(compile.archs.iter().map(|arch| format!("--offload-arch={arch}")));
         if rdc {
             // As machine code, a source that launches another's kernel would not link: clang declares that
@@ -75,6 +83,10 @@ impl Backend for Nvidia {
 
     fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
         clang::editor_command(host, &self.language, compile, mode)
+    }
+
+    fn prelude(&self, layout: &Layout) -> Vec<String> {
+        words!["-include", prelude_file(layout)]
     }
 
     fn device_link(

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::clang::Pipelines;
 use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
-use crate::base::paths::{AbsolutePath, NinjaPath};
+use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::layout::Layout;
 use crate::configure::project::{Compile, Project, Source, Target};
 use crate::configure::toolchain::Toolchain;
@@ -34,6 +34,8 @@ pub struct Units<'a> {
     pub target: &'a Target,
     pub compile: &'a Compile,
     pub sources: Vec<&'a Source>,
+    /// Each source's files then have a folder of their own.
+    pub keeps_temporaries: bool,
 }
 
 impl Planner<'_> {
@@ -103,6 +105,9 @@ impl Units<'_> {
                 "<generated>" => name.push_str("@gen"),
                 _ => escape(part, &mut name),
             }
+        }
+        if self.keeps_temporaries {
+            name = format!("{name}.temps/{}", paths::file_name(&name));
         }
         name.push('.');
         escape(suffix, &mut name);

@@ -12,6 +12,7 @@ use std::process::Command;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
+pub use super::response_file::expand;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{env, paths};
 
@@ -39,6 +40,9 @@ impl Cached {
         let (launcher, compile) = self.command.split_at_checked(self.compiler_at).ok_or_else(malformed)?;
         let (cache, (compiler, args)) = launcher.first().zip(compile.split_first()).ok_or_else(malformed)?;
         let mut flags = expand(args)?;
+        // nvcc takes no `@FILE`, and sccache no `--options-file`. Without a shell, the words fit.
+        let is_nvcc = paths::file_name(compiler) == "nvcc";
+        let compile = &[&compile[..1], if is_nvcc { &flags } else { args }].concat()[..];
         let at = flags.iter().rposition(|word| word == "-o").filter(|at| at + 1 < flags.len());
         let at = at.ok_or_else(malformed)?;
         let output = flags.drain(at..at + 2).next_back().expect("it has two words");
@@ -81,14 +85,6 @@ impl Cached {
 
 pub fn malformed() -> Error {
     Error::new("this is not a compile command").help("run `hipgen`")
-}
-
-/// The arguments themselves, where ninja has put them in a response file.
-pub fn expand(args: &[String]) -> Result<Vec<String>> {
-    let [only] = args else { return Ok(args.to_vec()) };
-    let file = Path::new(only.trim_start_matches('@'));
-    let text = fs::read_to_string(file).cannot("read", file)?;
-    shlex::split(&text).ok_or_else(|| Error::io("read", file, "a quote is not closed"))
 }
 
 /// A digest of the toolchain, the flags, each header, and each file that a flag names.

@@ -17,7 +17,7 @@ use object::{
 use crate::base::error::{Error, IoContext, Result};
 
 /// The sections that hold finished device code.
-const SECTIONS: [&str; 2] = [".hip_fatbin", ".nv_fatbin"];
+pub const SECTIONS: [&str; 2] = [".hip_fatbin", ".nv_fatbin"];
 
 /// AMD: writes an object that defines the symbol by which the host object refers to its bundle.
 #[derive(clap::Args, Debug)]

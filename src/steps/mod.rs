@@ -1,11 +1,14 @@
 //! The work of the edges that no compiler does. Ninja runs it as `hipgen step NAME`.
 
+mod asan_options;
 mod cached;
 mod device_code;
 mod generate;
+mod link_check;
 mod pass;
 mod pch_verdict;
 mod precompile;
+mod response_file;
 mod template;
 
 use std::fs;
@@ -26,6 +29,9 @@ pub enum Step {
     Precompile(precompile::Precompile),
     PchFlags(precompile::flags::PchFlags),
     PchVerdict(pch_verdict::Args),
+    CheckLink { output: PathBuf },
+    AsanOptions { args: Vec<String> },
+    OptionsFile { nvcc: PathBuf, response_file: String },
     Symlink { target: PathBuf, link: PathBuf },
     Skipped { label: String, why: String },
 }
@@ -42,6 +48,9 @@ impl Step {
             Self::Precompile(step) => step.run(),
             Self::PchFlags(step) => step.run(),
             Self::PchVerdict(args) => pch_verdict::run(args),
+            Self::CheckLink { output } => link_check::run(&output),
+            Self::AsanOptions { args } => asan_options::run(&args),
+            Self::OptionsFile { nvcc, response_file } => response_file::run_nvcc(&nvcc, &response_file),
             Self::Symlink { target, link } => {
                 fs::remove_file(&link).ok();
                 std::os::unix::fs::symlink(target.file_name().unwrap_or_default(), &link)

@@ -105,6 +105,11 @@ impl Compile {
         self.language_flags.get(&language).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a flag asks nvcc to optimise device code as it is linked.
+    pub fn has_device_lto(&self) -> bool {
+        self.words().any(|word| super::DEVICE_LTO.contains(&word))
+    }
+
     /// Every folder, macro and flag.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let folders = [&self.include, &self.inherited_include, &self.system_include, &self.after_include];

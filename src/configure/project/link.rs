@@ -131,6 +131,7 @@ fn assemble(
     let archives = used().filter(|used| used.kind == Kind::Static).map(|it| (it.sources(), it.settings()));
     let parts = [(subject.sources, subject.settings)].into_iter().chain(archives).collect_vec();
     link.compress = parts.iter().any(|(_, settings)| settings.first().is_some_and(|own| own.compress));
+    link.device_lto = parts.iter().flat_map(|(_, settings)| *settings).any(Compile::has_device_lto);
     link.rdc_archs = rdc_archs(context, &parts, runtime, &link);
     warn_of_missing_ptx(context, &link);
     link

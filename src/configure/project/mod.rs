@@ -15,6 +15,7 @@ mod namesakes;
 mod output;
 mod pkg_config;
 mod profile;
+mod reserved_flags;
 mod settings;
 mod source_list;
 mod target;
@@ -24,6 +25,7 @@ pub use compile::*;
 pub use external::conda_payload;
 pub use link_line::{Layers as LinkLayers, LinkLine};
 pub use model::*;
+pub use reserved_flags::DEVICE_LTO;
 
 pub use crate::catalog::languages::Language;
 

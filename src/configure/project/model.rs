@@ -162,6 +162,8 @@ pub struct Link {
     /// The architectures of the relocatable device code that is linked here.
     pub rdc_archs: Vec<String>,
     pub compress: bool,
+    /// Whether nvcc optimises the device code here.
+    pub device_lto: bool,
     /// The symbolic link to a shared library that has a `soversion`.
     pub symlink: Option<NinjaPath>,
 }

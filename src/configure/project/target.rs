@@ -10,7 +10,8 @@ use super::graph::{Arrow, Node, Role, What};
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
-    Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output, settings, test,
+    Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output, reserved_flags,
+    settings, test,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
@@ -138,6 +139,7 @@ impl<'a> Builder<'a> {
             target.deps.push(HIP);
             list.settings.iter_mut().for_each(|compile| self.imply_hip(&target, compile));
         }
+        reserved_flags::check(context, &mut list, &declared.place)?;
         self.check_builtins(arrows, list.device_code_left_out)?;
         self.wants_gpu |= list.device_code_left_out || has_device_code;
 

@@ -33,7 +33,7 @@ const NAMES_A_FILE: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub enum Side {
     Both,
     Host,
     Device,
@@ -72,12 +72,12 @@ impl Call {
             let side = if starts_with_any(&option[0], FOR_THE_HOST) { Side::Host } else { Side::Both };
             call.add(side, option);
         }
-        call.add(Side::Host, &compile.host_flags);
-        call.add(Side::Device, &compile.device_flags);
+        call.add(Side::Host, &flags::with_own_temporaries(compile.host_flags.clone()));
+        call.add(Side::Device, &flags::with_own_temporaries(compile.device_flags.clone()));
         call
     }
 
-    fn add(&mut self, side: Side, flags: &[String]) {
+    pub fn add(&mut self, side: Side, flags: &[String]) {
         for option in flags::options(flags) {
             let spelled = spell(side, option);
             match passed_on(option) {

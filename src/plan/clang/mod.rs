@@ -15,7 +15,7 @@ use super::{flags, launcher};
 use crate::catalog::hosts::Host;
 use crate::configure::project::{Compile, Language, Mode, Source};
 use crate::configure::toolchain::HostCompiler;
-use call::Call;
+use call::{Call, Side};
 pub use jobs::{Job, Word};
 use pipeline::Pipeline;
 use split::Split;
@@ -39,6 +39,11 @@ pub trait Offload {
     /// The flags of the language, the architectures, `compress` and, if `rdc`, relocatable code.
     fn flags(&self, planner: &mut Planner, compile: &Compile, rdc: bool) -> Vec<String>;
 
+    /// Flags that override the manifest's.
+    fn last_flags(&self, _: &Units) -> Vec<String> {
+        Vec::new()
+    }
+
     fn join(&self, machine: &Host) -> Join;
 
     /// What stands for `amend` in a call that runs as it is. These come first.
@@ -52,7 +57,7 @@ pub trait Offload {
 
 /// For each source, the objects to link.
 pub fn objects(offload: &dyn Offload, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
-    let call = whole_call(offload, planner, units.compile, units.compile.rdc);
+    let call = whole_call(offload, planner, units, units.compile.rdc);
     let Some(pipeline) = pipeline(offload, planner, &call, units.compile) else {
         let rule = plain_rule(offload, planner, units.compile, call.words);
         let object = |source: &&Source| vec![planner.intermediate(plain_edge(units, rule, source))];
@@ -71,7 +76,7 @@ pub fn code_object(
     source: &Source,
     output: &str,
 ) {
-    let call = whole_call(offload, planner, units.compile, false);
+    let call = whole_call(offload, planner, units, false);
     let pipeline = pipeline(offload, planner, &call, units.compile);
     let device_stages = pipeline.as_ref().and_then(|it| it.stages.get(..=it.stages.last()?.embeds()?));
     let edge = match device_stages {
@@ -102,11 +107,14 @@ pub fn editor_command(
     .concat()
 }
 
-fn whole_call(offload: &dyn Offload, planner: &mut Planner, compile: &Compile, rdc: bool) -> Call {
+fn whole_call(offload: &dyn Offload, planner: &mut Planner, units: &Units, rdc: bool) -> Call {
     let mut start = planner.toolchain.host.cxx.clone();
-    start.extend(offload.flags(planner, compile, rdc));
+    start.extend(offload.flags(planner, units.compile, rdc));
     start.extend(words![RELOCATABLE, PLAIN_NAMES]);
-    Call::new(start, compile, &planner.project.mode)
+
+    let mut call = Call::new(start, units.compile, &planner.project.mode);
+    call.add(Side::Both, &offload.last_flags(units));
+    call
 }
 
 fn pipeline(

@@ -36,7 +36,7 @@ pub struct Stage {
     pub then: Vec<Piece>,
     /// Whether it compiles, and so is worth a cache's while.
     pub compiles: bool,
-    /// Whether it writes an ELF object in which no sanitizer has noted the size of the device code.
+    /// Whether it writes machine code alone, in which no sanitizer has noted the size of the device code.
     pub is_patchable: bool,
 }
 
@@ -99,7 +99,9 @@ impl Pipeline {
                 suffix: if is_last { "o".to_owned() } else { suffix(side.as_deref(), last(chain)) },
                 compiles: side.is_some() || chain.iter().any(|job| job.tool().contains("linker-wrapper")),
                 is_patchable: first.action.as_deref() == Some("-emit-obj")
-                    && !first.texts().any(|text| text.starts_with("-fsanitize=")),
+                    && !first
+                        .texts()
+                        .any(|text| text.starts_with("-fsanitize=") || text.starts_with("-flto")),
                 side,
                 program: first.program.clone(),
                 action: first.action.clone(),

@@ -12,16 +12,18 @@ use crate::system::{this_host, toolkit};
 
 pub fn host(parts: &Parts, probes: &Probes) -> Result<HostCompiler> {
     let program = parts.find("llvm", "bin/clang++")?;
-    let common = match parts.installed.contains_key("libstdcxx") {
-        true => payload_libraries(parts, probes, &program)?,
-        false => machine_libraries(probes, &program),
-    };
-    let configless = "--no-default-config".to_owned();
-    let configless =
-        (!parts.is_toolkits("llvm") || accepts(probes, &program, &configless)).then_some(configless);
-    let command = |program: &str| -> Vec<String> {
-        [program.to_owned()].into_iter().chain(configless.clone()).chain(common.clone()).collect()
-    };
+    let mut common = Vec::new();
+    let configless = "--no-default-config";
+    if !parts.is_toolkits("llvm") || accepts(probes, &program, configless) {
+        common.push(configless.to_owned());
+    }
+    if parts.installed.contains_key("libstdcxx") {
+        common.extend(payload_libraries(parts, probes, &program)?);
+    } else {
+        common.extend(machine_libraries(probes, &program));
+    }
+
+    let command = |program: &str| [&words![program], &common[..]].concat();
     let cxx = command(&program);
     let version = probes.ask(&words![program, "-dumpversion"])?.trim().to_owned();
     let linker = format!("--ld-path={}", parts.find("llvm", "bin/ld.lld")?);
@@ -49,14 +51,11 @@ fn payload_libraries(parts: &Parts, probes: &Probes, program: &str) -> Result<Ve
     let gcc = fs::read_dir(&versions).into_iter().flatten().flatten().map(|entry| entry.path()).max();
     let gcc = format!("--gcc-install-dir={}", paths::text(&gcc.unwrap_or(versions.into()))?);
     let sysroot = format!("--sysroot={}", sysroot(parts)?);
-    Ok(match !parts.is_toolkits("llvm") || accepts(probes, program, &gcc) {
-        true => words![sysroot, gcc],
-        false => words![
-            sysroot,
-            format!("--gcc-toolchain={}", parts.root("libstdcxx")?),
-            format!("--target={triple}")
-        ],
-    })
+
+    if !parts.is_toolkits("llvm") || accepts(probes, program, &gcc) {
+        return Ok(words![sysroot, gcc]);
+    }
+    Ok(words![sysroot, format!("--gcc-toolchain={}", parts.root("libstdcxx")?), format!("--target={triple}")])
 }
 
 /// The GCC is named, since the build reads none of clang's configuration files.

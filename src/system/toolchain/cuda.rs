@@ -30,10 +30,7 @@ impl Cuda {
             crate::catalog::payloads::NVIDIA[1..].iter().partition(|name| parts.is_toolkits(name));
         let loose: Vec<_> = loose.iter().map(|name| parts.get(name)).try_collect()?;
         // Payloads are merged into one root. A toolkit is used where it is, since it may be all of `/usr`.
-        let merged = match loose.is_empty() {
-            true => None,
-            false => Some(paths::text(&provider.cuda_root(&loose)?)?),
-        };
+        let merged = if loose.is_empty() { None } else { Some(paths::text(&provider.cuda_root(&loose)?)?) };
         let home = |name: &str| match &merged {
             Some(merged) if !held.contains(&name) => Ok(merged.clone()),
             _ => parts.root(name),

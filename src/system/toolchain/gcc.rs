@@ -1,6 +1,5 @@
 //! GCC, or another compiler that takes its options, for builds that have no clang of hipgen's.
 
-use std::env::consts::ARCH;
 use std::fs;
 use std::path::Path;
 
@@ -10,21 +9,32 @@ use super::{CompilerFacts, HostCompiler, Parts, Probes, clang};
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::system::environment::Environment;
+use crate::system::this_host;
 
 /// The `gcc` payload. It brings a sysroot, which a pinned one replaces.
 pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Result<HostCompiler> {
-    let compiler = parts.find("gcc", &format!("bin/{ARCH}-conda-linux-gnu-g++"));
+    let triple = this_host().conda_triple();
+    let compiler = parts.find("gcc", &format!("bin/{triple}-g++"));
     let compiler = compiler.or_else(|error| parts.find("gcc", "bin/g++").map_err(|_| error))?;
-    let sysroot = match parts.installed.contains_key("sysroot") {
-        true => Some(clang::sysroot(parts)?),
-        false => parts.find("gcc", &format!("{ARCH}-conda-linux-gnu/sysroot")).ok(),
+    let sysroot = if parts.installed.contains_key("sysroot") {
+        Some(clang::sysroot(parts)?)
+    } else {
+        parts.find("gcc", &format!("{triple}/sysroot")).ok()
     };
+
     // GCC knows its own sysroot, and clangd does not.
     let command = [compiler].into_iter().chain(sysroot.map(|folder| format!("--sysroot={folder}")));
     let host = host(command.collect(), probes, environment)?;
+
     // The C++ runtime there is the newest, which other payloads' libraries may need.
     let newest = parts.find("gcc", "lib/libstdc++.so.6").and(parts.lib_dir("gcc"));
-    Ok(HostCompiler { runtime_dirs: newest.map_or(host.runtime_dirs, |folder| vec![folder]), ..host })
+    // Plain `ar` cannot list the symbols of an object that was compiled with `-flto`.
+    let archive = parts.find("gcc", &format!("bin/{triple}-gcc-ar")).unwrap_or(host.archive);
+    Ok(HostCompiler {
+        archive,
+        runtime_dirs: newest.map_or(host.runtime_dirs, |folder| vec![folder]),
+        ..host
+    })
 }
 
 /// `cxx` is a C++ compiler's absolute path and first arguments.

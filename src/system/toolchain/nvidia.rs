@@ -3,6 +3,7 @@
 use super::cuda::{self, Cuda};
 use super::{Device, Hip, HostCompiler, Nvidia, Parts, Probes, clang};
 use crate::base::error::Result;
+use crate::base::version;
 use crate::configure::selection::Build;
 
 pub fn resolve(
@@ -24,9 +25,15 @@ pub fn resolve(
             return clash.help(r#"pin `sysroot = "2.28"` under `[payloads]`"#);
         }
         let (clang, hip) = (&host.compiler.version, &cuda.hip_version);
+        let is_cuda_13 = version::numbers(&cuda.version) >= version::numbers("13");
+        let help = if is_cuda_13 {
+            "pass `--compiler nvcc`, or use CUDA 12.9: no clang before 23 reads CUDA 13's headers"
+        } else {
+            r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#
+        };
         error
             .restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version))
-            .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
+            .help(help)
             .blame(&[crate::catalog::payloads::HIP_NVIDIA])
     })?;
     let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin };

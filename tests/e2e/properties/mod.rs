@@ -1,5 +1,6 @@
 //! What holds for projects made at random. `HIPGEN_TEST_SEED` and `HIPGEN_TEST_STEPS` choose others, and more.
 
+mod differential;
 mod incremental;
 mod model;
 mod quoting;
