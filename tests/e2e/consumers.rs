@@ -189,6 +189,20 @@ fn a_library_is_linked_whatever_its_file_is_called() {
 }
 
 #[test]
+fn a_library_with_no_search_path_finds_what_it_needs() {
+    let manifest = "lib.user = { sources = 'use.c', lib-dirs = 'vendor', libs = 'high', install = true }";
+    let project = Project::new(manifest, &[("use.c", "int high(); int use() { return high(); }")]);
+    project.write("vendor/low.c", "int low() { return 6; }");
+    project.write("vendor/high.c", "int low(); int high() { return low(); }");
+    project.run("cc", "-shared -fPIC vendor/low.c -o vendor/liblow.so").ok();
+    project
+        .run("cc", "-shared -fPIC vendor/high.c -Lvendor -llow -Wl,-soname,libhigh.so -o vendor/libhigh.so")
+        .ok();
+
+    consume(&project, "", &["user"]).iter().for_each(|program| drop(project.start(program, "use").exits(6)));
+}
+
+#[test]
 fn the_order_of_a_library_s_link_reaches_its_users() {
     let project = with_outside_archives(
         r#"

@@ -88,6 +88,12 @@ impl Exporter<'_, '_> {
             }
         }
 
+        if link.iter().any(|item| matches!(item, LinkItem::File(file) if file.is_relative()))
+            && self.needs_rpath()
+        {
+            link.push(LinkItem::Flag("-Wl,--disable-new-dtags".to_owned()));
+        }
+
         Ok(Export {
             name: library.name.clone(),
             is_variant: library.is_variant,
@@ -139,6 +145,13 @@ impl Exporter<'_, '_> {
         let script = self.package.private_folder().join(format!("lib{library}-device.so"));
         self.staging.add(script.clone(), Content::Text(format!("INPUT(\"{name}\")\n")))?;
         Ok(LinkItem::File(script))
+    }
+
+    /// Whether a library that was brought had no room for a search path. Only the program's RPATH serves it then.
+    fn needs_rpath(&self) -> bool {
+        let private = self.package.private_folder();
+        let mut brought = self.staging.paths().filter(|path| path.parent() == Some(&private));
+        brought.any(|path| matches!(self.staging.get(path), Some(Content::Copy(from)) if is_loadable(from)))
     }
 
     fn is_lasting(&self, path: &Path) -> bool {

@@ -105,6 +105,12 @@ impl<'a> Contents<'a> {
                 package.libraries.extend(self.libraries(index, export, prelinked));
             }
         }
+
+        // A library of the project's own may have a variant's name.
+        let names =
+            package.libraries.iter().filter(|it| !it.is_variant).map(|it| it.name.clone()).collect_vec();
+        package.libraries.retain(|library| !library.is_variant || !names.contains(&library.name));
+
         let build_dir = self.path(&self.layout.build_dir(&self.build.name));
         package.build_dir = real_path(&build_dir)?;
         let folders = [self.invocation.environment.settings.store.clone(), build_dir]
