@@ -153,7 +153,7 @@ fn a_library_in_the_project_is_found_from_the_program() {
         generated.edges("bin/app"),
         str![[r#"
 build/cpu-release/bin/app: build/cpu-release/obj/bin.app/a.c.o | vendor/libv.so
-  command = $isolate exec /store/clang++ -fuse-ld=lld $in $extra -o $out
+  command = $isolate HIPGEN_LINKED_FILES=[..] exec /store/clang++ -fuse-ld=lld $in $extra -o $out
   extra = -pie -Wl,--allow-shlib-undefined -Lvendor -lv -Wl,--disable-new-dtags -Xlinker '-rpath=$$ORIGIN/../../../vendor'
 
 "#]],

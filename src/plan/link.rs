@@ -8,6 +8,7 @@ use super::graph::{Arg, Edge, Rule, texts};
 use super::planner::Planner;
 use super::{backend, flags, shadow_gap};
 use crate::base::paths::{self, AbsolutePath, NinjaPath};
+use crate::base::words;
 use crate::configure::project::{Kind, Link, Target};
 use crate::configure::toolchain::HostCompiler;
 
@@ -70,6 +71,10 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
         inputs.splice(0..0, objects);
         extra.splice(0..0, hide_registration(planner, link, is_lld));
         inputs.extend(backend.device_libraries());
+    }
+    // `-lNAME` may come to mean another file, which is no newer than the program.
+    if !link.files.is_empty() {
+        rule.env.push(("HIPGEN_LINKED_FILES".to_owned(), words::digest(&link.files)));
     }
     rule.args.extend([vec![Arg::Inputs, Arg::Extra], texts(["-o"]), vec![Arg::Output("")]].concat());
     let edge = Edge::new(planner.tool(rule), output.to_owned(), inputs).extra(extra).implicit(&link.files);

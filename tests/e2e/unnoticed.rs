@@ -40,6 +40,16 @@ fn a_file_leaves_a_generators_inputs() {
 }
 
 #[test]
+fn a_library_goes_that_hid_an_older_one() {
+    // A linker takes a script for a library, and this one names the function that `main` calls.
+    let main =
+        "int one() { return 1; }\nint two() { return 2; }\nint chosen();\nint main() { return chosen(); }";
+    let files = [("b/libv.a", "chosen = two;"), ("a/libv.a", "chosen = one;"), ("main.c", main)];
+    let project = Project::new("bin.app = { sources = 'main.c', libs = 'v', lib-dirs = ['a', 'b'] }", &files);
+    is_noticed(&project, || project.remove("a/libv.a"));
+}
+
+#[test]
 fn a_new_header_appears_beside_its_includer() {
     for folder in ["src/", ""] {
         let manifest = format!("bin.app = {{ sources = '{folder}main.c', include = 'include' }}");
