@@ -112,9 +112,8 @@ impl Backend for Nvidia {
             ("fatbinary", self.fatbinary_script(link.compress)),
             ("ptxas", self.ptxas_script()),
         ]);
-        rule.args.extend(texts(words!["-Xlinker", format!("--cuda-path={folder}")]));
-        if planner.project.mode.debug == DebugInfo::Full {
-            rule.args.extend(texts(words!["-Xoffload-linker", format!("--cuda-path={folder}")]));
+        for tool in ["-Xlinker", "-Xoffload-linker"] {
+            rule.args.extend(texts(words![tool, format!("--cuda-path={folder}")]));
         }
         rule.args.extend(texts(&link.line.device_flags));
         // clang looks for nvlink and ptxas there alone.

@@ -1,5 +1,6 @@
 //! What the vendors' own compilers take works with clang on NVIDIA, or stops the build and names nvcc.
 
+use crate::gpu;
 use crate::support::*;
 
 const APP: &str = "build/nvidia-release/bin/app";
@@ -60,7 +61,20 @@ const HARDENED: &str = r#"
 fn a_kernel_builds_with_the_standard_librarys_assertions() {
     let project = program(HARDENED, CHECKED_ARRAY);
     project.build("--accel gfx90a,sm_90");
+    project.append("hip.toml", "[defaults]\nrdc = true\n");
     project.build("--accel sm_90 --profile debug");
+}
+
+#[test]
+fn a_sanitized_program_runs_and_a_failed_assertion_stops_its_kernel() {
+    if !gpu::nvidia() {
+        return;
+    }
+    let project = program(HARDENED, CHECKED_ARRAY);
+    project.build("--accel native --profile sanitize");
+    let run = |args| project.run(project.path("build/nvidia-sanitize/bin/app"), args).ok();
+    assert_eq!(run("").stdout, "1 5\n");
+    run("past the end").says("Assertion").says("0 0\n");
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod call;
 mod jobs;
 mod pipeline;
 mod split;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::rc::Rc;

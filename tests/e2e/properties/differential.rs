@@ -1,6 +1,7 @@
 //! Each pass's macros, the device code and the host code are those of one plain call of clang.
 
 use std::fmt::Write;
+use std::panic::catch_unwind;
 
 use itertools::Itertools;
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -236,9 +237,10 @@ fn a_slice_with_the_default_clang() {
 #[ignore = "needs .ci/install-debian-clangs, and fetches a second LLVM"]
 fn every_clang() {
     let clangs = [Clang::Debian(23), Clang::Conda(22), Clang::Debian(21), Clang::Conda(21)];
-    for (case, clang) in cases(setting("HIPGEN_TEST_STEPS", 3)).iter().zip(clangs.into_iter().cycle()) {
-        assert_equal_to_plain_call(clang, case);
-    }
+    let cases = cases(setting("HIPGEN_TEST_STEPS", 4));
+    let differs = |(case, clang): &(&Case, Clang)| catch_unwind(|| assert_equal_to_plain_call(*clang, case)).is_err();
+    let differing = cases.iter().zip(clangs.into_iter().cycle()).filter(differs).collect_vec();
+    assert!(differing.is_empty(), "{differing:#?}");
 }
 
 /// Debian's triple is not the payloads', and clang 23 links device code in another way.
