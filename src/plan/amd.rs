@@ -6,7 +6,7 @@ use super::graph::{Rule, texts};
 use super::planner::{Planner, Units};
 use crate::base::paths;
 use crate::catalog::hosts::Host;
-use crate::configure::project::{Compile, Kind, Link, Mode, Source};
+use crate::configure::project::{Compile, Link, Mode, Source};
 use crate::configure::toolchain::{Amd, HostCompiler};
 
 impl Offload for Amd {
@@ -23,10 +23,9 @@ impl Offload for Amd {
     }
 
     fn last_flags(&self, units: &Units) -> Vec<String> {
-        // A bundle of device code and host bitcode is no object, so a linker would pass over it in an archive.
-        let is_archived_bundle = units.compile.rdc && units.target.kind == Kind::Static;
+        // With bitcode for its host code, the link finds neither the object in an archive nor what it must register.
         let has_lto = || units.compile.words().any(|word| word.starts_with("-flto"));
-        if is_archived_bundle && has_lto() { words!["-fno-lto"] } else { Vec::new() }
+        if units.compile.rdc && has_lto() { words!["-fno-lto"] } else { Vec::new() }
     }
 
     fn join(&self, machine: &Host) -> Join {

@@ -5,12 +5,14 @@ use crate::base::paths::NinjaPath;
 use crate::configure::project::{Compile, Mode};
 use crate::fake::{FakeProject, Generated};
 
-const FRONT_END: &str = "-main-file-name _hipgen_source -D _hipgen_slot0 -isystem _hipgen_slot1 -cuid=_hipgen_unit";
+const FRONT_END: &str =
+    "-main-file-name _hipgen_source -D _hipgen_slot0 -isystem _hipgen_slot1 -cuid=_hipgen_unit";
 
 /// One job for each line. `@` starts a temporary file, and `…` is what all front ends have.
 fn listing(jobs: &str) -> String {
     let jobs = jobs.replace('…', FRONT_END).replace('@', "_hipgen_scratch/_hipgen_source-");
-    let quoted = |job: &str| job.split_whitespace().map(|word| format!(" \"{word}\"")).collect::<String>() + "\n";
+    let quoted =
+        |job: &str| job.split_whitespace().map(|word| format!(" \"{word}\"")).collect::<String>() + "\n";
     jobs.trim().lines().map(quoted).collect()
 }
 
@@ -108,12 +110,18 @@ fn a_host_pass_with_bitcode_or_a_sanitizer_waits_for_the_fat_binary() {
 
 #[test]
 fn what_is_not_understood_runs_as_the_plain_call() {
-    let further_output = AMD.replace("-o _hipgen_object.o", "-split-dwarf-output _hipgen_object.dwo -o _hipgen_object.o");
+    let further_output =
+        AMD.replace("-o _hipgen_object.o", "-split-dwarf-output _hipgen_object.dwo -o _hipgen_object.o");
     let kept_temporary = AMD.replace("@a.o ", "a.o ");
-    for (keys, jobs) in [("", &*further_output), ("", &kept_temporary), ("", ""), ("flags = ['-fprofile-use=data']", AMD)] {
+    for (keys, jobs) in
+        [("", &*further_output), ("", &kept_temporary), ("", ""), ("flags = ['-fprofile-use=data']", AMD)]
+    {
         let generated = generate("gfx90a", keys, jobs);
         assert_eq!(files(&generated), ["k.hip.o: k.hip"], "{keys}{jobs}");
-        assert!(generated.edges("k.hip.o").contains("--offload-arch=gfx90a") && generated.ninja.contains("deps = msvc"));
+        assert!(
+            generated.edges("k.hip.o").contains("--offload-arch=gfx90a")
+                && generated.ninja.contains("deps = msvc")
+        );
     }
 }
 

@@ -129,8 +129,11 @@ impl Case {
             write!(flags, " {}", if plain.is_empty() { written } else { plain }).unwrap();
         }
         if self.rdc {
-            flags +=
-                if self.is_amd() { " -fgpu-rdc" } else { " -fgpu-rdc --offload-new-driver -foffload-lto" };
+            flags += if self.is_amd() {
+                " -fgpu-rdc -fno-lto"
+            } else {
+                " -fgpu-rdc --offload-new-driver -foffload-lto"
+            };
         }
         call.extend(flags.split(' ').map(str::to_owned));
         call.extend(self.gpus.split(',').map(|gpu| format!("--offload-arch={gpu}")));
@@ -238,7 +241,8 @@ fn a_slice_with_the_default_clang() {
 fn every_clang() {
     let clangs = [Clang::Debian(23), Clang::Conda(22), Clang::Debian(21), Clang::Conda(21)];
     let cases = cases(setting("HIPGEN_TEST_STEPS", 4));
-    let differs = |(case, clang): &(&Case, Clang)| catch_unwind(|| assert_equal_to_plain_call(*clang, case)).is_err();
+    let differs =
+        |(case, clang): &(&Case, Clang)| catch_unwind(|| assert_equal_to_plain_call(*clang, case)).is_err();
     let differing = cases.iter().zip(clangs.into_iter().cycle()).filter(differs).collect_vec();
     assert!(differing.is_empty(), "{differing:#?}");
 }
