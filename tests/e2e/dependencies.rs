@@ -49,55 +49,6 @@ fn the_libraries_of_the_runtime_link_for_nvidia() {
 }
 
 #[test]
-#[ignore = "downloads about 700 MB"]
-fn the_math_libraries_link_for_nvidia() {
-    let blas = "#include <cublas_v2.h>\nint f(cublasHandle_t* h) { return cublasCreate(h); }";
-    let fft = "#include <cufft.h>\nint f(cufftHandle* h) { return cufftCreate(h); }";
-    let rand = "#include <curand.h>\nint f(int* v) { return curandGetVersion(v); }";
-    using(NVIDIA, &[("cublas", "blas.cpp", blas), ("cufft", "fft.cpp", fft), ("curand", "rand.cpp", rand)])
-        .build("");
-}
-
-#[test]
-#[ignore = "downloads about 400 MB"]
-fn one_program_links_every_math_library_for_amd() {
-    let manifest = r#"
-        build.accel = "gfx90a"
-        [bin.all]
-        sources = ["all.hip"]
-        deps = ["hipblas", "rocblas", "hipfft", "hiprand", "rocrand", "hipcub", "rocprim"]
-    "#;
-    let source = r#"
-        #include <hipblas/hipblas.h>
-        #include <hipcub/hipcub.hpp>
-        #include <hipfft/hipfft.h>
-        #include <hiprand/hiprand.h>
-        #include <rocblas/rocblas.h>
-        #include <rocprim/rocprim.hpp>
-        #include <rocrand/rocrand.h>
-        int main() {
-          hipblasHandle_t hipblas; rocblas_handle rocblas; hipfftHandle plan;
-          int version, *values = nullptr; size_t bytes;
-          return hipblasCreate(&hipblas) + rocblas_create_handle(&rocblas) + hipfftPlan1d(&plan, 8, HIPFFT_C2C, 1)
-            + hiprandGetVersion(&version) + rocrand_get_version(&version)
-            + hipcub::DeviceReduce::Sum(nullptr, bytes, values, values, 8)
-            + rocprim::reduce(nullptr, bytes, values, values, 8);
-        }
-    "#;
-    let project = Project::new(manifest, &[("all.hip", source)]);
-    let warnings = project.hipgen("build").ok().stderr;
-    let dynamic = project.llvm("amd-release", "llvm-readelf", "-d build/amd-release/bin/all").stdout;
-    for library in ["hipblas", "rocblas", "hipfft", "hiprand", "rocrand"] {
-        assert!(dynamic.contains(&format!("[lib{library}.so.")), "{library}");
-        let file = project.payload("amd-release", library).join(format!("lib/lib{library}.so"));
-        let needs =
-            project.llvm("amd-release", "llvm-readelf", &format!("-d '{}'", file.display())).ok().stdout;
-        let warning = format!("this `{library}` needs `libamdhip64.so.5`");
-        assert_eq!(warnings.contains(&warning), needs.contains("[libamdhip64.so.5]"), "{warnings}");
-    }
-}
-
-#[test]
 fn threads_openmp_and_mpi_run() {
     let manifest = r#"
         bin.parallel = { sources = ["main.c"], deps = ["threads", "openmp", "mpi"] }

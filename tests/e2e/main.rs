@@ -6,6 +6,7 @@
 mod support;
 
 mod architecture;
+mod amd_repository;
 mod basics;
 mod caches;
 mod ci;
@@ -43,8 +44,12 @@ mod platforms;
 mod precompiled;
 mod precompiled_random;
 mod properties;
+mod released;
+mod rocm_libraries;
 mod saved_files;
 mod scaffold;
+mod shared_store;
+mod sources;
 mod test_runner;
 mod testing;
 mod timings;

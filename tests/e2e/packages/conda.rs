@@ -138,12 +138,16 @@ impl Channel {
 
     /// Stand-ins for what an NVIDIA build needs of CUDA 12.`minor`, but for HIP's headers.
     pub fn add_cuda(&mut self, minor: u32) {
-        let line = format!("cuda-version >=12.{minor},<12.{}.0a0", minor + 1);
+        self.add_cuda_line(12, minor);
+    }
+
+    pub fn add_cuda_line(&mut self, major: u32, minor: u32) {
+        let line = format!("cuda-version >={major}.{minor},<{major}.{}.0a0", minor + 1);
         let names = "cuda-nvcc-tools cuda-nvvm-impl cuda-nvvm-tools cuda-crt-tools cuda-crt-dev_linux-64 \
             cuda-nvcc-dev_linux-64 cuda-driver-dev_linux-64 cuda-cudart-dev_linux-64 cuda-cudart-static_linux-64 cuda-cudart_linux-64 \
             cuda-cccl_linux-64 cuda-profiler-api";
         for name in names.split_whitespace() {
-            self.add(Package::new(name, &format!("12.{minor}.77")).depends(&line));
+            self.add(Package::new(name, &format!("{major}.{minor}.77")).depends(&line));
         }
         let curand =
             Package::new("libcurand-dev", &format!("10.3.{minor}")).depends(&line).depends("libcurand");

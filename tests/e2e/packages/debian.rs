@@ -46,6 +46,13 @@ impl Archive {
         self.folder.join(file)
     }
 
+    /// Adds a line to a package's paragraph.
+    pub fn add_field(&mut self, suite: &str, name: &str, field: &str) {
+        let paragraph = self.suites.get_mut(suite).unwrap().get_mut(name).unwrap();
+        *paragraph = format!("{}\n{field}\n\n", paragraph.trim_end());
+        self.publish(suite);
+    }
+
     /// Stand-ins for HIP's headers, laid out as Debian does. Only its 5.7 has those for NVIDIA.
     pub fn add_hip(&mut self, suite: &str, version: &str) -> PathBuf {
         self.add(suite, "libamdhip64-dev", version, Tar::default(), Self::hip_files(version))

@@ -1,5 +1,6 @@
 //! Tiny packages, and mirrors of them, for tests that fetch and do not compile.
 
+mod amd;
 mod conda;
 mod debian;
 mod openpgp;
@@ -8,6 +9,7 @@ mod server;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use amd::{Files, Repository};
 pub use conda::{Channel, Package};
 pub use debian::Archive;
 pub use server::{Fault, Server};
@@ -21,6 +23,8 @@ pub struct Site {
     pub project: Project,
     pub channel: Channel,
     pub debian: Archive,
+    /// It is turned off until a test names it.
+    pub amd: Repository,
 }
 
 impl Site {
@@ -28,6 +32,7 @@ impl Site {
         let project = Project::new(manifest, &[]);
         let beside = |name: &str| project.root.with_file_name(name);
         let (mut channel, debian) = (Channel::new(&beside("conda")), Archive::new(&beside("debian"), 1));
+        let amd = Repository::new(&beside("amd"));
         channel.add_host_toolchain();
         debian.write_keyring(&beside("keyring"));
         let settings = [
@@ -39,7 +44,7 @@ impl Site {
             ("NO_PROXY", "127.0.0.1".into()),
         ];
         let project = settings.into_iter().fold(project, |project, (name, value)| project.env(name, value));
-        Self { project, channel, debian }
+        Self { project, channel, debian, amd }
     }
 
     pub fn env(self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
