@@ -174,7 +174,7 @@ impl Invocation {
     pub fn needs_to_lock(&self, selected: &[Needs]) -> Result<Vec<Needs>> {
         let declared = self.selector().declared()?;
         let declared = declared.iter().map(|build| self.payloads_of(build, Known::Platform));
-        declared.chain(selected.iter().cloned().map(Ok)).collect()
+        selected.iter().cloned().map(Ok).chain(declared).collect()
     }
 }
 

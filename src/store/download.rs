@@ -126,7 +126,7 @@ impl Downloader {
         })
     }
 
-    fn client(&self) -> Result<&(Runtime, reqwest::Client), Failure> {
+    pub fn client(&self) -> Result<&(Runtime, reqwest::Client), Failure> {
         if self.offline {
             return Err(Failure::Offline);
         }

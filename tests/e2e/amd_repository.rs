@@ -127,7 +127,8 @@ fn headers_that_do_not_compile_give_way_to_the_next_and_never_enter_the_lock() {
         let project = with_only(&server, Project::new("build.accel = \"sm_90\"\n", &[]));
         project.hipgen(command).ok().says("Passing over hip-nvidia 5.7.3 from AMD's repository: clang");
         assert!(
-            project.read("hip.lock").contains("\"5.7.1/pool/") && !project.read("hip.lock").contains("5.7.3/")
+            project.read("hip.lock").contains("\"5.7.1/pool/")
+                && !project.read("hip.lock").contains("5.7.3/")
         );
     }
 

@@ -1,11 +1,12 @@
 //! conda-forge.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use rattler_conda_types::{ChannelConfig, MatchSpec};
+use rattler_conda_types::MatchSpec;
 
 use super::conda_index::Index;
+use super::conda_records::{self, Records};
 use super::{About, Mirror, Source, match_spec};
 use crate::base::env;
 use crate::base::error::{Error, Result};
@@ -28,8 +29,7 @@ impl Source for CondaForge {
     }
 
     fn default_mirror(&self) -> Option<Address> {
-        let alias = ChannelConfig::default_with_root_dir(PathBuf::new()).channel_alias;
-        Some(Address::parse(alias.as_str(), "the default channel").ok()?.join(row::CONDA_FORGE))
+        Address::parse(conda_records::conda_forge().base_url.as_str(), "the default channel").ok()
     }
 
     fn resolve(
@@ -72,7 +72,7 @@ impl Source for CondaForge {
 
 impl CondaForge {
     fn index(&mut self, mirror: &Mirror) -> Result<&Index> {
-        let index = self.0.take().map_or_else(|| Index::fetch(mirror), Ok)?;
+        let index = self.0.take().map_or_else(|| Records::open(mirror).map(Index), Ok)?;
         Ok(self.0.insert(index))
     }
 
@@ -87,7 +87,7 @@ impl CondaForge {
         let name = spec.name.as_exact().expect("`request` admits only exact names").as_normalized();
         let versions = index.versions(&[name], None)?;
         let Some(newest) = versions.first() else {
-            let mut near = index.names()?;
+            let mut near = index.0.names()?;
             near.retain(|other| strsim::osa_distance(name, other) <= 1 + name.len() / 8);
             return Err(Error::new(format!("conda-forge has no package `{name}`"))
                 .at(&search.wanted.place)

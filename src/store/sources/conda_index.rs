@@ -1,58 +1,29 @@
 //! Choosing packages from conda-forge's index.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::time::Duration;
 
 use itertools::Itertools;
 use rattler_conda_types::{
-    Channel, ChannelConfig, GenericVirtualPackage, MatchSpec, PackageName, PackageRecord, RepoDataRecord,
-    Version,
+    GenericVirtualPackage, MatchSpec, PackageName, PackageRecord, RepoDataRecord, Version,
 };
-use rattler_repodata_gateway::sparse::{PackageFormatSelection, SparseRepoData};
 use rattler_solve::{SolverImpl, SolverTask, resolvo};
 
-use super::Mirror;
-use crate::base::env::CONDA_MIRROR;
+use super::conda_records::Records;
 use crate::base::error::{Error, Result};
-use crate::store::disk;
-use crate::store::download::Expected;
 use crate::store::lockfile::Package;
-
-const FORMATS: PackageFormatSelection = PackageFormatSelection::PreferConda;
-const MOST_INDEX_BYTES: u64 = 4 << 30;
 
 /// The machine that every solve assumes, so that a lock is the same wherever it is made.
 const VIRTUAL_PACKAGES: [(&str, &str); 3] = [("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28")];
 
-pub struct Index(Vec<SparseRepoData>);
+pub struct Index(pub Records);
 
 impl Index {
-    pub fn fetch(mirror: &Mirror) -> Result<Self> {
-        let subdirs = [mirror.fetcher.settings.package_names()?.conda_subdir, "noarch"];
-        let bar = mirror.fetcher.progress.step("Reading the index of conda-forge", None);
-        let subdirs: Vec<_> =
-            subdirs.iter().map(|subdir| fetch_subdir(mirror, subdir, &bar)).try_collect()?;
-        let subdirs: Vec<_> = subdirs.into_iter().flatten().collect();
-        if subdirs.is_empty() {
-            return Err(Error::new(format!("`{}` has no index of conda packages", mirror.address)).help(
-                format!("set `{CONDA_MIRROR}` to the channel: the folder that holds `linux-64` and `noarch`"),
-            ));
-        }
-        Ok(Self(subdirs))
-    }
-
-    pub fn names(&self) -> Result<Vec<String>> {
-        Ok(self.0.iter().flat_map(|subdir| subdir.package_names(FORMATS)).map(str::to_owned).collect())
-    }
-
     /// The builds of a package, or those of them that belong to a CUDA line.
     fn records(&self, name: &str, cuda_line: Option<&str>) -> Result<Vec<RepoDataRecord>> {
-        let name = PackageName::new_unchecked(name);
-        let records = self.0.iter().map(|subdir| subdir.load_records(&name, FORMATS)).flatten_ok();
-        let records = records
-            .filter_ok(|record| cuda_line.is_none_or(|line| is_for_cuda(&record.package_record, line)));
-        records.try_collect().map_err(unreadable)
+        let mut records = self.0.of(&[PackageName::new_unchecked(name)], false)?;
+        records.retain(|record| cuda_line.is_none_or(|line| is_for_cuda(&record.package_record, line)));
+        Ok(records)
     }
 
     /// The versions that all the packages have, newest first.
@@ -88,8 +59,7 @@ impl Index {
     /// The packages with their dependencies, or the solver's account of why there is no such set.
     pub fn solve(&self, specs: Vec<MatchSpec>, without: &[&str]) -> Result<Result<Vec<Package>, String>> {
         let roots: Vec<PackageName> = specs.iter().filter_map(|spec| spec.name.as_exact().cloned()).collect();
-        let available = SparseRepoData::load_records_recursive(&self.0, roots.clone(), None, FORMATS)
-            .map_err(unreadable)?;
+        let available = [self.0.of(&roots, true)?];
         let virtual_packages = VIRTUAL_PACKAGES.map(|(name, version)| GenericVirtualPackage {
             name: PackageName::new_unchecked(name),
             version: version.parse().expect("the versions are valid"),
@@ -108,37 +78,6 @@ impl Index {
             Err(cause) => Ok(Err(cause.to_string())),
         }
     }
-}
-
-fn fetch_subdir(
-    mirror: &Mirror,
-    subdir: &str,
-    bar: &indicatif::ProgressBar,
-) -> Result<Option<SparseRepoData>> {
-    let fetcher = mirror.fetcher;
-    let folder = fetcher.store.downloads();
-    let expected = Expected { most_bytes: MOST_INDEX_BYTES, sha256: None };
-    for name in ["repodata.json.zst", "repodata.json"] {
-        let Some(mut file) = mirror.fetch(&format!("{subdir}/{name}"), expected, bar)? else { continue };
-        if name.ends_with(".zst") {
-            let mut plain = fetcher.store.scratch_file()?;
-            let decoded = zstd::Decoder::new(file.as_file())
-                .and_then(|decoder| io::copy(&mut io::Read::take(decoder, MOST_INDEX_BYTES), &mut plain));
-            decoded.map_err(|cause| {
-                if disk::is_full(&cause) { disk::unwritable(&folder, cause) } else { unreadable(cause) }
-            })?;
-            file = plain;
-        }
-        // The channel only labels the records, and the mirror's address would put credentials in them.
-        let channel = Channel::from_name("conda-forge", &ChannelConfig::default_with_root_dir("/".into()));
-        return SparseRepoData::from_file(channel, subdir, file.path(), None).map(Some).map_err(unreadable);
-    }
-    Ok(None)
-}
-
-fn unreadable(cause: io::Error) -> Error {
-    Error::new(format!("the index of conda-forge is damaged: {cause}"))
-        .help(format!("try again, or name another mirror in `{CONDA_MIRROR}`"))
 }
 
 /// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`.

@@ -5,6 +5,7 @@ mod apt_index;
 mod apt_settings;
 mod conda;
 mod conda_index;
+mod conda_records;
 mod debian;
 mod signature;
 
