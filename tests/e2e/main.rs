@@ -5,8 +5,8 @@
 
 mod support;
 
-mod architecture;
 mod amd_repository;
+mod architecture;
 mod basics;
 mod caches;
 mod ci;

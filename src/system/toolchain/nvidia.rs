@@ -25,15 +25,17 @@ pub fn resolve(
             return clash.help(r#"pin `sysroot = "2.28"` under `[payloads]`"#);
         }
         let (clang, hip) = (&host.compiler.version, &cuda.hip_version);
-        let is_cuda_13 = version::numbers(&cuda.version) >= version::numbers("13");
-        let help = if is_cuda_13 {
-            "pass `--compiler nvcc`, or use CUDA 12.9: no clang before 23 reads CUDA 13's headers"
-        } else {
-            r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#
-        };
+        let error =
+            error.restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version));
+        if version::numbers(&cuda.version) >= version::numbers("13")
+            && version::numbers(clang) < version::numbers("23")
+        {
+            return error.help(
+                "pass `--compiler nvcc`, or use CUDA 12.9: no clang before 23 reads CUDA 13's headers",
+            );
+        }
         error
-            .restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version))
-            .help(help)
+            .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
             .blame(&[crate::catalog::payloads::HIP_NVIDIA])
     })?;
     let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin };
