@@ -77,6 +77,9 @@ fn set_of_pins(needs: &Needs) -> Option<RocmSet> {
             Pin::Version(version) if name != LLVM && numbers(version) >= numbers(NEWEST_ROCM) => {
                 return Some(RocmSet::Release(leading(version, 2).to_owned()));
             }
+            // The default set does not work with it, so the GPUs decide.
+            Pin::Version(version)
+                if numbers(version) >= releases::llvm_for_rocm(NEWEST_ROCM).and_then(numbers) => {}
             _ => set = Some(RocmSet::Default),
         }
     }
@@ -123,6 +126,7 @@ mod tests {
     fn a_pin_keeps_its_set() {
         assert_eq!(first("gfx950", &[], Some(("hip-amd", "6.4"))), RocmSet::Default);
         assert_eq!(first("gfx950", &[], Some(("llvm", "21"))), RocmSet::Default);
+        assert_eq!(first("gfx950", &[], Some(("llvm", "22"))), RocmSet::Release("7.2".into()));
         assert_eq!(first("gfx950", &[], Some(("sysroot", "2.34"))), RocmSet::Release("7.2".into()));
         assert_eq!(first("gfx90a", &[], Some(("rocblas", "7.2.4"))), RocmSet::Release("7.2".into()));
         assert_eq!(first("gfx950", &[], Some(("rocm", "6.4"))), RocmSet::Release("6.4".into()));

@@ -59,7 +59,7 @@ impl Records {
     pub fn names(&self) -> Result<Vec<String>> {
         match self {
             Self::Sharded { gateway, channel, subdirs, runtime } => {
-                let query = gateway.names([*channel.clone()], subdirs.clone());
+                let query = gateway.names([*channel.clone()], *subdirs);
                 let names = runtime.block_on(query.execute()).map_err(unreadable)?;
                 Ok(names.iter().map(|name| name.as_normalized().to_owned()).collect())
             }
@@ -75,8 +75,7 @@ impl Records {
     pub fn of(&self, names: &[PackageName], recursive: bool) -> Result<Vec<RepoDataRecord>> {
         match self {
             Self::Sharded { gateway, channel, subdirs, runtime } => {
-                let query =
-                    gateway.query([*channel.clone()], subdirs.clone(), names.to_vec()).recursive(recursive);
+                let query = gateway.query([*channel.clone()], *subdirs, names.to_vec()).recursive(recursive);
                 let found = runtime.block_on(query.execute()).map_err(unreadable)?;
                 Ok(found.iter().flatten().cloned().collect())
             }
