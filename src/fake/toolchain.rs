@@ -58,6 +58,7 @@ fn device(build: &Build) -> Option<Device> {
             language: words!["-x", "hip"],
             device_link: words!["--hip-link"],
             names_bundles_apart: true,
+            has_linker_wrapper: false,
             reads_archives: true,
         }),
         (Platform::Nvidia, Compiler::Clang) => Device::Nvidia(Nvidia {

@@ -1,6 +1,6 @@
 //! Links an installed library's relocatable device code ahead of time, for users with a plain C++ compiler.
 //!
-//! The result goes after the library's archives. With clang for NVIDIA it takes their place, since that link's object
+//! The result goes after the library's archives. With clang's linker wrapper it takes their place, since that link's object
 //! holds the host code too.
 
 use itertools::Itertools;
@@ -22,13 +22,13 @@ pub fn add(planner: &mut Planner, target: &Target) {
     let files = archives.iter().filter_map(|archive| archive.output()).map(String::from).collect_vec();
 
     let members = match &hip.device {
-        Device::Amd(_) => {
+        Device::Amd(_) if !hip.device.has_linker_wrapper() => {
             // The driver links device code only if it has an object. The host's link takes nothing from the archives.
             let inputs = [vec![markers(planner, &archives, output)], files].concat();
             let linked = partial_link(planner, &hip.device, link, inputs, output);
             vec![weakened(planner, linked, output)]
         }
-        Device::Nvidia(_) => {
+        Device::Amd(_) | Device::Nvidia(_) => {
             let (relocatable, plain): (Vec<_>, Vec<_>) = archives.into_iter().partition(|it| has_rdc(it));
             let relocatable = members(planner, &relocatable);
             let linked = partial_link(planner, &hip.device, link, relocatable, output);

@@ -12,6 +12,8 @@ pub struct Amd {
     pub device_link: Vec<String>,
     /// Whether a host object refers to its bundle by a name of the unit's own, and so can be compiled without it.
     pub names_bundles_apart: bool,
+    /// Whether it has the new offload driver, as clang 23 and ROCm 7.14 do.
+    pub has_linker_wrapper: bool,
     /// Whether a link finds device code in an archive that is named by its path.
     pub reads_archives: bool,
 }

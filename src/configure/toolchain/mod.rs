@@ -96,6 +96,11 @@ pub enum Device {
 }
 
 impl Device {
+    /// Whether clang's linker wrapper links the device code, which it does only along with the host's.
+    pub fn has_linker_wrapper(&self) -> bool {
+        matches!(self, Self::Amd(Amd { has_linker_wrapper: true, .. }) | Self::Nvidia(_))
+    }
+
     /// Whether it is a clang that is new enough for its passes to have precompiled headers.
     pub fn has_passes(&self) -> bool {
         matches!(self, Self::Amd(Amd { names_bundles_apart: true, .. }) | Self::Nvidia(_))

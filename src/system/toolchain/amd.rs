@@ -49,9 +49,11 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
             .help(r#"`llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
             .blame(&[HIP_AMD, ROCM_DEVICE_LIBS])
     })?;
+    let has_linker_wrapper = has_linker_wrapper(host, probes, &language, &build.accel.archs[0]);
     let amd = Amd {
+        has_linker_wrapper,
         names_bundles_apart: names_bundles_apart(host, probes, &language),
-        reads_archives: !parts.is_toolkits("llvm") || reads_archives(host, probes, &build.accel.archs[0]),
+        reads_archives: has_linker_wrapper || !parts.is_toolkits("llvm") || reads_archives(host, probes, &build.accel.archs[0]),
         language,
         device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
     };
@@ -64,6 +66,12 @@ fn names_bundles_apart(host: &HostCompiler, probes: &Probes, language: &[String]
     let source = "__attribute__((device)) int probe;\n";
     let assembly = probes.compile(&[&host.cxx, language, &pass].concat(), &[], source).unwrap_or_default();
     assembly.split("__hip_fatbin_").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_hexdigit()))
+}
+
+fn has_linker_wrapper(host: &HostCompiler, probes: &Probes, language: &[String], arch: &str) -> bool {
+    let call = [&host.cxx, language, &words!["-fgpu-rdc", "-###", "-c", "/dev/null"]].concat();
+    let jobs = probes.compile(&call, &words![format!("--offload-arch={arch}")], "");
+    jobs.is_ok_and(|jobs| jobs.contains("--offload-new-driver"))
 }
 
 fn reads_archives(host: &HostCompiler, probes: &Probes, arch: &str) -> bool {

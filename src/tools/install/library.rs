@@ -70,7 +70,7 @@ impl Describer<'_> {
         let mut library = unlinked.clone();
         let archive = self.path(archive);
 
-        if let Some(Device::Nvidia(_)) = self.device() {
+        if self.device().is_some_and(Device::has_linker_wrapper) {
             let archives = self.libraries(link).filter(|used| used.kind == Kind::Static);
             let replaced = archives.filter_map(Target::output).map(|output| self.path(output)).collect_vec();
 

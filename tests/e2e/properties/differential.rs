@@ -255,3 +255,16 @@ fn relocatable_code_for_amd_with_debians_clangs() {
     assert_equal_to_plain_call(Clang::Debian(21), &case);
     assert_equal_to_plain_call(Clang::Debian(23), &case);
 }
+
+#[test]
+#[ignore = "needs .ci/install-debian-clangs"]
+fn an_installed_library_from_clang_23_brings_its_device_code() {
+    let manifest = Clang::Debian(23).payloads(true) + "[lib.one]\nsources = [\"one.hip\"]\nrdc = true\ninstall = true\n";
+    let user = "extern \"C\" float entry(void*);\nint main() { return entry(0); }\n";
+    let project = Project::new(&manifest, &[("one.hip", SOURCE), ("user.cpp", user)]);
+    project.hipgen("install --accel gfx90a --prefix ../prefix --system-runtime").ok();
+
+    let libs = "$(PKG_CONFIG_PATH=../prefix/lib/pkgconfig pkg-config --libs one)";
+    project.run("sh", &format!("-c 'g++ user.cpp {libs} -Wl,--allow-shlib-undefined -o ../user'")).ok();
+    assert!(sections(&project.bytes("../user"), &[".hip_fatbin"]).concat().len() > 1000);
+}
