@@ -331,3 +331,16 @@ fn a_flag_that_writes_files_leaves_none_of_the_checks_among_the_sources() {
         assert_eq!(project.run("ls", "-A").stdout, before, "{flag}");
     }
 }
+
+#[test]
+fn a_header_above_ninjas_folder_leaves_nothing_to_do() {
+    let files = [("first.h", "#define N 1\n"), ("main.cpp", "int main() { return N; }")];
+    let project = Project::new("[bin.app]\nsources = 'main.cpp'\npch = 'first.h'\n", &files);
+    for options in ["-B ../plain --no-cache", "-B ../cached"] {
+        let edges = project.hipgen(&format!("build {options}")).ok().edges();
+        assert!(edges.iter().any(|edge| edge.ends_with("host.pch")), "{edges:?}");
+        assert_eq!(project.hipgen(&format!("build {options}")).ok().edges(), [""; 0]);
+    }
+    project.replace("first.h", "1", "2");
+    project.hipgen("run -B ../plain --no-cache").exits(2);
+}

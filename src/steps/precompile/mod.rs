@@ -145,6 +145,17 @@ impl Precompile {
     }
 }
 
+/// Takes `HERE` out of the depfile of a pass that may have loaded a header. Ninja resolves `..` without following
+/// links, so it would never find `/proc/self/cwd/../src/a.h`, and would run the pass every time.
+pub fn mend_depfile(output: &str) -> Result<()> {
+    let (file, start) = (format!("{output}.d"), format!(" {HERE}/"));
+    let Ok(text) = fs::read_to_string(&file) else { return Ok(()) };
+    if !text.contains(&start) {
+        return Ok(());
+    }
+    fs::write(&file, text.replace(&start, " ")).cannot("write", Path::new(&file))
+}
+
 /// A file keeps the first name that clang knows it by, and `-fmodules-embed-file` looks it up before the header
 /// loads. So diagnostics, `__builtin_FILE`, sanitizers and debug information name it as a plain compile does.
 fn loading_options(pch: &str, named: &[String]) -> Vec<String> {
