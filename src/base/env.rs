@@ -18,8 +18,11 @@ pub const DEBIAN_KEYRING: Variable = Variable("HIPGEN_DEBIAN_KEYRING");
 pub const AMD_MIRROR: Variable = Variable("HIPGEN_AMD_MIRROR");
 pub const TIMEOUT: Variable = Variable("HIPGEN_TIMEOUT");
 pub const MACHINE_ROOT: Variable = Variable("HIPGEN_MACHINE_ROOT");
+pub const CACHE_DIR: Variable = Variable("HIPGEN_CACHE_DIR");
+pub const CACHE_SIZE: Variable = Variable("HIPGEN_CACHE_SIZE");
 
 // Single commands and steps.
+pub const NO_CACHE: Variable = Variable("HIPGEN_NO_CACHE");
 pub const DESTDIR: Variable = Variable("DESTDIR");
 pub const PATH: Variable = Variable("PATH");
 pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");

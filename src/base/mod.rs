@@ -6,6 +6,7 @@ pub mod words;
 pub mod terminal;
 
 pub mod columns;
+pub mod config;
 pub mod env;
 pub mod error;
 pub mod files;

@@ -42,6 +42,9 @@ enum Command {
     /// Look after the payload store
     #[command(subcommand)]
     Store(commands::store::Action),
+    /// Look after the cache of compiles
+    #[command(subcommand)]
+    Cache(commands::cache::Action),
     /// Start a project from a template
     New(commands::new::Args),
     /// Write a hip.toml for the sources in this folder
@@ -109,6 +112,7 @@ impl Cli {
             Some(Command::Fetch(args)) => commands::fetch::run(common, args),
             Some(Command::Update(args)) => commands::update::run(common, args),
             Some(Command::Store(action)) => commands::store::run(common, action),
+            Some(Command::Cache(action)) => commands::cache::run(common, action),
             Some(Command::Config(args)) => commands::config::run(common, args),
             Some(Command::Doctor(args)) => commands::doctor::run(common, args),
             Some(Command::Graph(args)) => commands::graph::run(common, args),

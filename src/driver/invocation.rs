@@ -37,6 +37,9 @@ pub struct Common {
     /// Print each payload's folder, and ninja's commands
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Compile without the built-in cache, in this run
+    #[arg(long, global = true)]
+    pub no_cache: bool,
     #[command(flatten)]
     pub request: Request,
 }
@@ -68,6 +71,7 @@ pub struct Invocation {
     pub environment: Environment,
     pub quiet: bool,
     pub verbose: bool,
+    pub no_cache: bool,
 }
 
 /// Where a run's selection comes from.
@@ -128,7 +132,8 @@ impl Invocation {
         }
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
 
-        Ok(Self { layout, workspace, request, environment, quiet: common.quiet, verbose: common.verbose })
+        let Common { quiet, verbose, no_cache, .. } = *common;
+        Ok(Self { layout, workspace, request, environment, quiet, verbose, no_cache })
     }
 
     /// The selected builds. Prints the selection's warnings.

@@ -37,7 +37,7 @@ build build.ninja: regenerate | . /bin/hipgen build/.hipgen/settled /proc/self/c
 build . /bin/hipgen build/.hipgen/settled /proc/self/cwd/core hip.toml: phony
 
 rule r0
-  command = $isolate exec /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Icore -MMD -MF $out.d -c $in -o $out
+  command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Icore -MMD -MF $out.d -c $in -o $out
   description = c $out
   depfile = $out.d
   deps = gcc
@@ -49,7 +49,7 @@ rule r1
   deps = gcc
 
 rule r2
-  command = $isolate exec /store/clang++ -ffile-compilation-dir=. -fPIC -O3 -std=c++17 -DNDEBUG -Icore -MMD -MF $out.d -c $in -o $out
+  command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang++ -ffile-compilation-dir=. -fPIC -O3 -std=c++17 -DNDEBUG -Icore -MMD -MF $out.d -c $in -o $out
   description = c++ $out
   depfile = $out.d
   deps = gcc
@@ -95,7 +95,7 @@ fn each_text_is_escaped_for_its_place() {
         generated.edges(".o"),
         str![[r#"
 build/cpu-release/obj/lib.a/my@20src/@24a@3Ab.c.o: my$ src/$$a$:b.c
-  command = $isolate exec /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG '-DTEXT="only $$5"' -MMD -MF $out.d -c $in -o $out
+  command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG '-DTEXT="only $$5"' -MMD -MF $out.d -c $in -o $out
 
 "#]],
     );
@@ -110,9 +110,9 @@ fn generated_headers_are_listed_once_for_all_sources() {
         generated.edges(".o") + &generated.edges("headers)"),
         str![[r#"
 build/cpu-release/obj/lib.a/a.c.o: a.c || build/cpu-release/lib/liba.a$ (generated$ headers)
-  command = $isolate exec /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Ibuild/cpu-release/gen/g -MMD -MF $out.d -c $in -o $out
+  command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Ibuild/cpu-release/gen/g -MMD -MF $out.d -c $in -o $out
 build/cpu-release/obj/lib.a/b.c.o: b.c || build/cpu-release/lib/liba.a$ (generated$ headers)
-  command = $isolate exec /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Ibuild/cpu-release/gen/g -MMD -MF $out.d -c $in -o $out
+  command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Ibuild/cpu-release/gen/g -MMD -MF $out.d -c $in -o $out
 build/cpu-release/lib/liba.a$ (generated$ headers): build/cpu-release/gen/g/1.h build/cpu-release/gen/g/2.h
 
 "#]],

@@ -27,6 +27,7 @@ pub fn of(build: &Build) -> Toolchain {
             compiler: compiler.clone(),
         },
         launcher: build.launcher.clone(),
+        uses_cache: build.uses_cache,
         machine: build.host,
         builtins: libraries::names().into_iter().map(|name| (name, builtin(build, name))).collect(),
         identity: None,

@@ -86,6 +86,8 @@ pub struct ToolchainSection {
     pub toolkit: Option<At<String>>,
     /// A command that compilers run under, such as `ccache`.
     pub launcher: Option<At<List>>,
+    /// Whether compiles go through the built-in cache. The default is `true`. A `launcher` turns it off.
+    pub cache: Option<bool>,
     /// How many device passes run at once. The default follows from memory and cores.
     pub device_jobs: Option<std::num::NonZeroUsize>,
     /// `clang` (the default) or, for NVIDIA, `nvcc`.

@@ -1,6 +1,7 @@
-//! Puts a compile under the `launcher`.
+//! Puts a compile under the `launcher`, or the built-in cache.
 
 use super::graph::{Arg, Headers, Rule};
+use super::passes;
 use super::planner::Planner;
 use crate::base::paths;
 use crate::base::words::quote;
@@ -10,6 +11,11 @@ const CACHES: [&str; 2] = ["ccache", "sccache"];
 
 pub fn is_known_cache(launcher: &[String]) -> bool {
     launcher.first().is_some_and(|program| CACHES.contains(&paths::file_name(program)))
+}
+
+/// The option that makes a step use the built-in cache, if the build does.
+pub fn cache_option(planner: &Planner) -> Vec<String> {
+    if planner.toolchain.uses_cache { words!["--cache"] } else { Vec::new() }
 }
 
 /// The options that make `hipgen step pass` run its jobs under the launcher.
@@ -27,10 +33,14 @@ pub fn step_options(planner: &mut Planner) -> Vec<String> {
     launcher.chain([format!("--stand-in={folder}/bin")]).collect()
 }
 
-/// Puts a call of a compiler's driver under the launcher.
+/// Puts a call of a compiler's driver under the launcher or the cache.
 pub fn launch(planner: &Planner, mut rule: Rule) -> Rule {
     let (launcher, host) = (&planner.toolchain.launcher, &planner.toolchain.host);
     let is_clang = host.is_clang && [&host.c[0], &host.cxx[0]].contains(&&rule.program[0]);
+    if is_clang && launcher.is_empty() {
+        return passes::in_step(planner, rule, cache_option(planner));
+    }
+
     rule.program.splice(0..0, launcher.iter().cloned());
     if !is_known_cache(launcher) {
         return rule;

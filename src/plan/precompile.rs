@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::flags;
 use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::passes::Pass;
 use super::planner::{Planner, Units, escape};
+use super::{flags, launcher};
 use crate::configure::project::{Language, PchContent, Precompiled, Source};
 
 /// What a pass needs in order to use a precompiled header.
@@ -67,6 +67,7 @@ impl PchEdges<'_, '_> {
         toolchain.push(self.planner.layout.state_dir().into());
         let mut options = words![format!("--preamble={}", self.preamble)];
         options.extend(toolchain.iter().map(|folder| format!("--toolchain={folder}")));
+        options.extend(launcher::cache_option(self.planner));
         if self.units.compile.has_mutable_headers {
             options.push("--system-deps".to_owned());
         }

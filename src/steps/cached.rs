@@ -104,7 +104,7 @@ pub fn key(compiler: &str, flags: &[String], depfile: &str) -> Result<String> {
 }
 
 /// The files that a depfile's rules depend on.
-fn prerequisites(depfile: &str) -> IndexSet<String> {
+pub fn prerequisites(depfile: &str) -> IndexSet<String> {
     let text = depfile.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
     let lists = text.lines().filter_map(|rule| Some(rule.split_once(": ")?.1));
     lists.flat_map(str::split_ascii_whitespace).map(|file| file.replace('\0', " ")).collect()

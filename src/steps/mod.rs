@@ -1,9 +1,11 @@
 //! The work of the edges that no compiler does. Ninja runs it as `hipgen step NAME`.
 
 mod asan_options;
+pub mod cache;
 mod cached;
 mod device_code;
 mod generate;
+mod jobs;
 mod link_check;
 mod pass;
 mod pch_verdict;

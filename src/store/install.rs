@@ -158,7 +158,7 @@ impl Fetcher {
     }
 
     fn explain(&self, failure: Failure, entry: &Entry, address: &Address) -> Error {
-        let (Entry { payload, version, .. }, setting) = (entry, entry.source().about().variable);
+        let (Entry { payload, version, .. }, setting) = (entry, entry.source().about().mirror.variable);
         match failure {
             Failure::Missing => Error::new(format!("the mirror has no `{address}`"))
                 .note(format!("`{payload}` {version} needs it; a newer package may have taken its place"))

@@ -3,20 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
-
-use itertools::Itertools;
-use toml::{Spanned, Value};
 
 use super::disk::Store;
 use super::mirror::Address;
 use super::sources::{self, About};
+use crate::base::config::{self, Config};
 use crate::base::env;
-use crate::base::error::{Error, IoContext, Result, quoted};
+use crate::base::error::{Error, IoContext, Result};
 use crate::catalog::hosts::{Host, PackageNames};
-
-const KEYRING_KEY: &str = "debian-keyring";
-const TIMEOUT_KEY: &str = "timeout";
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -38,9 +32,6 @@ pub enum MirrorSetting {
     Unknown,
 }
 
-/// The values of `config.toml`, by key.
-type Config = BTreeMap<String, Value>;
-
 impl Settings {
     /// What is there never changes.
     pub fn is_in_payload(&self, path: &Path) -> bool {
@@ -48,16 +39,13 @@ impl Settings {
     }
 
     pub fn from_environment(host: &'static Host) -> Result<Self> {
-        let config = match env::config_dir() {
-            Some(folder) => read_config(&folder.join("hipgen/config.toml"))?,
-            None => Config::new(),
-        };
+        let config = Config::read()?;
         let mut mirrors = BTreeMap::new();
         for source in sources::all() {
             let by_default = || source.default_mirror().map_or(MirrorSetting::Unknown, MirrorSetting::At);
             mirrors.insert(source.about().name, mirror(source.about(), &config)?.unwrap_or_else(by_default));
         }
-        let keyring = env::DEBIAN_KEYRING.path().or_else(|| Some(config.get(KEYRING_KEY)?.as_str()?.into()));
+        let keyring = config.path(config::DEBIAN_KEYRING);
         Ok(Self {
             store: store()?,
             keyring: keyring.unwrap_or_else(|| "/usr/share/keyrings/debian-archive-keyring.gpg".into()),
@@ -68,7 +56,7 @@ impl Settings {
     }
 
     pub(super) fn mirror(&self, source: &About) -> Result<&Address> {
-        let About { title, variable, .. } = source;
+        let (title, variable) = (source.title, source.mirror.variable);
         match &self.mirrors[source.name] {
             MirrorSetting::At(address) => Ok(address),
             MirrorSetting::Off => Err(Error::new(format!("{title} is turned off: its mirror is `none`"))
@@ -103,10 +91,11 @@ fn store() -> Result<PathBuf> {
 }
 
 fn mirror(source: &About, config: &Config) -> Result<Option<MirrorSetting>> {
-    let configured =
-        || Some((config.get(source.key)?.as_str()?.to_owned(), format!("`{}` in config.toml", source.key)));
-    let given = source.variable.text().map(|text| (text, format!("`{}`", source.variable)));
-    let Some((text, setting)) = given.or_else(configured) else { return Ok(None) };
+    let Some(text) = config.text(source.mirror) else { return Ok(None) };
+    let setting = match source.mirror.variable.text() {
+        Some(_) => format!("`{}`", source.mirror.variable),
+        None => format!("`{}` in config.toml", source.mirror.key),
+    };
     if text.trim().eq_ignore_ascii_case("none") {
         return Ok(Some(MirrorSetting::Off));
     }
@@ -114,42 +103,9 @@ fn mirror(source: &About, config: &Config) -> Result<Option<MirrorSetting>> {
 }
 
 fn timeout(config: &Config) -> Result<Duration> {
-    let configured = config.get(TIMEOUT_KEY).map_or(Some(30), |value| value.as_integer()?.try_into().ok());
-    match env::TIMEOUT.text().map_or(configured, |text| text.parse::<u32>().ok()) {
+    match config.text(config::TIMEOUT).map_or(Some(30), |text| text.parse::<u32>().ok()) {
         Some(seconds @ 1..) => Ok(Duration::from_secs(seconds.into())),
-        _ => Err(Error::new(format!(
-            "`{}`, or `timeout` in config.toml, is not a number of seconds",
-            env::TIMEOUT
-        ))
-        .help("write a whole number, 1 or more")),
+        _ => Err(Error::new(format!("{} is not a number of seconds", config::TIMEOUT))
+            .help("write a whole number, 1 or more")),
     }
-}
-
-/// Errors give the line's number and not its text, which may hold credentials.
-fn read_config(path: &Path) -> Result<Config> {
-    let text = match fs::read_to_string(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Config::new()),
-        text => text.cannot("read", path)?,
-    };
-    let text_keys = sources::all().iter().map(|source| source.about().key).chain([KEYRING_KEY]).collect_vec();
-    let refuse = |offset: usize, cause: &str| {
-        let line = text.as_bytes()[..offset].iter().filter(|byte| **byte == b'\n').count() + 1;
-        Error::io("read", path, format!("line {line} {cause}"))
-            .help(format!("the keys are {} (strings), and `{TIMEOUT_KEY}` (seconds)", quoted(&text_keys)))
-    };
-    let malformed = "is not `key = value` with a value of the key's type";
-
-    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
-        .map_err(|cause| refuse(cause.span().map_or(0, |span| span.start), malformed))?;
-    for (key, value) in &table {
-        match key.get_ref().as_str() {
-            TIMEOUT_KEY if value.is_integer() => {}
-            name if text_keys.contains(&name) && value.is_str() => {}
-            name if name == TIMEOUT_KEY || text_keys.contains(&name) => {
-                return Err(refuse(key.span().start, malformed));
-            }
-            _ => return Err(refuse(key.span().start, "has an unknown key")),
-        }
-    }
-    Ok(table.into_iter().map(|(key, value)| (key.into_inner(), value)).collect())
 }

@@ -8,6 +8,7 @@ mod support;
 mod amd_repository;
 mod architecture;
 mod basics;
+mod cache;
 mod caches;
 mod ci;
 mod compiler_flags;

@@ -157,6 +157,9 @@ impl Project {
         command
             .env_remove("HIP_PLATFORM")
             .env("HIPGEN_AMD_MIRROR", "none")
+            // A cache of its own: a checkout then compiles afresh, and nothing outlasts the test.
+            .env("HIPGEN_CACHE_DIR", self.path("../compiles"))
+            .env_remove("HIPGEN_NO_CACHE")
             .env("NO_COLOR", "1")
             .env("NINJA_STATUS", "ran: ")
             .envs(self.env.clone());

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use super::cache;
 use crate::base::error::{IoContext, Result};
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::Generation;
@@ -40,6 +41,7 @@ pub fn command(generation: &mut Generation) -> Result<Command> {
 /// Builds `goals`, and says whether that succeeded. Ninja has printed why not.
 pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[String]) -> Result<bool> {
     let mut command = self::command(generation)?;
+    command.envs(cache::variable(generation)?);
     command.args(options.jobs.map(|jobs| format!("-j{jobs}"))).args(options.keep_going.then_some("-k0"));
     command
         .args(generation.invocation.verbose.then_some("-v"))

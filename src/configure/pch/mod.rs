@@ -55,7 +55,7 @@ pub fn choose(project: &mut Project, context: &Context) {
 
 fn can_load(language: Language, compile: &Compile, toolchain: &Toolchain) -> bool {
     if language.has_device_code() {
-        !compile.rdc && toolchain.hip.as_ref().is_some_and(|hip| hip.device.has_passes())
+        toolchain.hip.as_ref().is_some_and(|hip| hip.device.has_passes())
     } else {
         language.family() == Family::Cxx && !has_flag(compile, &TWO_FRONT_ENDS)
     }

@@ -45,6 +45,7 @@ pub struct Build {
     /// A program's name or path. A build that compiles HIP with clang has none.
     pub host_compiler: Option<(String, Option<Place>)>,
     pub launcher: Vec<String>,
+    pub uses_cache: bool,
     pub device_jobs: Option<usize>,
     /// The CI runner of a matrix cell.
     pub runner: Option<String>,
@@ -171,6 +172,7 @@ impl Selector<'_> {
             toolkit,
             compiler,
             host_compiler: keys.host_compiler(compiler),
+            uses_cache: keys.cache() && launcher.is_empty(),
             launcher,
             device_jobs: keys.device_jobs(),
             runner: None,

@@ -61,6 +61,10 @@ impl<'a> ToolchainKeys<'a> {
         argv.iter().map(word).collect()
     }
 
+    pub fn cache(&self) -> bool {
+        self.find(|section| section.cache).unwrap_or(true)
+    }
+
     pub fn device_jobs(&self) -> Option<usize> {
         self.find(|section| section.device_jobs).map(usize::from)
     }

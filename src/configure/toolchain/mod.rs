@@ -28,6 +28,8 @@ pub struct Toolchain {
     pub host: HostCompiler,
     pub hip: Option<Hip>,
     pub launcher: Vec<String>,
+    /// Whether clang's compiles go through the built-in cache.
+    pub uses_cache: bool,
     /// The kind of machine that it runs on and compiles for.
     pub machine: &'static Host,
     /// What each built-in dependency gives to its users, or why this build cannot have it.

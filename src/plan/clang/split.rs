@@ -41,6 +41,9 @@ impl<'a> Split<'a> {
             };
 
             let mut options = if stage.compiles { launcher::step_options(planner) } else { Vec::new() };
+            if stage.action.is_some() {
+                options.extend(launcher::cache_option(planner));
+            }
             if stage.is_host() {
                 options.extend(warnings.iter().map(|warning| format!("--warning={warning}")));
             }

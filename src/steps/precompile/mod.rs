@@ -7,12 +7,16 @@ mod front_end;
 mod preprocessed;
 mod witness;
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::thread;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::cache::Cache;
 use crate::base::error::{IoContext, Result};
 use crate::base::files::write_if_changed;
 use crate::base::terminal;
@@ -41,6 +45,9 @@ pub struct Precompile {
     check: bool,
     #[arg(long)]
     system_deps: bool,
+    /// Use the built-in cache.
+    #[arg(long)]
+    cache: bool,
     /// The output, and then the pass's front end.
     #[arg(last = true, required = true)]
     words: Vec<String>,
@@ -63,6 +70,21 @@ fn assessment_file(pch: &str) -> String {
     format!("{pch}.json")
 }
 
+fn depfile(pch: &str) -> String {
+    format!("{pch}.d")
+}
+
+fn emit(front_end: &FrontEnd, preamble: &str, pch: &str, depfile: &str, system_deps: bool) -> Command {
+    let mut options = words!["-fno-pch-timestamp", "-MT", "pch", "-dependency-file", depfile];
+    if system_deps {
+        options.push("-sys-header-deps".to_owned());
+    }
+
+    let mut command = front_end.command("-emit-pch", &options, preamble, pch);
+    command.env("PWD", HERE);
+    command
+}
+
 impl Precompile {
     pub fn run(self) -> Result<()> {
         let (output, mut front_end) = FrontEnd::parse(&self.words)?;
@@ -71,14 +93,32 @@ impl Precompile {
             front_end.add(&words!["-iquote", folder]);
         }
 
-        let (fresh, depfile) = (format!("{output}.new"), format!("{output}.d"));
-        let (warnings, assessment) = self.precompile(&front_end, &output, &fresh, &depfile)?;
-        if matches!(assessment, Assessment::Usable { .. }) {
-            fs::rename(&fresh, &output).cannot("write", Path::new(&output))?;
+        let Some(cache) = Cache::open(self.cache)? else {
+            return self.write(&front_end, &output, self.system_deps).map(drop);
+        };
+        let emit = emit(&front_end, &self.preamble, &output, &depfile(&output), self.system_deps);
+        let job = [emit.get_program()].into_iter().chain(emit.get_args()).map(OsStr::to_string_lossy);
+
+        // The assessment names the file.
+        let more = [words![self.check, blake3::hash(output.as_bytes())], self.toolchain.clone()].concat();
+        cache.precompiled(&job.map(String::from).collect_vec(), [&output, &assessment_file(&output)], &more, |all| {
+            self.write(&front_end, &output, self.system_deps || all)
+        })
+    }
+
+    /// Writes the header and its assessment. If it is usable, returns the compiler's warnings.
+    fn write(&self, front_end: &FrontEnd, output: &str, system_deps: bool) -> Result<Option<Vec<u8>>> {
+        let (fresh, depfile) = (format!("{output}.new"), depfile(output));
+        let emit = emit(front_end, &self.preamble, &fresh, &depfile, system_deps);
+        let (warnings, assessment) = self.precompile(front_end, emit, output, &fresh)?;
+
+        let is_usable = matches!(assessment, Assessment::Usable { .. });
+        if is_usable {
+            fs::rename(&fresh, output).cannot("write", Path::new(output))?;
             terminal::write(String::from_utf8_lossy(&warnings));
         } else {
             fs::remove_file(&fresh).ok();
-            write_if_changed(Path::new(&output), "")?;
+            write_if_changed(Path::new(output), "")?;
         }
 
         // clang writes none when a header is missing. A file that does not exist has ninja try again.
@@ -86,24 +126,18 @@ impl Precompile {
             write_if_changed(Path::new(&depfile), "pch: a-missing-header\n")?;
         }
         let json = serde_json::json!(assessment).to_string();
-        write_if_changed(Path::new(&assessment_file(&output)), json).map(drop)
+        write_if_changed(Path::new(&assessment_file(output)), json)?;
+        Ok(is_usable.then_some(warnings))
     }
 
     /// Writes the header to `fresh`. Returns the compiler's warnings too.
     fn precompile(
         &self,
         front_end: &FrontEnd,
+        emit: Command,
         output: &str,
         fresh: &str,
-        depfile: &str,
     ) -> Result<(Vec<u8>, Assessment)> {
-        let mut options = words!["-fno-pch-timestamp", "-MT", "pch", "-dependency-file", depfile];
-        if self.system_deps {
-            options.push("-sys-header-deps".to_owned());
-        }
-        let mut emit = front_end.command("-emit-pch", &options, &self.preamble, fresh);
-        emit.env("PWD", HERE);
-
         // Every user waits for this edge, so the plain half of the check runs meanwhile.
         let (emitted, plain) = thread::scope(|scope| {
             let emitted = scope.spawn(|| front_end::run(emit));

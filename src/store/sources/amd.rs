@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::apt_index::{self, Index, Record};
 use super::{About, Mirror, Source};
 use crate::base::error::{Error, Result};
-use crate::base::{env, version};
+use crate::base::{config, version};
 use crate::catalog::row::{self, Packages, Payload};
 use crate::catalog::{payloads, releases};
 use crate::store::archive;
@@ -20,7 +20,7 @@ use crate::store::mirror::Address;
 use crate::store::search::{Offer, Search};
 
 static ABOUT: About =
-    About { name: row::AMD, title: "AMD's repository", variable: env::AMD_MIRROR, key: "amd-mirror" };
+    About { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
 
 const REPOSITORIES: &str = "https://repo.radeon.com/rocm/apt";
 
@@ -108,7 +108,7 @@ fn package_list(mirror: &Mirror, release: &str) -> Result<Option<Index>> {
         mirror.fetcher.progress.line(format!("Reading the index of AMD's ROCm {release}"));
         return Index::read(file).map(Some).map_err(|cause| {
             Error::new(format!("`{}` is damaged: {cause}", mirror.address.join(&path)))
-                .help(format!("try again, or name another mirror in `{}`", ABOUT.variable))
+                .help(format!("try again, or name another mirror in `{}`", ABOUT.mirror.variable))
         });
     }
     Ok(None)

@@ -8,7 +8,7 @@ use rattler_conda_types::MatchSpec;
 use super::conda_index::Index;
 use super::conda_records::{self, Records};
 use super::{About, Mirror, Source, match_spec};
-use crate::base::env;
+use crate::base::config;
 use crate::base::error::{Error, Result};
 use crate::catalog::row::{self, Packages};
 use crate::store::archive;
@@ -18,7 +18,7 @@ use crate::store::mirror::Address;
 use crate::store::search::{MOST_VERSIONS, Offer, Search};
 
 static ABOUT: About =
-    About { name: row::CONDA_FORGE, title: "conda-forge", variable: env::CONDA_MIRROR, key: "conda-mirror" };
+    About { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
 
 #[derive(Default)]
 pub struct CondaForge(Option<Index>);

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::apt_index::{self, Index, Record};
 use super::{About, Mirror, Source, apt_settings, signature};
-use crate::base::env;
+use crate::base::config;
 use crate::base::error::{Error, Result};
 use crate::catalog::payloads;
 use crate::catalog::row::{self, Packages};
@@ -24,8 +24,7 @@ use crate::store::search::{Offer, Search};
 static ABOUT: About = About {
     name: row::DEBIAN,
     title: "Debian's archive",
-    variable: env::DEBIAN_MIRROR,
-    key: "debian-mirror",
+    mirror: config::DEBIAN_MIRROR,
 };
 
 /// Roles, which stay while codenames pass through them.
@@ -196,14 +195,14 @@ fn package_list(mirror: &Mirror, suite: &str, release: &Paragraph) -> Result<Ind
         }
     }
     let address = mirror.address.join(&format!("dists/{suite}/{list}"));
-    Err(Failure::Missing.explain(&address, &mirror.fetcher.store.downloads(), Some(ABOUT.variable)))
+    Err(Failure::Missing.explain(&address, &mirror.fetcher.store.downloads(), Some(ABOUT.mirror.variable)))
 }
 
 fn untrusted(mirror: &Mirror, suite: &str, cause: &str) -> Error {
     let address = mirror.address.join(&format!("dists/{suite}/InRelease"));
     Error::new(format!("cannot trust `{address}`: {cause}")).help(format!(
         "name another mirror in `{}`, or a newer keyring in `{}`",
-        ABOUT.variable,
+        ABOUT.mirror.variable,
         env::DEBIAN_KEYRING
     ))
 }

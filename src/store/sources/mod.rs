@@ -22,7 +22,7 @@ use super::install::Fetcher;
 use super::lockfile::Package;
 use super::mirror::Address;
 use super::search::{Offer, Search};
-use crate::base::env::Variable;
+use crate::base::config::Setting;
 use crate::base::error::Result;
 use crate::catalog::row::Packages;
 
@@ -47,9 +47,8 @@ pub struct About {
     pub name: &'static str,
     /// As a sentence has it.
     pub title: &'static str,
-    /// What names its mirror: a variable, and a key of `config.toml`.
-    pub variable: Variable,
-    pub key: &'static str,
+    /// What names its mirror.
+    pub mirror: Setting,
 }
 
 /// A source's address on this machine, and the means to read from it.
@@ -81,7 +80,7 @@ impl Mirror<'_> {
         match self.fetcher.downloader.fetch(&address, expected, file.as_file_mut(), bar) {
             Ok(()) => Ok(Some(file)),
             Err(Failure::Missing) => Ok(None),
-            Err(failure) => Err(failure.explain(&address, &store.downloads(), Some(self.about.variable))),
+            Err(failure) => Err(failure.explain(&address, &store.downloads(), Some(self.about.mirror.variable))),
         }
     }
 }

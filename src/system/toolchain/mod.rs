@@ -127,6 +127,7 @@ pub fn resolve(
         host,
         hip,
         launcher,
+        uses_cache: build.uses_cache,
         builtins,
         warnings,
         compress_warning,

@@ -19,8 +19,8 @@ fn outputs(project: &Project, build: &str) -> BTreeMap<String, blake3::Hash> {
     files.map(|file| (name(&file), blake3::hash(&fs::read(file.path()).unwrap()))).collect()
 }
 
-/// After each change, `ninja` alone must notice it and give what a new checkout gives.
-/// Returns the edges that ran, over all the changes.
+/// After each change, `ninja` alone must notice it and give what a new checkout gives without a cache. So must a
+/// checkout that shares the first one's cache. Returns the edges that ran, over all the changes.
 fn check(steps: impl IntoIterator<Item = (Change, usize)>) -> Vec<String> {
     let project = Project::empty();
     let mut model = Model::new(&project);
@@ -33,8 +33,10 @@ fn check(steps: impl IntoIterator<Item = (Change, usize)>) -> Vec<String> {
         edges.extend(project.ninja("").ok().edges());
         project.ninja("").ok().says("no work to do");
 
-        let clean = project.checkout();
+        let clean = project.checkout().env("HIPGEN_NO_CACHE", "1");
+        let cached = project.checkout().env("HIPGEN_CACHE_DIR", project.path("../compiles"));
         clean.build(&model.arguments);
+        cached.build(&model.arguments);
         assert_eq!(project.read("build.ninja"), clean.read("build.ninja"));
         let builds = fs::read_dir(clean.path("build")).unwrap();
         let builds = builds.map(|entry| entry.unwrap().file_name().into_string().unwrap());
@@ -42,8 +44,10 @@ fn check(steps: impl IntoIterator<Item = (Change, usize)>) -> Vec<String> {
             let expected = outputs(&clean, &build);
             assert!(expected.contains_key(&format!("build/{build}/bin/app")));
             assert_eq!(outputs(&project, &build), expected);
+            assert_eq!(outputs(&cached, &build), expected);
         }
     }
+    assert!(project.cache_counts().hits > 0);
     edges
 }
 
