@@ -15,6 +15,9 @@ pub const HIPCUB: &str = "hipcub";
 pub const CUDA_DRIVER: &str = "cuda-driver";
 pub const CURAND: &str = "libcurand-runtime";
 
+/// The dependencies whose headers are precompiled as the toolchain's are.
+pub const TEMPLATES: [&str; 3] = [HIPCUB, "rocprim", "rocthrust"];
+
 const fn library(name: &'static str, packages: &'static [Packages]) -> Payload {
     rocm(name, packages).only_for(Amd).in_deps_as(name)
 }

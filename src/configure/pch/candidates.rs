@@ -5,12 +5,15 @@ use std::collections::BinaryHeap;
 
 use indexmap::IndexMap;
 
+use super::weights::TEMPLATE_LIBRARY;
 use crate::base::lexer::HeaderName;
 use crate::base::paths::NinjaPath;
 
-pub const FEWEST_USERS: usize = 3;
+/// A heavy header of the toolchain's pays from its second user on, and any other from its third.
+pub const FEWEST_USERS: usize = 2;
 
 /// What a precompiled header costs, in tenths of parsing it once.
+const HEAVY_COST: usize = 13;
 const TOOLCHAIN_COST: usize = 17;
 const CHECKED_COST: usize = 30;
 
@@ -50,10 +53,14 @@ pub fn choose(candidates: &Candidates, sources: usize) -> Vec<Option<(usize, usi
     while let Some((promised, Reverse(index))) = queue.pop() {
         let (prefix, Candidate { users, weight, .. }) = candidates.get_index(index).expect("it is queued");
         let gainers: Vec<_> = users.iter().filter(|(source, _)| saved[*source] < *weight).collect();
-        let cost = weight * if prefix.is_toolchain_only { TOOLCHAIN_COST } else { CHECKED_COST } / 10;
+        let (tenths, fewest) = match prefix.is_toolchain_only {
+            true if *weight > TEMPLATE_LIBRARY => (HEAVY_COST, FEWEST_USERS),
+            true => (TOOLCHAIN_COST, FEWEST_USERS + 1),
+            false => (CHECKED_COST, FEWEST_USERS + 1),
+        };
         let savings: usize = gainers.iter().map(|(source, _)| weight - saved[*source]).sum();
-        let gain = savings.saturating_sub(cost);
-        if gain == 0 || gainers.len() < FEWEST_USERS {
+        let gain = savings.saturating_sub(weight * tenths / 10);
+        if gain == 0 || gainers.len() < fewest {
             continue;
         }
         if gain < promised {
@@ -87,6 +94,8 @@ mod tests {
     #[test]
     fn a_longer_prefix_is_taken_only_where_it_pays() {
         assert_eq!(chosen(&[(100, 2, true)]), [None; 2]);
+        assert_eq!(chosen(&[(100, 2, true), (550, 2, true)]), [Some(1); 2]);
+        assert_eq!(chosen(&[(150, 8, true), (550, 2, true)])[1..3], [Some(1), Some(0)]);
         assert_eq!(chosen(&[(100, 3, true), (150, 3, true), (151, 3, false)]), [Some(1); 3]);
         assert_eq!(chosen(&[(100, 5, true), (400, 5, false)]), [Some(1); 5]);
         assert_eq!(

@@ -13,6 +13,10 @@ const MEDIUM: &str = "algorithm any charconv chrono complex deque forward_list f
 const HEAVY: &str = "condition_variable filesystem format future random ranges regex valarray hip/hip_runtime.h \
     hip/hip_runtime_api.h";
 
+/// The built-in libraries of templates. A pass spends more on any of their headers than on all else.
+const TEMPLATES: [&str; 4] = ["hipcub/", "rocprim/", "thrust/", "cub/"];
+pub const TEMPLATE_LIBRARY: usize = 400;
+
 /// clang's own wrapper, which every pass reads first.
 pub const WRAPPER: usize = 100;
 /// A dependency's header, with all that it includes.
@@ -20,6 +24,9 @@ pub const LIBRARY: usize = 50;
 
 /// `None` for a name that is not known as the toolchain's.
 pub fn of_toolchain(name: &str) -> Option<usize> {
+    if TEMPLATES.iter().any(|folder| name.starts_with(folder)) {
+        return Some(TEMPLATE_LIBRARY);
+    }
     let mut classes = [(LIGHT, 1), (MEDIUM, 15), (HEAVY, 50)].into_iter();
     classes.find(|(names, _)| names.split(' ').any(|known| known == name)).map(|(_, weight)| weight)
 }

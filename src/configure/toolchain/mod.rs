@@ -6,6 +6,7 @@ mod usage;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use devices::{Amd, Custom, Nvcc, Nvidia};
@@ -13,6 +14,7 @@ pub use usage::Usage;
 
 use crate::base::error::{Error, Result};
 use crate::catalog::hosts::Host;
+use crate::catalog::libraries;
 
 /// The variables by which a compiler, a bundler or a linker would let the machine change a build.
 #[rustfmt::skip]
@@ -54,10 +56,12 @@ impl Toolchain {
         self.builtins[name].as_ref().map_err(Error::clone)
     }
 
-    /// The compiler's own, HIP's and CUDA's.
+    /// The compiler's own, HIP's and CUDA's, and those of the built-in libraries of templates.
     pub fn header_folders(&self) -> Vec<String> {
-        let hip = self.hip.iter().flat_map(|hip| &hip.usage.system_include);
-        self.host.search_path.iter().cloned().chain(hip.map(String::from)).collect()
+        let templates = libraries::TEMPLATES.iter().filter_map(|name| self.builtins.get(name)?.as_ref().ok());
+        let usages = self.hip.iter().map(|hip| &hip.usage).chain(templates);
+        let folders = usages.flat_map(|usage| &usage.system_include).map(String::from);
+        self.host.search_path.iter().cloned().chain(folders).unique().collect()
     }
 
     pub fn payload_dir(&self, name: &str) -> Option<&str> {

@@ -74,17 +74,6 @@ fn depfile(pch: &str) -> String {
     format!("{pch}.d")
 }
 
-fn emit(front_end: &FrontEnd, preamble: &str, pch: &str, depfile: &str, system_deps: bool) -> Command {
-    let mut options = words!["-fno-pch-timestamp", "-MT", "pch", "-dependency-file", depfile];
-    if system_deps {
-        options.push("-sys-header-deps".to_owned());
-    }
-
-    let mut command = front_end.command("-emit-pch", &options, preamble, pch);
-    command.env("PWD", HERE);
-    command
-}
-
 impl Precompile {
     pub fn run(self) -> Result<()> {
         let (output, mut front_end) = FrontEnd::parse(&self.words)?;
@@ -96,7 +85,7 @@ impl Precompile {
         let Some(cache) = Cache::open(self.cache)? else {
             return self.write(&front_end, &output, self.system_deps).map(drop);
         };
-        let emit = emit(&front_end, &self.preamble, &output, &depfile(&output), self.system_deps);
+        let emit = self.emit(&front_end, &output, &depfile(&output), self.system_deps);
         let job = [emit.get_program()].into_iter().chain(emit.get_args()).map(OsStr::to_string_lossy);
 
         // The assessment names the file.
@@ -106,10 +95,25 @@ impl Precompile {
         })
     }
 
+    fn emit(&self, front_end: &FrontEnd, pch: &str, depfile: &str, system_deps: bool) -> Command {
+        let mut options = words!["-fno-pch-timestamp", "-MT", "pch", "-dependency-file", depfile];
+        if system_deps {
+            options.push("-sys-header-deps".to_owned());
+        }
+        // A project's template might then miss an overload that its source declares later, and no check would see it.
+        if !self.check {
+            options.push("-fpch-instantiate-templates".to_owned());
+        }
+
+        let mut command = front_end.command("-emit-pch", &options, &self.preamble, pch);
+        command.env("PWD", HERE);
+        command
+    }
+
     /// Writes the header and its assessment. If it is usable, returns the compiler's warnings.
     fn write(&self, front_end: &FrontEnd, output: &str, system_deps: bool) -> Result<Option<Vec<u8>>> {
         let (fresh, depfile) = (format!("{output}.new"), depfile(output));
-        let emit = emit(front_end, &self.preamble, &fresh, &depfile, system_deps);
+        let emit = self.emit(front_end, &fresh, &depfile, system_deps);
         let (warnings, assessment) = self.precompile(front_end, emit, output, &fresh)?;
 
         let is_usable = matches!(assessment, Assessment::Usable { .. });

@@ -1,6 +1,7 @@
 //! The built-in cache.
 
 mod cut_off;
+mod precompiled;
 mod proofs;
 mod upkeep;
 
