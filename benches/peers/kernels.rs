@@ -28,7 +28,7 @@ pub fn compare(bench: &Bench, platform: Platform) {
     write(tree.join("hip.toml"), manifest(libraries, &archs));
     run(bench.command("hipgen", &tree).args(["-B", "../warm"]));
     let toolchain = match platform {
-        Platform::Amd => same_clang(bench),
+        Platform::Amd => same_clang(bench, "warm"),
         Platform::Nvidia => nvcc(bench, &tree),
     };
 
@@ -86,8 +86,13 @@ fn write_tree(tree: &Path, libraries: usize, files: usize) {
         calls.extend((0..files).map(|file| format!("{part}_{file}, ")));
     }
     write(tree.join("CMakeLists.txt"), cmake);
-    let main = format!(
-        r#"{includes}extern "C" int puts(const char*);
+    write(tree.join("main.cpp"), checker(&includes, &calls));
+}
+
+/// A program that calls each of some functions, which count their wrong values.
+pub fn checker(declarations: &str, calls: &str) -> String {
+    format!(
+        r#"{declarations}extern "C" int puts(const char*);
 int main() {{
   int (*checks[])(int) = {{{calls}}};
   for (auto check : checks)
@@ -95,8 +100,7 @@ int main() {{
   puts("right");
 }}
 "#
-    );
-    write(tree.join("main.cpp"), main);
+    )
 }
 
 fn manifest(libraries: usize, archs: &[&str]) -> String {
@@ -128,9 +132,9 @@ pub fn shared_flags(build: &Path, extension: &str) -> (String, String) {
     (compiler, words.take_while(|word| *word != "-c").filter(|word| !is_own(word)).join(" "))
 }
 
-/// CMake's settings for hipgen's own clang, flags and linker.
-fn same_clang(bench: &Bench) -> Vec<String> {
-    let warm = bench.scratch.join("warm");
+/// CMake's settings for hipgen's own clang, flags and linker, from one of its build folders.
+pub fn same_clang(bench: &Bench, folder: &str) -> Vec<String> {
+    let warm = bench.scratch.join(folder);
     let facts = read_json(warm.join("amd-release/facts.json"));
     let (compiler, flags) = shared_flags(&warm, ".hip");
     let runtime = format!("{}/lib", payload(&facts, "hip-runtime-amd"));

@@ -1,6 +1,7 @@
 //! Measures hipgen beside CMake and GN, in one run. `docs/performance.md` gives the method.
 
 mod generation;
+mod heavy;
 mod kernels;
 mod limits;
 mod measure;
@@ -14,7 +15,7 @@ use clap::{Parser, ValueEnum};
 
 use kernels::Platform;
 
-const PEERS: [&str; 3] = ["cmake=4", "gn", "ninja=1.13"];
+const PEERS: [&str; 4] = ["ccache", "cmake=4", "gn", "ninja=1.13"];
 
 #[derive(Parser)]
 struct Args {
@@ -27,7 +28,7 @@ struct Args {
     /// Make the trees in this new folder, and leave them there
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
-    /// Build a HIP tree of three files, to see quickly that the peers work
+    /// Build HIP trees of a few files, to see quickly that the peers work
     #[arg(long)]
     trial: bool,
     /// Cargo passes this.
@@ -41,6 +42,8 @@ enum Rows {
     Amd,
     /// The same, against CMake with nvcc
     Nvidia,
+    /// Template instances and hipCUB: a clean build and four edits, against CMake with the same clang
+    Heavy,
     /// 10,000 and 100,000 sources, against GN
     Generation,
     /// ninja with nothing to do, against CMake's file
@@ -65,6 +68,8 @@ impl Bench {
         let path = if program == "hipgen" { self.hipgen.clone() } else { self.peers.join(program) };
         let mut command = Command::new(path);
         command.current_dir(folder).env_remove("HIP_PLATFORM");
+        // The cache starts empty.
+        command.env("HIPGEN_CACHE_DIR", self.scratch.join("compiles")).env_remove("HIPGEN_NO_CACHE");
         command
     }
 
@@ -115,6 +120,7 @@ fn main() {
         match rows {
             Rows::Amd => kernels::compare(&bench, Platform::Amd),
             Rows::Nvidia => kernels::compare(&bench, Platform::Nvidia),
+            Rows::Heavy => heavy::compare(&bench),
             Rows::Generation => generation::against_gn(&bench),
             Rows::NoWork => generation::no_work(&bench),
             Rows::Targets => limits::many_targets(&bench),

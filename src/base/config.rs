@@ -16,8 +16,11 @@ pub const AMD_MIRROR: Setting = Setting::text("amd-mirror", env::AMD_MIRROR);
 pub const DEBIAN_KEYRING: Setting = Setting::text("debian-keyring", env::DEBIAN_KEYRING);
 pub const TIMEOUT: Setting = Setting { key: "timeout", variable: env::TIMEOUT, fits: Value::is_integer };
 pub const CACHE_DIR: Setting = Setting::text("cache-dir", env::CACHE_DIR);
-pub const CACHE_SIZE: Setting =
-    Setting { key: "cache-size", variable: env::CACHE_SIZE, fits: |value| value.is_str() || value.is_integer() };
+pub const CACHE_SIZE: Setting = Setting {
+    key: "cache-size",
+    variable: env::CACHE_SIZE,
+    fits: |value| value.is_str() || value.is_integer(),
+};
 
 const ALL: &[Setting] =
     &[CONDA_MIRROR, DEBIAN_MIRROR, AMD_MIRROR, DEBIAN_KEYRING, TIMEOUT, CACHE_DIR, CACHE_SIZE];
@@ -96,8 +99,8 @@ fn read_file(path: &Path) -> Result<BTreeMap<String, Value>> {
     };
     let malformed = "is not `key = value` with a value of the key's type";
 
-    let table: BTreeMap<Spanned<String>, Value> =
-        toml::from_str(&text).map_err(|cause| refuse(cause.span().map_or(0, |span| span.start), malformed))?;
+    let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text)
+        .map_err(|cause| refuse(cause.span().map_or(0, |span| span.start), malformed))?;
     for (key, value) in &table {
         match ALL.iter().find(|setting| setting.key == key.get_ref()) {
             Some(setting) if (setting.fits)(value) => {}

@@ -80,7 +80,8 @@ pub fn variable(generation: &Generation) -> Result<Option<(String, OsString)>> {
 
 fn table(settings: &Settings, counts: &Counts) -> String {
     let Counts { hits, misses, cut_offs, remote, bytes } = counts;
-    let (folder, size, limit) = (settings.folder.display(), DecimalBytes(*bytes), DecimalBytes(settings.limit));
+    let (folder, size, limit) =
+        (settings.folder.display(), DecimalBytes(*bytes), DecimalBytes(settings.limit));
     format!(
         "folder  {folder}\nsize    {size} of {limit}\nhits    {hits}\n\
          misses  {misses}, of which {cut_offs} stopped early and {remote} ran remotely\n"

@@ -92,7 +92,8 @@ pub fn compile(unit: &mut Unit) -> Result<Stages> {
 
         // Only the whole job knows where a message of the back end belongs, and whether a pragma silences it.
         let has_no_pragma = found.is_some_and(|(_, is_steered)| !is_steered);
-        let has_resumed = can_resume && has_no_pragma && unit.runner.is_silent(&back_end(front_end, &bitcode))?;
+        let has_resumed =
+            can_resume && has_no_pragma && unit.runner.is_silent(&back_end(front_end, &bitcode))?;
         let front_messages = front.messages.clone();
         stages.messages = if has_resumed { front.report()? } else { unit.runner.run(&whole)? };
 

@@ -88,7 +88,8 @@ impl Files {
         let mut checked = HashSet::new();
         paths.into_iter().all(|path| {
             let mut way = Path::new(path).ancestors().take_while(|step| checked.insert(*step));
-            fs::metadata(path).is_ok_and(|about| self.is_older(&about)) && !way.any(|step| self.has_moved(step))
+            fs::metadata(path).is_ok_and(|about| self.is_older(&about))
+                && !way.any(|step| self.has_moved(step))
         })
     }
 
@@ -119,7 +120,10 @@ impl Files {
 
 fn content(file: &mut File, kind: Kind) -> Option<Content> {
     if kind == Kind::Binary {
-        return Some(Content { digest: Hasher::new().update_reader(file).ok()?.finalize().to_string(), hints: None });
+        return Some(Content {
+            digest: Hasher::new().update_reader(file).ok()?.finalize().to_string(),
+            hints: None,
+        });
     }
 
     let mut text = Vec::new();

@@ -137,7 +137,8 @@ impl FrontEnd {
         let output = options.drain(at..at + 2).next_back()?;
         let source = options.pop().filter(|source| !source.starts_with('-'))?;
 
-        let front_end = Self { program: program.clone(), options, source, output, drivers_warnings: String::new() };
+        let front_end =
+            Self { program: program.clone(), options, source, output, drivers_warnings: String::new() };
         front_end.value("-dependency-file")?;
         let is_beyond = front_end.flags().any(Flag::is_beyond_the_cache);
         (!is_beyond).then_some(front_end)
@@ -148,7 +149,8 @@ impl FrontEnd {
         std::iter::from_fn(move || {
             let name = rest.first()?.as_str();
             let is_alone = name.ends_with('=') || ["-MP", "-sys-header-deps"].contains(&name);
-            let is_pair = [OWN_FOLDERS, SYSTEM_FOLDERS, PREPROCESSOR, PAIRS].iter().any(|it| it.contains(&name));
+            let is_pair =
+                [OWN_FOLDERS, SYSTEM_FOLDERS, PREPROCESSOR, PAIRS].iter().any(|it| it.contains(&name));
             let length = if is_pair && !is_alone { 2 } else { 1 };
             rest.split_off(..length.min(rest.len())).map(Flag)
         })

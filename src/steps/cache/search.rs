@@ -110,7 +110,8 @@ mod tests {
         let read = ["src/main.c", "late/sub/a.h", "late/../up/b.h"].map(path);
         ["src/main.c", "late/sub/a.h", "up/b.h"].into_iter().for_each(write);
         let search_path = ["deep/early/", "late"].map(path);
-        let look = || candidates(&search_path, &read.each_ref().map(String::as_str), &words!["maybe.h"]).unwrap();
+        let look =
+            || candidates(&search_path, &read.each_ref().map(String::as_str), &words!["maybe.h"]).unwrap();
 
         for (file, counts) in [
             ("deep/early/other.h", false),

@@ -224,7 +224,8 @@ impl<'a> Unit<'a> {
         // A depfile names each header that `__has_include` finds.
         let mut scanned = Vec::new();
         if reading.hints.has_computed_probe {
-            let scan = self.runner.attempt(&self.front_end.scan()).ok().filter(|ran| ran.failure.is_none())?;
+            let scan =
+                self.runner.attempt(&self.front_end.scan()).ok().filter(|ran| ran.failure.is_none())?;
             scanned.extend(prerequisites(&String::from_utf8(scan.messages).ok()?));
         }
 
@@ -234,7 +235,8 @@ impl<'a> Unit<'a> {
 
     fn outcome(&self, messages: &[u8]) -> Option<Outcome> {
         let place = self.place()?;
-        let names_the_place = |bytes: &[u8]| place.iter().any(|it| memmem::find(bytes, it.as_bytes()).is_some());
+        let names_the_place =
+            |bytes: &[u8]| place.iter().any(|it| memmem::find(bytes, it.as_bytes()).is_some());
 
         let mut is_bound = names_the_place(messages);
         let mut outputs = Vec::new();

@@ -90,9 +90,12 @@ impl Precompile {
 
         // The assessment names the file.
         let more = [words![self.check, blake3::hash(output.as_bytes())], self.toolchain.clone()].concat();
-        cache.precompiled(&job.map(String::from).collect_vec(), [&output, &assessment_file(&output)], &more, |all| {
-            self.write(&front_end, &output, self.system_deps || all)
-        })
+        cache.precompiled(
+            &job.map(String::from).collect_vec(),
+            [&output, &assessment_file(&output)],
+            &more,
+            |all| self.write(&front_end, &output, self.system_deps || all),
+        )
     }
 
     fn emit(&self, front_end: &FrontEnd, pch: &str, depfile: &str, system_deps: bool) -> Command {

@@ -19,8 +19,7 @@ use crate::store::lockfile::Package;
 use crate::store::mirror::Address;
 use crate::store::search::{Offer, Search};
 
-static ABOUT: About =
-    About { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
+static ABOUT: About = About { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
 
 const REPOSITORIES: &str = "https://repo.radeon.com/rocm/apt";
 

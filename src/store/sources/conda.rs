@@ -17,8 +17,7 @@ use crate::store::lockfile::Package;
 use crate::store::mirror::Address;
 use crate::store::search::{MOST_VERSIONS, Offer, Search};
 
-static ABOUT: About =
-    About { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
+static ABOUT: About = About { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
 
 #[derive(Default)]
 pub struct CondaForge(Option<Index>);

@@ -21,11 +21,7 @@ use crate::store::lockfile::Package;
 use crate::store::mirror::Address;
 use crate::store::search::{Offer, Search};
 
-static ABOUT: About = About {
-    name: row::DEBIAN,
-    title: "Debian's archive",
-    mirror: config::DEBIAN_MIRROR,
-};
+static ABOUT: About = About { name: row::DEBIAN, title: "Debian's archive", mirror: config::DEBIAN_MIRROR };
 
 /// Roles, which stay while codenames pass through them.
 const ROLES: [&str; 4] = ["testing", "stable", "unstable", "experimental"];
@@ -203,7 +199,7 @@ fn untrusted(mirror: &Mirror, suite: &str, cause: &str) -> Error {
     Error::new(format!("cannot trust `{address}`: {cause}")).help(format!(
         "name another mirror in `{}`, or a newer keyring in `{}`",
         ABOUT.mirror.variable,
-        env::DEBIAN_KEYRING
+        config::DEBIAN_KEYRING.variable
     ))
 }
 

@@ -80,7 +80,9 @@ impl Mirror<'_> {
         match self.fetcher.downloader.fetch(&address, expected, file.as_file_mut(), bar) {
             Ok(()) => Ok(Some(file)),
             Err(Failure::Missing) => Ok(None),
-            Err(failure) => Err(failure.explain(&address, &store.downloads(), Some(self.about.mirror.variable))),
+            Err(failure) => {
+                Err(failure.explain(&address, &store.downloads(), Some(self.about.mirror.variable)))
+            }
         }
     }
 }

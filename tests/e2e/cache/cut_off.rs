@@ -78,7 +78,8 @@ fn the_back_ends_warnings_and_remarks_keep_their_places() {
 
 #[test]
 fn flags_that_bitcode_does_not_carry_still_reach_the_code() {
-    let source = "double mix(double a, double b, double c) {\n#pragma clang fp contract(off)\nreturn a * b + c; }\n";
+    let source =
+        "double mix(double a, double b, double c) {\n#pragma clang fp contract(off)\nreturn a * b + c; }\n";
     let manifest = "[lib.k]\nsources = 'k.cpp'\nflags = ['-mfma', '-ffp-contract=fast']";
     assert_eq!(counts_like_plain(&Project::new(manifest, &[("k.cpp", source)])), [0, 1, 0]);
 }

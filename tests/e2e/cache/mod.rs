@@ -59,7 +59,8 @@ impl Project {
     fn built_files(&self) -> BTreeMap<String, blake3::Hash> {
         let all = WalkDir::new(self.path("build")).into_iter().filter_entry(|it| it.file_name() != ".hipgen");
         let files = all.flatten().filter(|entry| entry.file_type().is_file());
-        let name = |file: &walkdir::DirEntry| file.path().strip_prefix(&self.root).unwrap().display().to_string();
+        let name =
+            |file: &walkdir::DirEntry| file.path().strip_prefix(&self.root).unwrap().display().to_string();
         files.map(|file| (name(&file), blake3::hash(&fs::read(file.path()).unwrap()))).collect()
     }
 
@@ -100,8 +101,12 @@ fn a_second_checkout_compiles_nothing_and_gets_what_a_plain_build_gives() {
     ];
     let project = Project::new(manifest, &files);
     for name in ["a", "b", "c"] {
-        let kernel = format!("__global__ void {name}(float* x) {{ int idle; *x = sinf(*x) * scale + x[1]; }}");
-        project.write(&format!("src/{name}.hip"), format!("#include <hip/hip_runtime.h>\n#include \"a b.h\"\n{kernel}\n"));
+        let kernel =
+            format!("__global__ void {name}(float* x) {{ int idle; *x = sinf(*x) * scale + x[1]; }}");
+        project.write(
+            &format!("src/{name}.hip"),
+            format!("#include <hip/hip_runtime.h>\n#include \"a b.h\"\n{kernel}\n"),
+        );
     }
     let (_, first) = project.counted_build();
     let compiles = project.cache_counts().misses;
@@ -139,7 +144,9 @@ fn each_branch_and_each_build_folder_finds_its_own_objects() {
 
 #[test]
 fn it_is_turned_off_by_the_manifest_by_a_launcher_and_for_one_run() {
-    for keys in ["[toolchain]\ncache = false", "[toolchain]\ncpu.cache = false", "[toolchain]\nlauncher = 'env'"] {
+    for keys in
+        ["[toolchain]\ncache = false", "[toolchain]\ncpu.cache = false", "[toolchain]\nlauncher = 'env'"]
+    {
         let project = program(keys, "#define VALUE 0", &[]);
         project.hipgen("build").ok();
         assert!(!project.exists("../compiles"), "{keys}");

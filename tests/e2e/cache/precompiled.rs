@@ -31,7 +31,10 @@ fn hipcub_is_precompiled_for_two_sources() {
               __shared__ Reduce::TempStorage storage;
               *x = Reduce(storage).Sum(x[threadIdx.x]);
             }";
-        project.write(&format!("{element}.hip"), source.replace("T*", &format!("{element}*")).replace("<T", &format!("<{element}")));
+        project.write(
+            &format!("{element}.hip"),
+            source.replace("T*", &format!("{element}*")).replace("<T", &format!("<{element}")),
+        );
     }
     assert_eq!(loaded_without_effect(&project, &["amd"]), 2);
 }

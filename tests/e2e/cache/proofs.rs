@@ -32,7 +32,9 @@ fn a_new_header_hides_an_older_one() {
 fn a_new_header_hides_one_that_the_systems_headers_include() {
     let head = "#include <stdio.h>\n#ifndef VALUE\n#define VALUE 1\n#endif";
     let project = program("include = 'near'", head, &[("near/other.h", "")]);
-    assert_notices(&project, || project.write("near/features.h", "#include_next <features.h>\n#define VALUE 2"));
+    assert_notices(&project, || {
+        project.write("near/features.h", "#include_next <features.h>\n#define VALUE 2")
+    });
 }
 
 #[test]
@@ -44,7 +46,8 @@ fn has_include_finds_a_new_header() {
         "#if GIVEN",
     ] {
         let head = format!("{condition}\n#define VALUE 2\n#else\n#define VALUE 1\n#endif");
-        let given = if condition.contains("GIVEN") { "defines = ['GIVEN=__has_include(<maybe/new.h>)']" } else { "" };
+        let given =
+            if condition.contains("GIVEN") { "defines = ['GIVEN=__has_include(<maybe/new.h>)']" } else { "" };
         let project = program(&format!("include = 'near'\n{given}"), &head, &[("near/other.h", "")]);
         assert_notices(&project, || project.write("near/maybe/new.h", ""));
     }
@@ -104,7 +107,8 @@ fn the_time_is_never_replayed() {
 
 #[test]
 fn a_file_that_assembly_includes_is_read_each_time() {
-    let head = "__asm__(\".data\\ndata: .incbin \\\"data.bin\\\"\\n.text\");\nextern char data;\n#define VALUE data";
+    let head =
+        "__asm__(\".data\\ndata: .incbin \\\"data.bin\\\"\\n.text\");\nextern char data;\n#define VALUE data";
     let project = program("", head, &[]);
     for value in [1, 2] {
         project.write("data.bin", [value]);
@@ -140,7 +144,8 @@ fn a_message_with_the_checkouts_path_is_not_replayed_in_another() {
 #[test]
 fn a_header_that_changes_during_the_compile_is_not_kept() {
     // The compiler reads `value.h`, and then waits at the pipe while that header changes.
-    let project = program("", "#include \"value.h\"\n#include \"gate.h\"", &[("src/value.h", "#define VALUE 1")]);
+    let project =
+        program("", "#include \"value.h\"\n#include \"gate.h\"", &[("src/value.h", "#define VALUE 1")]);
     project.run("mkfifo", "src/gate.h").ok();
     project.hipgen("").ok();
 

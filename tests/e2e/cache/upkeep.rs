@@ -103,7 +103,10 @@ fn the_settings_come_from_variables_or_the_config_file() {
     assert_eq!(project.cache_counts().misses, 1);
 
     let project = project.env("HIPGEN_CACHE_SIZE", "plenty");
-    project.hipgen("build").exits(1).says("`HIPGEN_CACHE_SIZE`, or `cache-size` in config.toml, is not a size");
+    project
+        .hipgen("build")
+        .exits(1)
+        .says("`HIPGEN_CACHE_SIZE`, or `cache-size` in config.toml, is not a size");
 }
 
 #[test]
