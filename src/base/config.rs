@@ -21,9 +21,37 @@ pub const CACHE_SIZE: Setting = Setting {
     variable: env::CACHE_SIZE,
     fits: |value| value.is_str() || value.is_integer(),
 };
+pub const REMOTE: Setting = Setting::text("remote", env::REMOTE);
+pub const REMOTE_JOBS: Setting =
+    Setting { key: "remote-jobs", variable: env::REMOTE_JOBS, fits: Value::is_integer };
+pub const REMOTE_INSTANCE: Setting = Setting::text("remote-instance", env::REMOTE_INSTANCE);
+pub const REMOTE_PROPERTIES: Setting =
+    Setting { key: "remote-properties", variable: env::REMOTE_PROPERTIES, fits: holds_pairs };
+pub const REMOTE_HEADERS: Setting =
+    Setting { key: "remote-headers", variable: env::REMOTE_HEADERS, fits: holds_pairs };
+pub const REMOTE_IDENTITY: Setting = Setting::text("remote-identity", env::REMOTE_IDENTITY);
+pub const REMOTE_TIMEOUT: Setting =
+    Setting { key: "remote-timeout", variable: env::REMOTE_TIMEOUT, fits: Value::is_integer };
+pub const REMOTE_FALLBACK: Setting =
+    Setting { key: "remote-fallback", variable: env::REMOTE_FALLBACK, fits: Value::is_bool };
 
-const ALL: &[Setting] =
-    &[CONDA_MIRROR, DEBIAN_MIRROR, AMD_MIRROR, DEBIAN_KEYRING, TIMEOUT, CACHE_DIR, CACHE_SIZE];
+const ALL: &[Setting] = &[
+    CONDA_MIRROR,
+    DEBIAN_MIRROR,
+    AMD_MIRROR,
+    DEBIAN_KEYRING,
+    TIMEOUT,
+    CACHE_DIR,
+    CACHE_SIZE,
+    REMOTE,
+    REMOTE_JOBS,
+    REMOTE_INSTANCE,
+    REMOTE_PROPERTIES,
+    REMOTE_HEADERS,
+    REMOTE_IDENTITY,
+    REMOTE_TIMEOUT,
+    REMOTE_FALLBACK,
+];
 
 /// It displays as both of its names.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +66,10 @@ impl Setting {
     const fn text(key: &'static str, variable: Variable) -> Self {
         Self { key, variable, fits: Value::is_str }
     }
+}
+
+fn holds_pairs(value: &Value) -> bool {
+    value.is_table() || value.is_array() || value.is_str()
 }
 
 impl Display for Setting {

@@ -20,9 +20,18 @@ pub const TIMEOUT: Variable = Variable("HIPGEN_TIMEOUT");
 pub const MACHINE_ROOT: Variable = Variable("HIPGEN_MACHINE_ROOT");
 pub const CACHE_DIR: Variable = Variable("HIPGEN_CACHE_DIR");
 pub const CACHE_SIZE: Variable = Variable("HIPGEN_CACHE_SIZE");
+pub const REMOTE: Variable = Variable("HIPGEN_REMOTE");
+pub const REMOTE_JOBS: Variable = Variable("HIPGEN_REMOTE_JOBS");
+pub const REMOTE_INSTANCE: Variable = Variable("HIPGEN_REMOTE_INSTANCE");
+pub const REMOTE_PROPERTIES: Variable = Variable("HIPGEN_REMOTE_PROPERTIES");
+pub const REMOTE_HEADERS: Variable = Variable("HIPGEN_REMOTE_HEADERS");
+pub const REMOTE_IDENTITY: Variable = Variable("HIPGEN_REMOTE_IDENTITY");
+pub const REMOTE_TIMEOUT: Variable = Variable("HIPGEN_REMOTE_TIMEOUT");
+pub const REMOTE_FALLBACK: Variable = Variable("HIPGEN_REMOTE_FALLBACK");
 
 // Single commands and steps.
 pub const NO_CACHE: Variable = Variable("HIPGEN_NO_CACHE");
+pub const DEVICE_JOBS: Variable = Variable("HIPGEN_DEVICE_JOBS");
 pub const DESTDIR: Variable = Variable("DESTDIR");
 pub const PATH: Variable = Variable("PATH");
 pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");

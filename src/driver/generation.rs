@@ -18,6 +18,7 @@ use crate::configure::scope::{Known, Scope};
 use crate::plan;
 use crate::plan::graph::Graph;
 use crate::store::Provider;
+use crate::system::machine;
 use crate::system::world::RealWorld;
 
 /// The selected builds, with all that they use on disk.
@@ -34,6 +35,9 @@ pub struct Generation {
 
 /// Takes the build folder, resolves the builds, writes their files, and says what they are.
 pub fn generate(common: &Common, start: Start) -> Result<Generation> {
+    // Before any download.
+    super::remote::pools(common.remote.as_deref())?;
+
     let layout = start.layout(common)?;
     Record::check_owner(&layout.ninja_file())?;
     let folder_lock = BuildLock::take(&layout)?;
@@ -76,6 +80,12 @@ pub fn resolve(invocation: Invocation) -> Result<Generation> {
 }
 
 impl Generation {
+    /// How many device passes may run on this machine at once.
+    pub fn device_jobs(&self) -> usize {
+        let asked = self.builds.iter().filter_map(|resolved| resolved.build.device_jobs).min();
+        asked.unwrap_or_else(machine::device_jobs)
+    }
+
     pub fn graph(&self) -> Result<Graph> {
         let world = RealWorld::new(&self.invocation.environment);
         Ok(plan::plan(&self.builds, &self.invocation.layout, &world, &this_program()?))

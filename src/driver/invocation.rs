@@ -40,6 +40,9 @@ pub struct Common {
     /// Compile without the built-in cache, in this run
     #[arg(long, global = true)]
     pub no_cache: bool,
+    /// Compile on this Remote Execution API server, in this run: grpc://HOST:PORT, grpcs://HOST:PORT or none
+    #[arg(long, global = true, value_name = "URL")]
+    pub remote: Option<String>,
     #[command(flatten)]
     pub request: Request,
 }
@@ -69,6 +72,8 @@ pub struct Invocation {
     pub workspace: Workspace,
     pub request: Request,
     pub environment: Environment,
+    /// The value of `--remote`.
+    pub remote: Option<String>,
     pub quiet: bool,
     pub verbose: bool,
     pub no_cache: bool,
@@ -133,7 +138,8 @@ impl Invocation {
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
 
         let Common { quiet, verbose, no_cache, .. } = *common;
-        Ok(Self { layout, workspace, request, environment, quiet, verbose, no_cache })
+        let remote = common.remote.clone();
+        Ok(Self { layout, workspace, request, environment, remote, quiet, verbose, no_cache })
     }
 
     /// The selected builds. Prints the selection's warnings.

@@ -6,6 +6,7 @@ pub mod invocation;
 pub mod marker;
 mod prune;
 pub mod record;
+pub mod remote;
 mod report;
 mod timestamp;
 pub mod toolchains;

@@ -8,7 +8,7 @@ use std::thread;
 use super::generation::{Generation, this_program};
 use super::record::Record;
 use super::timestamp::Timestamp;
-use super::{marker, prune};
+use super::{marker, prune, remote};
 use crate::base::error::{IoContext, Result};
 use crate::base::files::{stream_if_changed, write_if_changed};
 use crate::base::paths::{self, RootPath};
@@ -16,7 +16,6 @@ use crate::emit::compdb;
 use crate::emit::ninja::NinjaFile;
 use crate::emit::regeneration::Regeneration;
 use crate::plan;
-use crate::system::machine;
 
 /// Returns the inputs of `build.ninja`.
 pub fn files(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<String>> {
@@ -60,16 +59,20 @@ fn ninja_file(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<
     let regeneration = Regeneration::new(&this_program()?, &watched, layout, &graph);
 
     let (request, environment) = (invocation.request.clone(), invocation.environment.used());
-    let device_jobs = builds.iter().filter_map(|resolved| resolved.build.device_jobs).min();
     let file = NinjaFile {
         header: Record::new(&layout.source, &layout.out, request, environment).header(),
         graph: &graph,
         state_dir: layout.state_dir().into(),
-        device_jobs: device_jobs.unwrap_or_else(machine::device_jobs),
+        device_jobs: generation.device_jobs(),
+        remote: remote::pools(None)?,
         regeneration: &regeneration,
     };
     if stream_if_changed(&layout.ninja_file(), |out| file.write(out))? {
         prune::dead_outputs(layout, builds, &graph);
+    }
+    if let Some(url) = &invocation.remote {
+        let file = NinjaFile { remote: remote::pools(Some(url))?, ..file };
+        stream_if_changed(&remote::ninja_file(layout), |out| file.write(out))?;
     }
     Ok(regeneration.inputs)
 }

@@ -16,7 +16,15 @@ pub struct NinjaFile<'a> {
     pub graph: &'a Graph,
     pub state_dir: String,
     pub device_jobs: usize,
+    pub remote: Option<RemotePools>,
     pub regeneration: &'a Regeneration,
+}
+
+/// With a remote server, ninja runs far more jobs than this machine could, so every rule has a pool.
+#[derive(Clone, Copy)]
+pub struct RemotePools {
+    pub remote_jobs: usize,
+    pub local_jobs: usize,
 }
 
 impl NinjaFile<'_> {
@@ -26,6 +34,9 @@ impl NinjaFile<'_> {
         writeln!(out, "builddir = {}", value(&self.state_dir))?;
         writeln!(out, "isolate = unset {};\n", UNSET.join(" "))?;
         writeln!(out, "pool device\n  depth = {}\n", self.device_jobs)?;
+        if let Some(RemotePools { remote_jobs, local_jobs }) = self.remote {
+            writeln!(out, "pool remote\n  depth = {remote_jobs}\n\npool local\n  depth = {local_jobs}\n")?;
+        }
 
         // If hipgen has been moved, the one on `PATH` takes over.
         let hipgen =
@@ -42,7 +53,9 @@ impl NinjaFile<'_> {
         for (index, words) in self.graph.common.iter().enumerate() {
             writeln!(out, "words{index} = {}\n", command(words))?;
         }
-        self.graph.rules.iter().enumerate().try_for_each(|(index, rule)| write_rule(out, index, rule))?;
+        for (index, rule) in self.graph.rules.iter().enumerate() {
+            write_rule(out, index, rule, self.remote.is_some())?;
+        }
         let names = (0..self.graph.rules.len()).map(|index| format!(": r{index}")).collect_vec();
         self.graph.edges.iter().try_for_each(|edge| write_edge(out, edge, &names[edge.rule.0]))?;
         for (name, files) in &self.graph.aliases {
@@ -83,7 +96,7 @@ fn required_version(graph: &Graph) -> &'static str {
     if inputs.chain(folders).any(is_cut) { "1.13" } else { "1.10" }
 }
 
-fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
+fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule, is_remote: bool) -> Result<()> {
     let arg = |arg: &Arg| match arg {
         Arg::Text(text) => value(&quote(text)),
         Arg::Inputs => "$in".to_owned(),
@@ -116,6 +129,8 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule) -> Result<()> {
         Headers::Printed => b"  deps = msvc\n",
     })?;
     out.write_all(match rule.pool {
+        _ if is_remote && rule.is_pass => b"  pool = remote\n",
+        Pool::Any if is_remote => b"  pool = local\n",
         Pool::Any => b"",
         Pool::Device => b"  pool = device\n",
         Pool::Console => b"  pool = console\n",

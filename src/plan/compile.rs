@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::graph::{Arg, Headers, Rule, texts};
-use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE};
+use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE, hide_store};
 use super::planner::{Planner, Units};
 use super::{backend, flags, precompile};
 use crate::catalog::languages::Family;
@@ -40,7 +40,9 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
             );
             continue;
         }
-        let command = host_command(&planner.toolchain.host, units.compile, &planner.project.mode, language);
+        let mut command =
+            host_command(&planner.toolchain.host, units.compile, &planner.project.mode, language);
+        command.extend(hide_store(planner.toolchain, &planner.project.mode));
         let pass = Pass::of_driver(&command);
         let start = precompile::uses(planner, &units, std::slice::from_ref(&pass), language).remove(0);
         let label = language.name();

@@ -59,6 +59,8 @@ pub struct Rule {
     pub keeps_environment: bool,
     pub headers: Headers,
     pub pool: Pool,
+    /// A remote server may run it.
+    pub is_pass: bool,
     /// The command may leave its output as it was.
     pub restat: bool,
     /// The tool adds to an old output, so that is removed first.

@@ -3,13 +3,26 @@
 use super::flags;
 use super::graph::{Arg, Headers, Pool, Rule, texts};
 use super::planner::Planner;
-use crate::configure::project::Compile;
+use crate::base::paths;
+use crate::configure::project::{Compile, DebugInfo, Mode};
+use crate::configure::toolchain::Toolchain;
 
 /// Keeps the checkout's path out of debug information.
 pub const RELOCATABLE: &str = "-ffile-compilation-dir=.";
 
 /// Makes `__FILE__` the same for a header that `-include` finds, as `./NAME`, and one that a source includes.
 pub const PLAIN_NAMES: &str = "-fmacro-prefix-map=./=";
+
+/// Keeps the store's path out of `__FILE__`, so that every machine makes the same object and can share a remote one.
+/// Debug information holds that path anyway.
+pub fn hide_store(toolchain: &Toolchain, mode: &Mode) -> Option<String> {
+    if !toolchain.host.is_clang || mode.debug != DebugInfo::None {
+        return None;
+    }
+    let payloads = paths::parent(&toolchain.facts.payloads.values().next()?.path);
+    // The option ends its first value there.
+    if payloads.contains('=') { None } else { Some(format!("-fmacro-prefix-map={payloads}/=")) }
+}
 
 pub const HOST: &str = "host";
 
@@ -84,5 +97,5 @@ impl Pass {
 pub fn in_step(planner: &Planner, rule: Rule, options: Vec<String>) -> Rule {
     let program = [words![planner.hipgen, "step", "pass"], options, words!["--"]].concat();
     let args = [vec![Arg::Output("")], texts(rule.program), rule.args].concat();
-    Rule { program, args, ..rule }
+    Rule { program, args, is_pass: true, ..rule }
 }

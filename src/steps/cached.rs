@@ -103,6 +103,11 @@ pub fn key(compiler: &str, flags: &[String], depfile: &str) -> Result<String> {
     Ok(hasher.finalize().to_hex().to_string())
 }
 
+/// A path, as a depfile spells it.
+pub fn in_depfile(path: &str) -> String {
+    path.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$")
+}
+
 /// The files that a depfile's rules depend on.
 pub fn prerequisites(depfile: &str) -> IndexSet<String> {
     let text = depfile.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");

@@ -10,6 +10,7 @@ mod link_check;
 mod pass;
 mod pch_verdict;
 mod precompile;
+pub mod remote;
 mod response_file;
 mod template;
 
@@ -39,14 +40,15 @@ pub enum Step {
 }
 
 impl Step {
-    pub fn run(self) -> Result<()> {
+    /// `machine` is asked only if there is a remote server.
+    pub fn run(self, machine: fn() -> Result<remote::Machine>) -> Result<()> {
         match self {
             Self::Cached(compile) => compile.run(),
             Self::Generate(generate) => generate.run(),
             Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
             Self::ExtractDeviceCode { object, output } => device_code::extract(&object, &output),
-            Self::Pass(pass) => pass.run(),
+            Self::Pass(pass) => pass.run(machine),
             Self::Precompile(step) => step.run(),
             Self::PchFlags(step) => step.run(),
             Self::PchVerdict(args) => pch_verdict::run(args),

@@ -1,4 +1,4 @@
-//! Runs the jobs of one of clang's passes: through the cache, under the launcher, or plainly.
+//! Runs the jobs of one of clang's passes: through the cache, on a remote server, under the launcher, or plainly.
 
 use std::fs;
 use std::path::Path;
@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::cache::Cache;
 use super::cached;
 use super::jobs::{self, Job, Runner, relay};
+use super::remote::{Machine, Remote};
 use crate::base::error::{IoContext, Result};
 use crate::base::words::quote;
 
@@ -34,7 +35,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, machine: fn() -> Result<Machine>) -> Result<()> {
         let words = cached::expand(&self.words)?;
         let (output, jobs) = words.split_first().ok_or_else(cached::malformed)?;
         let jobs = jobs.split(|word| word == THEN).map(<[String]>::to_vec).collect_vec();
@@ -44,14 +45,19 @@ impl Pass {
         self.warning.iter().for_each(|line| relay(format!("{line}\n").as_bytes()));
 
         let mut runner = Runner::new(output, jobs.len());
-        if let Some(stand_in) = &self.stand_in {
-            return self.launch(stand_in, &jobs, output, &mut runner);
-        }
+        let mut remote = Remote::open(machine)?;
+        let mut elsewhere =
+            |jobs: &[Job]| remote.as_mut().map_or(Ok(None), |remote| remote.run(jobs, output));
 
-        match Cache::open(self.cache)? {
-            Some(cache) => cache.pass(&jobs, output, &mut runner, |_| Ok(None)),
-            None => runner.run_all(&jobs),
+        if let Some(cache) = Cache::open(self.cache && self.stand_in.is_none())? {
+            cache.pass(&jobs, output, &mut runner, elsewhere)?;
+        } else if elsewhere(&jobs)?.is_none() {
+            match &self.stand_in {
+                Some(stand_in) => self.launch(stand_in, &jobs, output, &mut runner)?,
+                None => runner.run_all(&jobs)?,
+            }
         }
+        remote.map_or(Ok(()), Remote::finish)
     }
 
     fn launch(&self, stand_in: &str, jobs: &[Job], output: &str, runner: &mut Runner) -> Result<()> {

@@ -47,6 +47,7 @@ mod precompiled_random;
 mod properties;
 mod released;
 mod rocm_libraries;
+mod remote;
 mod saved_files;
 mod scaffold;
 mod shared_store;

@@ -160,6 +160,7 @@ impl Project {
             // A cache of its own: a checkout then compiles afresh, and nothing outlasts the test.
             .env("HIPGEN_CACHE_DIR", self.path("../compiles"))
             .env_remove("HIPGEN_NO_CACHE")
+            .env_remove("HIPGEN_REMOTE")
             .env("NO_COLOR", "1")
             .env("NINJA_STATUS", "ran: ")
             .envs(self.env.clone());

@@ -7,6 +7,7 @@ use super::cache;
 use crate::base::error::{IoContext, Result};
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::Generation;
+use crate::driver::remote;
 use crate::store::{Pins, Provider};
 use crate::system::machine::Ninja;
 
@@ -42,7 +43,8 @@ pub fn command(generation: &mut Generation) -> Result<Command> {
 pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[String]) -> Result<bool> {
     let mut command = self::command(generation)?;
     command.envs(cache::variable(generation)?);
-    command.args(options.jobs.map(|jobs| format!("-j{jobs}"))).args(options.keep_going.then_some("-k0"));
+    let jobs = options.jobs.or(remote::prepare(&mut command, generation)?);
+    command.args(jobs.map(|jobs| format!("-j{jobs}"))).args(options.keep_going.then_some("-k0"));
     command
         .args(generation.invocation.verbose.then_some("-v"))
         .args(generation.invocation.quiet.then_some("--quiet"));

@@ -25,7 +25,7 @@ pub fn run(action: Action) -> Result<()> {
             driver::generate(&common, Start::UnderNinja).map(drop)
         }
         Action::Test { selection } => test(selection),
-        Action::Leaf(step) => step.run(),
+        Action::Leaf(step) => step.run(driver::remote::this_machine),
     }
 }
 

@@ -113,6 +113,7 @@ fn whole_call(offload: &dyn Offload, planner: &mut Planner, units: &Units, rdc: 
     let mut start = planner.toolchain.host.cxx.clone();
     start.extend(offload.flags(planner, units.compile, rdc));
     start.extend(words![RELOCATABLE, PLAIN_NAMES]);
+    start.extend(passes::hide_store(planner.toolchain, &planner.project.mode));
 
     let mut call = Call::new(start, units.compile, &planner.project.mode);
     call.add(Side::Both, &offload.last_flags(units));

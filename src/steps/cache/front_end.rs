@@ -184,14 +184,18 @@ impl FrontEnd {
         [words![self.program, "-cc1"], self.options.clone(), more, files].concat()
     }
 
+    /// The options without those that load a precompiled header. They give the same output.
+    pub fn plain_options(&self) -> Vec<String> {
+        let plain = self.flags().filter(|flag| flag.value(PRECOMPILED).is_none());
+        plain.flat_map(|flag| flag.0).cloned().collect()
+    }
+
     /// A job that prints a depfile, and does nothing else.
     pub fn scan(&self) -> Job {
-        let plain = self.flags().filter(|flag| flag.value(PRECOMPILED).is_none());
-        let plain = plain.flat_map(|flag| flag.0).cloned().collect();
         // clang takes a second action only after this option.
         let action = words!["-main-file-name", "scan", "-Eonly", "-w"];
         let listing = words!["-sys-header-deps", "-dependency-file", "-", self.source];
-        [words![self.program, "-cc1"], plain, action, listing].concat()
+        [words![self.program, "-cc1"], self.plain_options(), action, listing].concat()
     }
 }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::front_end::FrontEnd;
 use crate::base::error::{IoContext, Result};
 use crate::base::paths;
-use crate::steps::cached::prerequisites;
+use crate::steps::cached::{in_depfile, prerequisites};
 
 /// The files that the job has listed.
 pub fn read(front_end: &FrontEnd) -> Option<Vec<String>> {
@@ -23,9 +23,8 @@ pub fn write(front_end: &FrontEnd, files: &[String]) -> Result<()> {
         listed = without_system_headers(front_end, listed);
     }
 
-    let escape = |file: &&str| file.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
     let target = front_end.value("-MT").unwrap_or("pass");
-    let rule = format!("{target}: {}\n", listed.iter().map(escape).join(" \\\n  "));
+    let rule = format!("{target}: {}\n", listed.iter().map(|file| in_depfile(file)).join(" \\\n  "));
 
     let depfile = Path::new(front_end.value("-dependency-file").expect("a front end has one"));
     fs::write(depfile, rule).cannot("write", depfile)

@@ -1,0 +1,149 @@
+//! Calls to a server, each with the user's headers and a limit on how long it may stall.
+
+use std::error::Error as _;
+use std::fmt::Display;
+use std::iter;
+
+use itertools::Itertools;
+use prost::Message;
+use tokio::runtime::Runtime;
+use tonic::metadata::{MetadataMap, MetadataValue};
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::{Code, Request, Response, Status};
+
+use super::api::capabilities_client::CapabilitiesClient;
+use super::api::{GetCapabilitiesRequest, RequestMetadata, ServerCapabilities, ToolDetails};
+use super::settings::Settings;
+use crate::base::error::Error;
+
+/// Servers send parts of up to 4 MiB, which is just over what tonic takes by default.
+pub const LARGEST_MESSAGE: usize = 64 << 20;
+
+/// Why the server did not run a pass.
+#[derive(Debug)]
+pub struct Failure {
+    pub cause: String,
+    pub is_worth_retrying: bool,
+    /// The next pass would fare no better.
+    pub is_the_servers: bool,
+}
+
+impl Failure {
+    pub fn of_this_pass(cause: impl Display) -> Self {
+        Self { cause: cause.to_string(), is_worth_retrying: false, is_the_servers: false }
+    }
+
+    pub fn of_the_server(cause: impl Display) -> Self {
+        Self { is_the_servers: true, ..Self::of_this_pass(cause) }
+    }
+
+    pub fn passing(self) -> Self {
+        Self { is_worth_retrying: true, ..self }
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let deepest = iter::successors(status.source(), |cause| (*cause).source()).last();
+        let details = deepest.map_or_else(|| status.message().to_owned(), ToString::to_string);
+        let cause = format!("{:?}: {}", status.code(), details.split_whitespace().join(" "));
+
+        match status.code() {
+            Code::Unauthenticated | Code::PermissionDenied | Code::Unimplemented => {
+                Self::of_the_server(cause)
+            }
+            Code::Unavailable => Self::of_the_server(cause).passing(),
+            // The connection broke.
+            _ if deepest.is_some() => Self::of_the_server(cause).passing(),
+            Code::InvalidArgument | Code::OutOfRange | Code::DeadlineExceeded => Self::of_this_pass(cause),
+            _ => Self::of_this_pass(cause).passing(),
+        }
+    }
+}
+
+impl From<bazel_remote_apis::google::rpc::Status> for Failure {
+    fn from(status: bazel_remote_apis::google::rpc::Status) -> Self {
+        Status::new(Code::from(status.code), status.message).into()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::of_this_pass(error.message())
+    }
+}
+
+pub struct Connection<'a> {
+    pub settings: &'a Settings,
+    pub channel: Channel,
+    metadata: MetadataMap,
+    runtime: Runtime,
+}
+
+impl<'a> Connection<'a> {
+    /// It connects at the first call, and again after a break.
+    pub fn new(settings: &'a Settings) -> Result<Self, Failure> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(Failure::of_this_pass)?;
+        let endpoint = endpoint(settings).map_err(|error| Failure::from(Status::from_error(error.into())))?;
+        let channel = runtime.block_on(async { endpoint.connect_lazy() });
+
+        let tool = ToolDetails { tool_name: "hipgen".into(), tool_version: env!("CARGO_PKG_VERSION").into() };
+        let about = RequestMetadata { tool_details: Some(tool), ..RequestMetadata::default() };
+        let mut metadata = settings.headers.clone();
+        let name = "build.bazel.remote.execution.v2.requestmetadata-bin";
+        metadata.insert_bin(name, MetadataValue::from_bytes(&about.encode_to_vec()));
+
+        Ok(Self { settings, channel, metadata, runtime })
+    }
+
+    pub fn request<T>(&self, message: T) -> Request<T> {
+        Request::from_parts(self.metadata.clone(), tonic::Extensions::default(), message)
+    }
+
+    /// The answer, or the server's refusal.
+    pub fn ask<T>(
+        &self,
+        call: impl Future<Output = Result<Response<T>, Status>>,
+    ) -> Result<Result<T, Status>, Failure> {
+        Ok(self.wait(call, || Ok(false))?.map(Response::into_inner))
+    }
+
+    /// Whenever the server has been silent for too long, `is_alive` says whether to wait on.
+    pub fn wait<T>(
+        &self,
+        future: impl Future<Output = T>,
+        mut is_alive: impl FnMut() -> Result<bool, Failure>,
+    ) -> Result<T, Failure> {
+        let stall = self.settings.stall;
+        let mut future = std::pin::pin!(future);
+        loop {
+            if let Ok(done) = self.runtime.block_on(async { tokio::time::timeout(stall, &mut future).await })
+            {
+                return Ok(done);
+            }
+            if !is_alive()? {
+                return Err(Failure::of_the_server(format!("it gave no answer for {} s", stall.as_secs())));
+            }
+        }
+    }
+
+    pub fn capabilities(&self) -> Result<ServerCapabilities, Failure> {
+        let request = self.request(GetCapabilitiesRequest { instance_name: self.settings.instance.clone() });
+        Ok(self.ask(CapabilitiesClient::new(self.channel.clone()).get_capabilities(request))??)
+    }
+}
+
+fn endpoint(settings: &Settings) -> Result<Endpoint, tonic::transport::Error> {
+    let scheme = if settings.is_secure { "https" } else { "http" };
+    let endpoint = Endpoint::from_shared(format!("{scheme}://{}", settings.authority))?;
+    if !settings.is_secure {
+        return Ok(endpoint);
+    }
+
+    let mut tls = ClientTlsConfig::new().with_native_roots();
+    if let Some(pem) = &settings.identity {
+        tls = tls.identity(Identity::from_pem(pem, pem));
+    }
+    endpoint.tls_config(tls)
+}
