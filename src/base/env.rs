@@ -9,6 +9,7 @@ use std::path::PathBuf;
 // The selection, and what a build records.
 pub const HIP_PLATFORM: Variable = Variable("HIP_PLATFORM");
 pub const PKG_CONFIG_PATH: Variable = Variable("PKG_CONFIG_PATH");
+pub const CMAKE_PREFIX_PATH: Variable = Variable("CMAKE_PREFIX_PATH");
 
 // The machine's settings.
 pub const HOME: Variable = Variable("HIPGEN_HOME");
@@ -34,6 +35,8 @@ pub const NO_CACHE: Variable = Variable("HIPGEN_NO_CACHE");
 pub const DEVICE_JOBS: Variable = Variable("HIPGEN_DEVICE_JOBS");
 pub const DESTDIR: Variable = Variable("DESTDIR");
 pub const PATH: Variable = Variable("PATH");
+pub const MAKEFLAGS: Variable = Variable("MAKEFLAGS");
+pub const CMAKE_GENERATOR: Variable = Variable("CMAKE_GENERATOR");
 pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");
 pub const TOOLCHAIN: Variable = Variable("HIPGEN_TOOLCHAIN");
 pub const SCCACHE_BUSTER: Variable = Variable("SCCACHE_C_CUSTOM_CACHE_BUSTER");

@@ -165,6 +165,19 @@ pub fn needs_gpu(name: &str) -> bool {
     name == HIP || home(name).is_some()
 }
 
+/// The names of AMD's own CMake package for it and of that package's target, if there is one.
+pub fn cmake_names(name: &str) -> Option<(&str, String)> {
+    let namespace = match name {
+        "hsa" => return Some(("hsa-runtime64", "hsa-runtime64::hsa-runtime64".to_owned())),
+        "hip" | "roctx" => return None,
+        "hiprtc" => "hiprtc",
+        "hipcub" | "hipfft" | "hiprand" => "hip",
+        _ if home(name) == Some(Amd) => "roc",
+        _ => return None,
+    };
+    Some((name, format!("{namespace}::{name}")))
+}
+
 impl Builtin {
     /// Its payloads, and all that those bring from any source.
     pub fn all_payloads(&self) -> Vec<&'static str> {

@@ -10,6 +10,7 @@ pub const LIBSTDCXX: &str = "libstdcxx";
 pub const SYSROOT: &str = "sysroot";
 pub const GCC: &str = "gcc";
 pub const NINJA: &str = "ninja";
+pub const CMAKE: &str = "cmake";
 pub const OPENMPI: &str = "openmpi";
 pub const HIP_AMD: &str = "hip-amd";
 pub const HIP_RUNTIME_AMD: &str = "hip-runtime-amd";
@@ -60,6 +61,7 @@ static TOOLCHAIN: &[Payload] = &[
         conda(&["gxx_impl_linux-64"]).extra(&["sysroot_linux-64 2.28.*"]).closure().without(&["tzdata"]),
     ]),
     payload(NINJA, ">=1.11", &[conda(&["ninja"]).closure()]),
+    payload(CMAKE, ">=3.28", &[conda(&["cmake"]).closure()]),
     payload(OPENMPI, "5", &[conda(&["openmpi"]).closure()]).links(&["mpi"]),
 
     rocm(HIP_AMD, HIP_HEADERS)

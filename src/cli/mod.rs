@@ -53,6 +53,10 @@ enum Command {
     Matrix(commands::matrix::Args),
     /// Print the platform, HIP version, paths and flags of the first selected build
     Config(commands::config::Args),
+    /// Run a command, such as cmake or make, with the selected toolchain as its ROCm or CUDA
+    Exec(commands::exec::Args),
+    /// Print the environment of `hipgen exec`, for a shell's `eval`
+    Env(commands::exec::Libraries),
     /// Check whether the selected builds can run on this machine
     Doctor(commands::doctor::Args),
     /// Draw the targets and what they depend on
@@ -114,6 +118,8 @@ impl Cli {
             Some(Command::Store(action)) => commands::store::run(common, action),
             Some(Command::Cache(action)) => commands::cache::run(common, action),
             Some(Command::Config(args)) => commands::config::run(common, args),
+            Some(Command::Exec(args)) => commands::exec::run(common, args),
+            Some(Command::Env(libraries)) => commands::env::run(common, libraries),
             Some(Command::Doctor(args)) => commands::doctor::run(common, args),
             Some(Command::Graph(args)) => commands::graph::run(common, args),
             Some(Command::Timings(args)) => commands::timings::run(common, args),

@@ -81,7 +81,11 @@ fn add(needs: &mut Needs, workspace: &Workspace, package: usize, build: &Build, 
     } else if [&manifest.lib, &manifest.code_object].iter().all(|own| !own.contains_key(name))
         && !manifest.generate.contains_key(name)
     {
-        let name = name.strip_prefix("builtin.").unwrap_or(name);
+        add_builtin(needs, build, name.strip_prefix("builtin.").unwrap_or(name));
+    }
+}
+
+pub fn add_builtin(needs: &mut Needs, build: &Build, name: &str) {
         let recipe = libraries::find(name, build.vendor());
         needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
         // One with no source is an error later, and only if a target does use it.
@@ -91,7 +95,6 @@ fn add(needs: &mut Needs, workspace: &Workspace, package: usize, build: &Build, 
         needs.names.extend(
             recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
         );
-    }
 }
 
 /// The payloads that every build of this platform needs.

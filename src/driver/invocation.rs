@@ -74,6 +74,8 @@ pub struct Invocation {
     pub environment: Environment,
     /// The value of `--remote`.
     pub remote: Option<String>,
+    /// Built-in dependencies that the builds have although no target names them.
+    pub libraries: Vec<String>,
     pub quiet: bool,
     pub verbose: bool,
     pub no_cache: bool,
@@ -137,9 +139,17 @@ impl Invocation {
         }
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
 
-        let Common { quiet, verbose, no_cache, .. } = *common;
-        let remote = common.remote.clone();
-        Ok(Self { layout, workspace, request, environment, remote, quiet, verbose, no_cache })
+        Ok(Self {
+            layout,
+            workspace,
+            request,
+            environment,
+            remote: common.remote.clone(),
+            libraries: Vec::new(),
+            quiet: common.quiet,
+            verbose: common.verbose,
+            no_cache: common.no_cache,
+        })
     }
 
     /// The selected builds. Prints the selection's warnings.
@@ -166,6 +176,7 @@ impl Invocation {
     /// What one build fetches.
     pub fn needs(&self, build: &Build) -> Result<Needs> {
         let mut needs = self.payloads_of(build, Known::Selection)?;
+        self.libraries.iter().for_each(|name| needs::add_builtin(&mut needs, build, name));
         OnMachine::find(build, &self.environment, &self.layout.root)?.remove_provided(build, &mut needs)?;
         Ok(needs)
     }

@@ -3,6 +3,7 @@
 pub mod build_lock;
 pub mod generation;
 pub mod invocation;
+pub mod lending;
 pub mod marker;
 mod prune;
 pub mod record;

@@ -43,6 +43,8 @@ pub struct Locker {
     sets: BTreeMap<String, RocmSet>,
     /// Takes the downloads of a run that must leave the store as it is.
     pub scratch: Option<Fetcher>,
+    /// Whether choices last for this run alone, as where there is no project.
+    pub is_fleeting: bool,
 }
 
 impl Locker {
@@ -60,6 +62,7 @@ impl Locker {
             knows_all: false,
             sets: BTreeMap::new(),
             scratch: None,
+            is_fleeting: false,
         }
     }
 
@@ -272,6 +275,10 @@ impl Locker {
     /// Writes the fresh choices, in place of the entries that they supersede.
     pub fn commit(&mut self, progress: Progress) -> Result<()> {
         let Some(old) = self.saved.clone() else { return Ok(()) };
+        if self.is_fleeting {
+            return Ok(());
+        }
+
         let mut new = old.clone();
         new.retain(|entry| !self.is_updated(&entry.payload));
         let added =

@@ -5,6 +5,7 @@
 //! `provider` drives it all.
 
 mod archive;
+mod assembly;
 mod contents;
 mod cuda_line;
 mod cuda_root;
@@ -32,6 +33,7 @@ mod version;
 
 use std::path::PathBuf;
 
+pub use assembly::{Node, Tree};
 pub use cuda_line::cuda_line;
 pub use provider::Provider;
 pub use settings::Settings;

@@ -10,7 +10,7 @@ use super::install::{self, Fetcher};
 use super::locker::{Locker, Requests};
 use super::lockfile::{Entry, Lock};
 use super::request::{self, Key, Request, Wanted};
-use super::{Installed, Policy, Settings, contents, cuda_root, export};
+use super::{Installed, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint};
 use crate::base::error::{Error, IoContext, Result, quoted};
 use crate::catalog::payloads::NINJA;
 use crate::catalog::{Needs, Pins};
@@ -40,6 +40,10 @@ impl Provider {
 
     pub fn has_written_lock(&self) -> bool {
         self.locker.has_written
+    }
+
+    pub fn write_no_lock(&mut self) {
+        self.locker.is_fleeting = true;
     }
 
     pub fn uses_lock(&self) -> bool {
@@ -173,28 +177,44 @@ impl Provider {
         Ok(self.fetcher.store.payloads().join(name))
     }
 
-    /// The ninja program. Only a pinned one is locked, since most machines have their own.
-    pub fn ninja(&mut self, pins: &Pins) -> Result<PathBuf> {
-        let folder = if pins.contains_key(NINJA) {
-            let needs = Needs { names: [NINJA.to_owned()].into(), pins: pins.clone(), ..Needs::default() };
-            let folder = self.install(&needs)?[NINJA].path.clone();
+    /// An entry of links and small files, which `tree_at` gives for the entry's folder.
+    pub fn assemble(&mut self, kind: &str, tree_at: impl Fn(&Path) -> Tree) -> Result<PathBuf> {
+        let _shared = self.fetcher.store.share();
+        self.take_lease();
+        let name = assembly::make(&self.fetcher, kind, tree_at)?;
+        self.handed_out.insert(name.clone());
+        Ok(self.fetcher.store.payloads().join(name))
+    }
+
+    /// The folder of a payload that only helps, such as ninja. Only a pinned one is locked, since most machines have
+    /// their own.
+    pub fn helper(&mut self, name: &str, pins: &Pins) -> Result<PathBuf> {
+        let folder = if pins.contains_key(name) {
+            let needs = Needs { names: [name.to_owned()].into(), pins: pins.clone(), ..Needs::default() };
+            let folder = self.install(&needs)?[name].path.clone();
             self.commit()?;
             folder
         } else {
             let _shared = self.fetcher.store.share();
-            let entry = self.locker.resolve(&self.fetcher, &request::unpinned(NINJA)?)?;
+            let entry = self.locker.resolve(&self.fetcher, &request::unpinned(name)?)?;
             self.provide_entry(&entry)?.path
         };
         if let Some(build_dir) = self.build_dir.clone() {
             self.register(&build_dir)?;
         }
-        Ok(folder.join("bin/ninja"))
+        Ok(folder)
+    }
+
+    /// Records that a folder of another build system's uses all that was handed out, beside what it used before.
+    pub fn keep_for(&mut self, folder: &Path) -> Result<()> {
+        let _shared = self.fetcher.store.share();
+        self.fetcher.store.register(folder, Some(&fingerprint(&self.handed_out)), &self.handed_out)
     }
 
     /// Records that the build folder uses all that was handed out, so that `gc` keeps it.
     pub fn register(&mut self, build_dir: &Path) -> Result<()> {
         let _shared = self.fetcher.store.share();
-        self.fetcher.store.register(build_dir, &self.handed_out)?;
+        self.fetcher.store.register(build_dir, None, &self.handed_out)?;
         self.build_dir = Some(build_dir.to_owned());
         self.lease = None;
         Ok(())

@@ -55,7 +55,7 @@ impl Upkeep {
         }
         let item = |name: String| Item {
             complete: self.store.is_complete(&name),
-            users: users.remove(&name).into_iter().flatten().sorted().collect(),
+            users: users.remove(&name).into_iter().flatten().sorted().dedup().collect(),
             name,
         };
         Ok(names_in(&self.store.payloads())?.into_iter().map(item).collect())

@@ -1,5 +1,6 @@
 //! What looks at this machine: compilers, toolkits, GPUs, sources and ELF files.
 
+pub mod cmake;
 pub mod elf;
 pub mod environment;
 mod git;
@@ -7,6 +8,7 @@ pub mod inspection;
 pub mod machine;
 mod pkg_config;
 mod python;
+pub mod sdk;
 pub mod toolchain;
 pub mod toolkit;
 pub mod world;

@@ -20,6 +20,7 @@ mod dependencies;
 mod doctor;
 mod errors;
 mod examples;
+mod exec;
 mod faults;
 mod gpu;
 mod graph;

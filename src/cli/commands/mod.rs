@@ -6,6 +6,8 @@ mod cells;
 pub mod clean;
 pub mod config;
 pub mod doctor;
+pub mod env;
+pub mod exec;
 pub mod fetch;
 pub mod graph;
 pub mod init;

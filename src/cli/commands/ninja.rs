@@ -28,7 +28,7 @@ pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
     {
         return Ok(program);
     }
-    provider.ninja(pins)
+    Ok(provider.helper("ninja", pins)?.join("bin/ninja"))
 }
 
 /// Ninja, set to run in the build's folder.

@@ -1,0 +1,13 @@
+# Written by hipgen. CMake's HIP language gives this target to whatever it compiles or links.
+if(NOT TARGET hip-lang::device)
+  set(_hipgen_root @ROOT@)
+  add_library(hip-lang::device INTERFACE IMPORTED)
+  if("@PLATFORM@" MATCHES "^amd$")
+    target_compile_definitions(hip-lang::device INTERFACE "$<$<COMPILE_LANGUAGE:HIP>:__HIP_PLATFORM_AMD__=1>")
+    target_link_options(hip-lang::device INTERFACE "$<$<LINK_LANGUAGE:HIP>:--hip-link>")
+    target_link_libraries(hip-lang::device INTERFACE "${_hipgen_root}/lib/libamdhip64.so")
+  else()
+    target_link_libraries(hip-lang::device INTERFACE "${_hipgen_root}/lib/libcudart_static.a" dl rt pthread)
+  endif()
+endif()
+set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device)

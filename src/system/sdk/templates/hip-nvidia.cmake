@@ -1,0 +1,15 @@
+set(HIP_COMPILER nvcc)
+set(HIP_RUNTIME cuda)
+if(TARGET hip::host)
+  return()
+endif()
+
+add_library(hip::host INTERFACE IMPORTED)
+target_compile_definitions(hip::host INTERFACE __HIP_PLATFORM_NVIDIA__=1)
+target_include_directories(hip::host INTERFACE "${_hipgen_root}/include")
+target_link_libraries(hip::host INTERFACE "${_hipgen_root}/lib/libcudart_static.a" dl rt pthread)
+
+foreach(_hipgen_name device amdhip64)
+  add_library(hip::${_hipgen_name} INTERFACE IMPORTED)
+  target_link_libraries(hip::${_hipgen_name} INTERFACE hip::host)
+endforeach()

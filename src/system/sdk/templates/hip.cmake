@@ -1,0 +1,15 @@
+# Written by hipgen.
+set(_hipgen_root @ROOT@)
+set(HIP_PLATFORM @PLATFORM@)
+set(HIP_VERSION @VERSION@)
+foreach(_hipgen_prefix hip HIP)
+  set(${_hipgen_prefix}_INCLUDE_DIR "${_hipgen_root}/include")
+  set(${_hipgen_prefix}_INCLUDE_DIRS "${_hipgen_root}/include")
+  set(${_hipgen_prefix}_LIB_INSTALL_DIR "${_hipgen_root}/lib")
+  set(${_hipgen_prefix}_BIN_INSTALL_DIR "${_hipgen_root}/bin")
+  set(${_hipgen_prefix}_HIPCC_EXECUTABLE "${_hipgen_root}/bin/hipcc")
+  set(${_hipgen_prefix}_HIPCONFIG_EXECUTABLE "${_hipgen_root}/bin/hipconfig")
+  set(${_hipgen_prefix}_LIBRARIES hip::host hip::device)
+  set(${_hipgen_prefix}_LIBRARY hip::host hip::device)
+endforeach()
+

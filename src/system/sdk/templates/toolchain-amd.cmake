@@ -1,0 +1,16 @@
+foreach(_hipgen_name ROCM_PATH ROCM_ROOT HIP_ROOT_DIR)
+  _hipgen_default(${_hipgen_name} "${_hipgen_root}")
+endforeach()
+_hipgen_default(CMAKE_HIP_PLATFORM amd)
+_hipgen_default(CMAKE_HIP_COMPILER "${_hipgen_root}/@HIP@")
+
+# Projects name the GPUs in three ways. One that is set gives the others.
+set(_hipgen_gpus @ARCHS@)
+foreach(_hipgen_name AMDGPU_TARGETS GPU_TARGETS CMAKE_HIP_ARCHITECTURES)
+  if(${_hipgen_name})
+    set(_hipgen_gpus "${${_hipgen_name}}")
+  endif()
+endforeach()
+foreach(_hipgen_name AMDGPU_TARGETS GPU_TARGETS CMAKE_HIP_ARCHITECTURES)
+  _hipgen_default(${_hipgen_name} "${_hipgen_gpus}")
+endforeach()
