@@ -1,6 +1,7 @@
 //! What works with a project or its results, apart from generating.
 
 pub mod doctor;
+pub mod import;
 pub mod install;
 pub mod scaffold;
 pub mod store_users;

@@ -25,6 +25,7 @@ mod faults;
 mod gpu;
 mod graph;
 mod identity;
+mod import;
 mod incremental;
 mod init;
 mod inspection;

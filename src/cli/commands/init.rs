@@ -1,14 +1,19 @@
 //! `hipgen init`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::new::{ProjectOptions, refuse_build_options};
 use crate::base::error::{Error, Result, quoted};
 use crate::driver::invocation::Common;
+use crate::tools::import;
 use crate::tools::scaffold::{self, Choices};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
+    /// Take it from an old build: a compile_commands.json, or a configured CMake build folder
+    #[arg(long, value_name = "PATH")]
+    from: Option<PathBuf>,
     /// Print the manifest, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -23,8 +28,11 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         scaffold::refuse_project(&root)?;
     }
     let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
-    let found = scaffold::describe(&root, &name)?;
-    let accel = common.request.accel.as_deref().or((!found.needs_gpu).then_some("none"));
+    let found = match &args.from {
+        Some(from) => import::describe(&root, &root.join(from), &name)?,
+        None => scaffold::describe(&root, &name)?,
+    };
+    let accel = common.request.accel.as_deref().or(found.accel.as_deref());
     let choices = Choices { name, accel: scaffold::choose_accel(accel)?, ci: args.project.ci };
     if !common.quiet {
         crate::base::terminal::write(&found.summary);

@@ -1,5 +1,7 @@
 //! Running CMake, and reading what it knows.
 
+pub mod file_api;
+
 use std::path::PathBuf;
 use std::process::Command;
 

@@ -5,6 +5,7 @@ mod describe;
 mod draft;
 mod names;
 mod prompt;
+mod tables;
 mod template;
 
 use std::path::Path;
@@ -18,12 +19,13 @@ use crate::configure::layout::MANIFEST;
 use crate::manifest;
 use crate::manifest::grammar::accel::{Accel, Platform};
 use ci::Ci;
-pub use describe::describe;
+pub use describe::{Proposal, Summary, Survey, describe, repository_depth};
 use draft::{Draft, exists};
-pub use names::project_name;
-use names::{identifier, unsubstituted};
+use names::identifier;
+pub use names::{project_name, target_name, unsubstituted};
 use prompt::Accelerator;
 pub use prompt::choose_accel;
+pub use tables::{add_list, insert};
 pub use template::Template;
 use template::text;
 
@@ -96,7 +98,7 @@ impl Choices {
         if !quiet {
             say!("CI needs a committed `hip.lock`, and the variable HIPGEN_INSTALL that `{path}` describes");
         }
-        if describe::repository_depth(root).is_some_and(|depth| depth > 0) {
+        if repository_depth(root).is_some_and(|depth| depth > 0) {
             Error::new(format!("`{path}` is not at the top of its repository, so it will not run"))
                 .help("make the project a repository of its own, or move the file up and adapt its paths")
                 .warn();

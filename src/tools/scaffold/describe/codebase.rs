@@ -24,6 +24,8 @@ pub struct Codebase {
     pub files: Vec<PathBuf>,
     /// Folders above or beside the root that may hold headers.
     pub outer_folders: BTreeSet<PathBuf>,
+    /// Sources above or beside the root that a build file names, and folders of such.
+    pub outer_sources: BTreeSet<PathBuf>,
     /// The newest C++ standard that a build file names, as in `20`.
     pub standard: Option<u32>,
     /// Words that a build file may define as macros.
@@ -54,6 +56,24 @@ impl Codebase {
         Ok(codebase)
     }
 
+    /// The most telling sign of a present build, and how to take the manifest from that.
+    pub fn old_build(&self, root: &Path) -> Option<String> {
+        let near = || WalkDir::new(root).max_depth(2).sort_by_file_name().into_iter().flatten();
+        let find = |name: &str| Some(near().find(|entry| entry.file_name() == name)?.relative_path().to_owned());
+        let has = |name: &str| self.files.iter().any(|file| file == Path::new(name));
+
+        let configured = find("CMakeCache.txt").map(|cache| normalize(&cache.join("..")));
+        let (sign, step, from) = match configured.or_else(|| find("compile_commands.json")) {
+            Some(path) => (path.display().to_string(), "", path.display().to_string()),
+            None if has("CMakeLists.txt") => ("CMakeLists.txt".to_owned(), "after `cmake -B out`, ", "out".to_owned()),
+            None => {
+                let name = ["Makefile", "makefile", "GNUmakefile"].into_iter().find(|name| has(name))?;
+                (name.to_owned(), "after `bear -- make`, ", "compile_commands.json".to_owned())
+            }
+        };
+        Some(format!("`{sign}`: {step}`hipgen init --from {from}` reads it, and need not guess"))
+    }
+
     fn add(&mut self, root: &Path, path: &Path, summary: &mut Summary) -> Result<()> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if SOURCES.contains(&extension(path)) {
@@ -77,9 +97,17 @@ impl Codebase {
             LazyLock::new(|| Regex::new(r"[\s=\x22']-D(\w+)|compile_definitions\s*\(([^)]*)").unwrap());
         let text = read(&root.join(path))?;
         let beside = path.parent().unwrap_or(Path::new(""));
-        let folders = OUTER.find_iter(&text).map(|found| normalize(&beside.join(found.as_str())));
-        self.outer_folders
-            .extend(folders.filter(|folder| folder.starts_with("..") && root.join(folder).is_dir()));
+        let named = OUTER.find_iter(&text).map(|found| normalize(&beside.join(found.as_str())));
+        for outer in named.filter(|path| path.starts_with("..")) {
+            let files = WalkDir::new(root.join(&outer)).max_depth(1).into_iter().flatten();
+            if files.into_iter().any(|file| SOURCES.contains(&extension(file.path()))) {
+                self.outer_sources.insert(outer.clone());
+            }
+            if root.join(&outer).is_dir() {
+                self.outer_folders.insert(outer);
+            }
+        }
+
         let standards = STANDARD.captures_iter(&text).filter_map(|found| found[1].parse().ok());
         for (_, [list]) in MACROS.captures_iter(&text).map(|found| found.extract()) {
             let names =

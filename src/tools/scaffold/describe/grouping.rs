@@ -132,7 +132,8 @@ fn asks_for_kernels(code: &Unit, module: &Unit) -> bool {
 /// Of two sources that define the same things, such as a GPU and a CPU version, only one can be linked.
 fn drop_rivals(units: &mut Vec<&Unit>, summary: &mut Summary) {
     let mut defined: HashMap<&str, &Path> = HashMap::new();
-    for unit in units.clone().into_iter().sorted_by_key(|unit| !unit.is_hip()) {
+    let everywhere = units.iter().copied().filter(|unit| unit.only_for.is_none());
+    for unit in everywhere.sorted_by_key(|unit| !unit.is_hip()) {
         let certain = unit.outline.definitions.iter().filter(|definition| definition.guard == Guard::Always);
         let signatures = certain.map(|definition| definition.signature.as_str()).collect_vec();
         match signatures.first().and_then(|first| defined.get(first)) {

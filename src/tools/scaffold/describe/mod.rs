@@ -8,7 +8,9 @@ mod known;
 mod naming;
 mod outline;
 mod summary;
+mod survey;
 mod target;
+mod twins;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,12 +25,14 @@ use guard::Guard;
 use known::HeaderOrigin;
 pub use summary::Summary;
 use summary::some;
+pub use survey::Survey;
 use unit::{Reader, Unit};
 
 pub struct Proposal {
     /// The manifest's tables after `[build]`.
     pub tables: String,
-    pub needs_gpu: bool,
+    /// `None` where there is GPU code, and nothing says for which GPUs.
+    pub accel: Option<String>,
     pub summary: Summary,
 }
 
@@ -55,8 +59,13 @@ pub fn describe(root: &Path, project: &str) -> Result<Proposal> {
     tables += &target::tables(&groups, project, &codebase, &mut summary);
     let built = groups.iter().flat_map(|group| group.units.iter().copied());
     summary.warnings = missing_headers(built, &codebase);
+    if !units.iter().any(Unit::is_program) {
+        summary.warnings.extend(sources_elsewhere(&codebase));
+    }
+    summary.old_build = codebase.old_build(root);
 
-    Ok(Proposal { tables, needs_gpu: units.iter().any(needs_gpu), summary })
+    let accel = (!units.iter().any(needs_gpu)).then(|| "none".to_owned());
+    Ok(Proposal { tables, accel, summary })
 }
 
 fn note_guesses(units: &[Unit], summary: &mut Summary) {
@@ -113,7 +122,21 @@ fn units(root: &Path, codebase: &Codebase, summary: &mut Summary) -> Result<Vec<
         summary.leave_out(&unit.path, objection);
         false
     });
+
+    twins::separate(&mut units, summary);
     Ok(units)
+}
+
+/// For a folder with no `main`, which may be one part of a program.
+fn sources_elsewhere(codebase: &Codebase) -> Option<Error> {
+    if codebase.outer_sources.is_empty() {
+        return None;
+    }
+
+    let named = some(&codebase.outer_sources.iter().collect_vec());
+    let warning = Error::new("found no `main`, so the manifest builds no program")
+        .note(format!("the present build names sources outside this folder: {named}"));
+    Some(warning.help("add them to a `[bin.NAME]` table, or use `hipgen init --from`"))
 }
 
 /// One warning for each library or header that is needed and is nowhere to be found.

@@ -13,8 +13,11 @@ pub struct Summary {
     guesses: Vec<String>,
     /// By reason.
     left_out: BTreeMap<String, Vec<PathBuf>>,
+    is_in_full: bool,
     /// What will stop the build until the user sees to it.
     pub warnings: Vec<Error>,
+    /// How to have the manifest written from a build that the tree has.
+    pub old_build: Option<String>,
 }
 
 impl Summary {
@@ -23,11 +26,22 @@ impl Summary {
     }
 
     pub fn leave_out(&mut self, path: &Path, why: impl Into<String>) {
-        self.left_out.entry(why.into()).or_default().push(path.to_owned());
+        let paths = self.left_out.entry(why.into()).or_default();
+        if !paths.iter().any(|known| known == path) {
+            paths.push(path.to_owned());
+        }
+    }
+
+    /// Names every item that was left out, where the user must see to each.
+    pub fn in_full(self) -> Self {
+        Self { is_in_full: true, ..self }
     }
 
     pub fn left_out(&self) -> impl Iterator<Item = String> {
-        self.left_out.iter().map(|(why, paths)| format!("{}: {why}", some(paths)))
+        let list = |paths: &[PathBuf]| {
+            if self.is_in_full { quoted(paths.iter().map(|path| path.display())) } else { some(paths) }
+        };
+        self.left_out.iter().map(move |(why, paths)| format!("{}: {why}", list(paths)))
     }
 }
 
@@ -37,7 +51,8 @@ impl Display for Summary {
             writeln!(f, "found     {name}: {}", some(sources))?;
         }
         self.guesses.iter().try_for_each(|guess| writeln!(f, "guessed   {guess}"))?;
-        self.left_out().try_for_each(|line| writeln!(f, "left out  {line}"))
+        self.left_out().try_for_each(|line| writeln!(f, "left out  {line}"))?;
+        self.old_build.iter().try_for_each(|advice| writeln!(f, "old build {advice}"))
     }
 }
 

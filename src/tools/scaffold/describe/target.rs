@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{DocumentMut, Table, value};
 
 use super::Summary;
 use super::codebase::{Codebase, extension};
@@ -14,9 +14,8 @@ use super::known::{self, HeaderOrigin};
 use super::naming;
 use super::unit::Unit;
 use crate::base::error::quoted;
-use crate::tools::scaffold::names::unsubstituted;
-
-const LONGEST_LIST: usize = 82;
+use crate::catalog::Vendor;
+use crate::tools::scaffold::tables::{add_list, insert};
 
 pub fn tables(groups: &[Group], project: &str, codebase: &Codebase, summary: &mut Summary) -> String {
     let names = naming::names(groups, project);
@@ -76,10 +75,14 @@ fn table(
         _ => {}
     }
 
-    let (hip, rest): (Vec<&Unit>, Vec<&Unit>) =
-        group.units.iter().partition(|unit| unit.is_hip() && extension(&unit.path) != "hip");
-    add_list(&mut table, "sources", patterns(&rest, codebase));
-    add_list(&mut table, "hip-sources", patterns(&hip, codebase));
+    for vendor in [None, Some(Vendor::Amd), Some(Vendor::Nvidia)] {
+        let layer = vendor.map_or(String::new(), |vendor| format!("when.{}.", vendor.platform_name()));
+        let units = group.units.iter().filter(|unit| unit.only_for == vendor);
+        let (hip, rest): (Vec<&Unit>, Vec<&Unit>) =
+            units.partition(|unit| unit.is_hip() && extension(&unit.path) != "hip");
+        add_list(&mut table, &format!("{layer}sources"), patterns(&rest, codebase));
+        add_list(&mut table, &format!("{layer}hip-sources"), patterns(&hip, codebase));
+    }
     let folders: BTreeSet<&PathBuf> = group.units.iter().flat_map(|unit| &unit.include_folders).collect();
     let folders = folders.into_iter().sorted_by_key(|folder| folder.starts_with(".."));
     add_list(
@@ -168,31 +171,3 @@ fn patterns(units: &[&Unit], codebase: &Codebase) -> Vec<String> {
     patterns
 }
 
-/// Adds a list unless it is empty. A long one gets a line for each item.
-fn add_list(table: &mut Table, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
-    let mut list: Array = items.into_iter().map(|item| unsubstituted(item.as_ref())).collect();
-    if list.is_empty() {
-        return;
-    }
-
-    if list.to_string().len() > LONGEST_LIST {
-        list.iter_mut().for_each(|item| item.decor_mut().set_prefix("\n    "));
-        list.set_trailing_comma(true);
-        list.set_trailing("\n");
-    }
-    insert(table, key, value(list));
-}
-
-/// The parts of a dotted key get no header of their own.
-fn insert(table: &mut Table, key: &str, item: Item) {
-    let Some((first, rest)) = key.split_once('.') else {
-        table[key] = item;
-        return;
-    };
-
-    let mut parent = Table::new();
-    parent.set_implicit(true);
-    parent.set_dotted(item.is_value());
-    let parent = table.entry(first).or_insert(parent.into());
-    insert(parent.as_table_mut().expect("only tables have dotted keys"), rest, item);
-}

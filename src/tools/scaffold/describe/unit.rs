@@ -13,6 +13,7 @@ use super::known::{HeaderOrigin, origin};
 use super::outline::{Outline, Space};
 use crate::base::error::Result;
 use crate::base::lexer::HeaderName;
+use crate::catalog::Vendor;
 
 /// Words that only a HIP compiler understands.
 const DEVICE_WORDS: [&str; 8] = [
@@ -34,6 +35,8 @@ pub struct Unit {
     pub include_folders: BTreeSet<PathBuf>,
     /// The names of the headers that are not the project's.
     pub foreign: BTreeSet<(String, Guard)>,
+    /// Set where another source does the same for the other vendor.
+    pub only_for: Option<Vendor>,
 }
 
 impl Unit {
@@ -128,6 +131,7 @@ impl<'a> Reader<'a> {
             headers: BTreeMap::new(),
             include_folders: BTreeSet::new(),
             foreign: BTreeSet::new(),
+            only_for: None,
         };
         let mut pending = vec![(path.to_owned(), Guard::Always)];
         let mut seen = HashSet::new();

@@ -1,0 +1,161 @@
+//! Reads a configured CMake build folder.
+
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+use super::ctest;
+use super::old_build::{Command, Kind, OldBuild, OldTarget};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::paths;
+use crate::system::cmake::file_api::{self, Codemodel, CompileGroup, InstalledPath, Target};
+use crate::tools::scaffold::Summary;
+
+pub const CACHE: &str = "CMakeCache.txt";
+
+pub fn read(folder: &Path, summary: &mut Summary) -> Result<OldBuild> {
+    let model = codemodel(folder)?;
+
+    let mut targets = Vec::new();
+    for target in &model.targets {
+        let has_commands = target.sources.iter().any(|source| source.path.ends_with(".rule"));
+        if has_commands || target.kind == "UTILITY" {
+            summary.leave_out(Path::new(&target.name), "custom commands; a `[generate.NAME]` table runs one");
+        }
+        targets.extend(kind(target).map(|kind| old_target(&model, target, kind)));
+    }
+
+    Ok(OldBuild {
+        targets,
+        loose: Vec::new(),
+        knows_links: true,
+        tests: ctest::read(folder),
+        installed_files: installed_files(&model, summary),
+        build_dir: Some(model.build_dir),
+    })
+}
+
+/// CMake writes it only when asked, so the folder is configured again, by the CMake that made it.
+fn codemodel(folder: &Path) -> Result<Codemodel> {
+    let cache = fs::read(folder.join(CACHE)).cannot("read", &folder.join(CACHE))?;
+    let cache = String::from_utf8_lossy(&cache);
+    let own = cache.lines().find_map(|line| line.strip_prefix("CMAKE_COMMAND:INTERNAL="));
+    let program = own.filter(|program| Path::new(program).is_file()).unwrap_or("cmake");
+
+    file_api::ask(folder)?;
+    let output = std::process::Command::new(program).arg(folder).stdin(Stdio::null()).output();
+    file_api::stop_asking(folder)?;
+
+    let output = output.cannot("run", Path::new(program))?;
+    if !output.status.success() {
+        return Err(Error::new(format!("CMake cannot configure `{}` again", folder.display()))
+            .note(String::from_utf8_lossy(&output.stderr).trim())
+            .help("mend that, or give the `compile_commands.json` of an earlier run"));
+    }
+    file_api::read(folder)
+}
+
+fn kind(target: &Target) -> Option<Kind> {
+    match target.kind.as_str() {
+        "EXECUTABLE" => Some(Kind::Program),
+        "STATIC_LIBRARY" | "OBJECT_LIBRARY" => Some(Kind::Static),
+        "SHARED_LIBRARY" => Some(Kind::Shared),
+        "MODULE_LIBRARY" => Some(Kind::Module),
+        _ => None,
+    }
+}
+
+fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
+    let compiled = target.sources.iter().filter(|source| !source.path.contains("/cmake_pch."));
+    let commands = compiled.filter_map(|source| {
+        let group = target.compile_groups.get(source.compile_group_index?)?;
+        Some(Command {
+            source: paths::join(&model.source_dir, &source.path),
+            directory: paths::join(&model.build_dir, &target.paths.build),
+            words: compile_words(model, group),
+        })
+    });
+
+    let is_needed = |other: &&Target| target.dependencies.iter().any(|needed| needed.id == other.id);
+    let deps = model.targets.iter().filter(is_needed).collect_vec();
+    let is_own_library = |word: &String| deps.iter().any(|dep| paths::file_name(word).starts_with(&dep.name_on_disk) && !dep.name_on_disk.is_empty() && !word.starts_with('-'));
+    let mut links = file_api::words(&target.link.command_fragments);
+    links.retain(|word| !is_own_library(word));
+
+    let headers = target.compile_groups.iter().flat_map(|group| &group.precompile_headers);
+    OldTarget {
+        name: target.name.clone(),
+        kind: Some(kind),
+        commands: commands.collect(),
+        links,
+        deps: deps.iter().map(|dep| dep.name.clone()).collect(),
+        output: target.artifacts.first().filter(|_| !target.name_on_disk.is_empty()).map(|file| paths::join(&model.build_dir, &file.path)),
+        precompiled: headers.map(|header| header.header.clone()).unique().collect(),
+        is_installed: target.install.is_some(),
+    }
+}
+
+fn compile_words(model: &Codemodel, group: &CompileGroup) -> Vec<String> {
+    let mut words = vec![compiler(model, &group.language)];
+    match group.language.as_str() {
+        "HIP" | "CUDA" => words.extend(words!["-x", "hip"]),
+        "CXX" if !words[0].contains("hip") => words.extend(words!["-x", "c++"]),
+        _ => {}
+    }
+
+    words.extend(group.defines.iter().map(|it| format!("-D{}", it.define)));
+    for include in &group.includes {
+        words.extend(words![if include.is_system { "-isystem" } else { "-I" }, include.path]);
+    }
+    words.extend(file_api::words(&group.compile_command_fragments));
+    words
+}
+
+/// The file name of a language's compiler. The cache lacks one that a toolchain file sets.
+fn compiler(model: &Codemodel, language: &str) -> String {
+    let versions = fs::read_dir(Path::new(&model.build_dir).join("CMakeFiles")).into_iter().flatten().flatten();
+    let mut texts = versions.flat_map(|folder| fs::read_to_string(folder.path().join(format!("CMake{language}Compiler.cmake"))));
+
+    let start = format!("set(CMAKE_{language}_COMPILER \"");
+    let path = texts.find_map(|text| Some(text.split_once(&start)?.1.split_once('"')?.0.to_owned()));
+    paths::file_name(path.as_deref().unwrap_or("c++")).to_owned()
+}
+
+fn installed_files(model: &Codemodel, summary: &mut Summary) -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for installer in &model.installers {
+        match installer.kind.as_str() {
+            "file" | "fileSet" | "directory" => {}
+            // `hipgen install` writes a package of its own.
+            "target" | "export" => continue,
+            kind => {
+                summary.leave_out(Path::new(&format!("install({})", kind.to_uppercase())), "an install rule with no key");
+                continue;
+            }
+        }
+
+        for path in &installer.paths {
+            let (from, to) = match path {
+                InstalledPath::Plain(from) => (from, paths::file_name(from)),
+                InstalledPath::Moved { from, to } => (from, to.as_str()),
+            };
+            let (from, to) = (paths::join(&model.source_dir, from), paths::join(&installer.destination, to));
+
+            if installer.kind == "directory" {
+                let found = WalkDir::new(&from).sort_by_file_name().into_iter().flatten();
+                for file in found.filter(|entry| entry.path().is_file()) {
+                    let below = file.relative_path().to_string_lossy();
+                    files.push((paths::parent(&paths::join(&to, &below)).to_owned(), paths::join(&from, &below)));
+                }
+            } else if paths::file_name(&to) == paths::file_name(&from) {
+                files.push((paths::parent(&to).to_owned(), from));
+            } else {
+                summary.leave_out(Path::new(&to), "installed under another name");
+            }
+        }
+    }
+    files
+}

@@ -1,0 +1,89 @@
+//! Turns the words of a link into the settings of a manifest.
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::flags::{self, Reader, Setting};
+use super::places::Place;
+use crate::base::paths;
+use crate::catalog::{Vendor, libraries};
+
+/// Libraries that a built-in dependency's row does not name.
+#[rustfmt::skip]
+const RUNTIMES: &[(&str, &str)] = &[
+    ("amdhip64", "hip"), ("cudart", "hip"), ("cudart_static", "hip"), ("cudadevrt", "hip"), ("pthread", "threads"),
+    ("gomp", "openmp"), ("omp", "openmp"), ("mpi_cxx", "mpi"),
+];
+
+/// The starts of libraries that every link has.
+const IMPLIED: [&str; 4] = ["clang_rt.", "stdc++", "gcc", "culibos"];
+
+/// The starts of compile options, which CMake repeats in a link.
+#[rustfmt::skip]
+const COMPILE_OPTIONS: &[&str] = &[
+    "-O", "-D", "-I", "-std", "-m", "-x", "--offload-arch", "--cuda-gpu-arch", "--generate-code", "-gencode", "-arch",
+    "-fgpu-rdc", "-pedantic", "-Xcompiler", "-shared", "-pie",
+];
+
+impl Reader<'_> {
+    pub fn read_link(&mut self, words: &[String], vendor: Option<Vendor>) -> Vec<Setting> {
+        let mut settings = Vec::new();
+        for option in flags::options(words) {
+            let word = option.concat();
+            let is_warning = word.starts_with("-W") && !word.starts_with("-Wl,");
+            let is_for_compiles = is_warning || COMPILE_OPTIONS.iter().any(|start| word.starts_with(start));
+
+            if let Some(name) = word.strip_prefix("-l") {
+                settings.extend(library(name, vendor));
+            } else if let Some(folder) = word.strip_prefix("-L") {
+                if let Place::Project(folder) = self.places.of(folder) {
+                    settings.push(Setting::new("lib-dirs", folder));
+                }
+            } else if !word.starts_with('-') {
+                settings.extend(self.library_file(&word, vendor));
+            } else if word == "-pthread" || word.starts_with("-fopenmp") {
+                settings.push(Setting::new("deps", if word == "-pthread" { "threads" } else { "openmp" }));
+            } else if !is_for_compiles && !flags::is_decided(&word) && !word.contains("-rpath") {
+                match option.iter().map(|word| self.places.portable(word)).collect() {
+                    Some(words) => settings.push(Setting { key: "link-flags", words }),
+                    None => self.summary.leave_out(Path::new(&word), "a path of this machine or of the old build"),
+                }
+            }
+        }
+
+        // CUDA's runtime brings these.
+        if vendor == Some(Vendor::Nvidia) && settings.contains(&Setting::new("deps", "hip")) {
+            settings.retain(|it| !(it.key == "libs" && matches!(it.words[0].as_str(), "rt" | "dl")));
+        }
+        settings.into_iter().unique().collect()
+    }
+
+    fn library_file(&mut self, path: &str, vendor: Option<Vendor>) -> Option<Setting> {
+        let file = paths::file_name(path);
+        let name = file.split(".so").next().unwrap_or(file).trim_end_matches(".a");
+        let setting = library(name.strip_prefix("lib").unwrap_or(name), vendor)?;
+
+        match self.places.of(path) {
+            _ if setting.key == "deps" => Some(setting),
+            Place::Project(path) => Some(Setting::new("libs", path)),
+            Place::Machine if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") => Some(setting),
+            _ => {
+                self.summary.leave_out(Path::new(path), "a library from elsewhere; add it to `[dependencies]`");
+                None
+            }
+        }
+    }
+}
+
+/// `name` is as in `-lNAME`.
+fn library(name: &str, vendor: Option<Vendor>) -> Option<Setting> {
+    if IMPLIED.iter().any(|start| name.starts_with(start)) {
+        return None;
+    }
+
+    let runtime = RUNTIMES.iter().find(|(library, _)| *library == name).map(|(_, builtin)| *builtin);
+    let links_it = |builtin: &&str| libraries::find(builtin, vendor).is_some_and(|it| it.links.first() == Some(&name));
+    let builtin = runtime.or_else(|| libraries::names().find(links_it));
+    Some(builtin.map_or_else(|| Setting::new("libs", name), |builtin| Setting::new("deps", builtin)))
+}

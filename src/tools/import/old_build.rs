@@ -1,0 +1,56 @@
+//! What an old build does, in its own words. Paths are absolute.
+
+#[derive(Default)]
+pub struct OldBuild {
+    pub targets: Vec<OldTarget>,
+    /// The compiles whose targets are not known.
+    pub loose: Vec<Command>,
+    /// Whether `links` and `deps` are known.
+    pub knows_links: bool,
+    pub tests: Vec<OldTest>,
+    /// Each folder under the prefix, with a file that goes there.
+    pub installed_files: Vec<(String, String)>,
+    /// What is there was generated.
+    pub build_dir: Option<String>,
+}
+
+#[derive(Default)]
+pub struct OldTarget {
+    pub name: String,
+    /// `None` where only the sources can tell.
+    pub kind: Option<Kind>,
+    pub commands: Vec<Command>,
+    /// The words of its link, without the project's own libraries.
+    pub links: Vec<String>,
+    /// The names of other targets.
+    pub deps: Vec<String>,
+    pub output: Option<String>,
+    pub precompiled: Vec<String>,
+    pub is_installed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Program,
+    Static,
+    Shared,
+    Module,
+    CodeObject,
+}
+
+/// One source's compile.
+#[derive(Clone)]
+pub struct Command {
+    pub source: String,
+    /// Where relative paths start.
+    pub directory: String,
+    /// The compiler, and its arguments.
+    pub words: Vec<String>,
+}
+
+pub struct OldTest {
+    pub name: String,
+    pub command: Vec<String>,
+    /// As CTest names them.
+    pub properties: Vec<(String, String)>,
+}

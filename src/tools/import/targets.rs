@@ -1,0 +1,252 @@
+//! From the old build's targets and tests to the manifest's.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::flags::{Compile, Reader, Setting};
+use super::old_build::{Command, Kind, OldBuild, OldTarget};
+use super::places::{Place, Places};
+use super::test_runs::Test;
+use crate::base::error::Result;
+use crate::base::paths;
+use crate::catalog::Vendor;
+use crate::catalog::languages::{self, Language};
+use crate::tools::scaffold::{Summary, Survey, target_name};
+
+const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
+
+#[derive(Default)]
+pub struct Project {
+    pub accel: Option<String>,
+    /// The optimisation level of most sources, as in `-O2`.
+    pub level: Option<String>,
+    pub defaults: Vec<Setting>,
+    pub targets: Vec<Target>,
+    pub tests: Vec<Test>,
+    /// By folder under the prefix.
+    pub installed_files: BTreeMap<String, Vec<String>>,
+}
+
+pub struct Target {
+    pub name: String,
+    pub kind: Kind,
+    pub sources: Vec<Source>,
+    pub settings: Vec<Setting>,
+    /// By index.
+    pub deps: Vec<usize>,
+    /// Whether it needs a source that the old build makes.
+    pub is_incomplete: bool,
+}
+
+pub struct Source {
+    pub path: String,
+    pub language: Language,
+    pub settings: Vec<Setting>,
+}
+
+/// A source of the project's, by its path from the manifest's folder.
+type Compiled = (String, Compile);
+
+pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut Summary) -> Result<Project> {
+    let mut reader = Reader { places, summary };
+    let mut compiled = old.targets.iter().map(|target| reader.compiles(&target.commands)).collect_vec();
+    let loose = reader.compiles(&old.loose);
+
+    let all = || compiled.iter().flatten().chain(&loose);
+    let paths = all().map(|(path, _)| path.as_str()).unique().collect_vec();
+    let survey = Survey::of(Path::new(&places.root), name, &paths)?;
+    let archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
+    let levels = all().filter_map(|(_, compile)| compile.level.clone()).counts();
+    let level = levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
+
+    if !old.knows_links {
+        reader.summary.guess("what each program links, from its code: a compilation database has no links".to_owned());
+        group_loose(loose, &survey, &mut old.targets, &mut compiled);
+        infer_links(&mut old.targets, &compiled, &survey);
+    }
+
+    let mut project = Project { level, ..Project::default() };
+    let vendor = archs.first().map(|arch| if arch.starts_with("gfx") { Vendor::Amd } else { Vendor::Nvidia });
+    let is_kept = |(target, sources): &(OldTarget, Vec<Compiled>)| {
+        !sources.is_empty() || (target.commands.is_empty() && !target.deps.is_empty()) || reader.has_generated(target)
+    };
+    let (kept, compiled): (Vec<_>, Vec<_>) = old.targets.into_iter().zip(compiled).filter(is_kept).unzip();
+    for (target, sources) in kept.iter().zip(compiled) {
+        let mut new = reader.target(target, sources, &project, vendor);
+        new.deps = kept.iter().positions(|other| target.deps.contains(&other.name)).collect();
+        for source in &new.sources {
+            new.settings.extend(survey.builtins(&source.path, vendor).map(|name| Setting::new("deps", name)));
+        }
+        project.targets.push(new);
+    }
+
+    project.tests = old.tests.iter().filter_map(|test| reader.test(test, &kept)).collect();
+    make_names_unique(&mut project);
+    for (folder, file) in old.installed_files {
+        match places.of(&file) {
+            Place::Project(file) if !folder.starts_with('/') => project.installed_files.entry(folder).or_default().push(file),
+            _ => reader.summary.leave_out(Path::new(paths::file_name(&file)), "installed from or to a place outside the project"),
+        }
+    }
+
+    project.accel = accel(&archs, &project.targets);
+    Ok(project)
+}
+
+fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
+    let (ptx, code): (Vec<&String>, Vec<&String>) = archs.iter().partition(|arch| arch.starts_with("ptx"));
+    if let (Some(ptx), false) = (ptx.last(), code.is_empty()) {
+        return Some(format!("hip, cuda+{{{}}} {ptx}", code.iter().join(",")));
+    }
+    if !code.is_empty() {
+        return Some(code.iter().join(", "));
+    }
+
+    let is_for_gpu = |it: &Setting| it.key == "deps" && crate::catalog::libraries::needs_gpu(&it.words[0]);
+    let needs_gpu = |target: &Target| {
+        let in_source = |source: &Source| source.language.has_device_code() || source.settings.iter().any(is_for_gpu);
+        target.settings.iter().any(is_for_gpu) || target.sources.iter().any(in_source)
+    };
+    (!targets.iter().any(needs_gpu)).then(|| "none".to_owned())
+}
+
+/// Makes targets of the sources that have none, as `hipgen init` would.
+fn group_loose(loose: Vec<Compiled>, survey: &Survey, targets: &mut Vec<OldTarget>, compiled: &mut Vec<Vec<Compiled>>) {
+    let group_of = |(path, compile): &Compiled| {
+        let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+        let program = compile.output.as_deref().map(paths::file_name).filter(|name| !name.contains('.'));
+        match program {
+            _ if compile.is_device_only => stem.to_owned(),
+            Some(program) => program.to_owned(),
+            None => survey.group_name(path).unwrap_or(stem).to_owned(),
+        }
+    };
+
+    for (name, sources) in loose.into_iter().into_group_map_by(group_of).into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+        targets.push(OldTarget { name, ..OldTarget::default() });
+        compiled.push(sources.into_iter().unique_by(|(path, _)| path.clone()).collect());
+    }
+}
+
+/// A target with a `main` is a program, and it links each library that has a source that it may call.
+fn infer_links(targets: &mut [OldTarget], compiled: &[Vec<Compiled>], survey: &Survey) {
+    let has_main = |sources: &Vec<Compiled>| sources.iter().any(|(path, _)| survey.is_program(path));
+    let libraries = targets.iter().zip(compiled).filter(|(_, sources)| !has_main(sources));
+    let libraries = libraries.map(|(target, sources)| (target.name.clone(), sources)).collect_vec();
+
+    for (target, sources) in targets.iter_mut().zip(compiled) {
+        target.kind = Some(if has_main(sources) { Kind::Program } else { Kind::Static });
+        if has_main(sources) {
+            let mut needed: HashSet<&str> = sources.iter().flat_map(|(path, _)| survey.linked_with(path)).collect();
+            needed.retain(|path| sources.iter().all(|(own, _)| own != path));
+
+            let serves = |sources: &[Compiled]| sources.iter().any(|(path, _)| needed.contains(path.as_str()));
+            target.deps = libraries.iter().filter(|(_, sources)| serves(sources)).map(|(name, _)| name.clone()).collect();
+        }
+        target.links = sources.iter().flat_map(|(path, _)| survey.c_libraries(path)).map(|name| format!("-l{name}")).collect();
+    }
+}
+
+impl Reader<'_> {
+    fn compiles(&mut self, commands: &[Command]) -> Vec<Compiled> {
+        let mut compiled = Vec::new();
+        for command in commands.iter().filter(|command| !command.source.contains("/cmake_pch.")) {
+            let (path, why) = match self.places.of(&command.source) {
+                Place::Project(path) if languages::is_header(&path) => continue,
+                Place::Project(path) if !Path::new(&command.source).is_file() => (path, "it is not there"),
+                Place::Project(path) if paths::check(&path).is_err() => (path, "ninja or a compiler would misread the name"),
+                Place::Project(path) => match self.read(command) {
+                    Compile { language: None, .. } => (path, "not C, C++ or HIP"),
+                    compile => {
+                        compiled.push((path, compile));
+                        continue;
+                    }
+                },
+                Place::Generated(path) => (path, GENERATED),
+                Place::Machine => (command.source.clone(), "a source outside the project"),
+            };
+            self.summary.leave_out(Path::new(&path), why);
+        }
+        compiled
+    }
+
+    fn has_generated(&self, target: &OldTarget) -> bool {
+        let mut sources = target.commands.iter().filter(|command| !command.source.contains("/cmake_pch."));
+        sources.any(|command| matches!(self.places.of(&command.source), Place::Generated(_)))
+    }
+
+    fn target(&mut self, old: &OldTarget, compiled: Vec<Compiled>, project: &Project, vendor: Option<Vendor>) -> Target {
+        let is_code_object = compiled.len() == 1 && compiled[0].1.is_device_only;
+        let kind = if is_code_object { Kind::CodeObject } else { old.kind.unwrap_or(Kind::Static) };
+        let name = target_name(&old.name);
+
+        let links = [old.links.clone(), compiled.iter().flat_map(|(_, compile)| compile.links.clone()).collect()];
+        let mut settings = self.read_link(&links.concat(), vendor);
+        settings.extend(old.output.iter().flat_map(|output| output_settings(paths::file_name(output), &name, kind)));
+        settings.extend(old.is_installed.then(|| Setting::new("install", "true")));
+        if is_code_object {
+            let stem = paths::file_name(&compiled[0].0).split('.').next().unwrap_or_default();
+            settings.extend((stem != name).then(|| Setting::new("output-name", stem)));
+            settings.push(Setting::new("output-dir", "bin"));
+        }
+        match old.precompiled.iter().map(|header| self.places.of(header)).collect_vec().as_slice() {
+            [] => {}
+            [Place::Project(header)] => settings.push(Setting::new("pch", header)),
+            _ => self.summary.leave_out(Path::new(&old.name), "precompiled headers that are not one file; `pch` takes one"),
+        }
+
+        // CMake defines it for Windows.
+        let exports = Setting::new("defines", format!("{}_EXPORTS", old.name.replace('-', "_")));
+        let source = |(path, mut compile): Compiled| {
+            compile.settings.retain(|setting| *setting != exports);
+            if compile.level != project.level {
+                compile.settings.extend(compile.level.map(|level| Setting::new("flags", level)));
+            }
+            Source { path, language: compile.language.expect("others are left out"), settings: compile.settings }
+        };
+
+        // A flag that only compiles need says nothing in a link.
+        let sources = compiled.into_iter().map(source).collect_vec();
+        let is_repeated = |link: &Setting| {
+            let is_for_both = ["-fsanitize", "-flto", "--coverage", "-fprofile", "-pg"].iter().any(|start| link.words[0].starts_with(start));
+            !is_for_both && sources.iter().flat_map(|source| &source.settings).any(|flag| flag.words == link.words)
+        };
+        settings.retain(|setting| setting.key != "link-flags" || !is_repeated(setting));
+
+        Target { name, kind, sources, settings, deps: Vec::new(), is_incomplete: self.has_generated(old) }
+    }
+}
+
+/// What makes the output's name `file`.
+fn output_settings(file: &str, name: &str, kind: Kind) -> Vec<Setting> {
+    let mut settings = Vec::new();
+    let mut stem = file.strip_suffix(".a").unwrap_or(file);
+    if let (Some((before, version)), Kind::Shared | Kind::Module) = (file.split_once(".so"), kind) {
+        stem = before;
+        settings.extend(version.split('.').nth(1).map(|major| Setting::new("soversion", major)));
+    }
+    if kind != Kind::Program {
+        settings.extend((!stem.starts_with("lib")).then(|| Setting::new("prefix", "")));
+        stem = stem.strip_prefix("lib").unwrap_or(stem);
+    }
+
+    settings.extend((stem != name).then(|| Setting::new("output-name", stem)));
+    settings
+}
+
+/// Names that differed only in what a name cannot hold get a number.
+fn make_names_unique(project: &mut Project) {
+    let targets = project.targets.iter_mut().map(|target| &mut target.name).collect_vec();
+    let tests = project.tests.iter_mut().map(|test| &mut test.name).collect_vec();
+
+    for names in [targets, tests] {
+        let mut taken = HashSet::new();
+        for name in names {
+            let numbered = (2..).map(|number| format!("{name}-{number}"));
+            let free = std::iter::once(name.clone()).chain(numbered).find(|name| taken.insert(name.clone()));
+            *name = free.expect("numbers do not end");
+        }
+    }
+}
