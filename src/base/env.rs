@@ -37,6 +37,7 @@ pub const DESTDIR: Variable = Variable("DESTDIR");
 pub const PATH: Variable = Variable("PATH");
 pub const MAKEFLAGS: Variable = Variable("MAKEFLAGS");
 pub const CMAKE_GENERATOR: Variable = Variable("CMAKE_GENERATOR");
+pub const CMAKE_BUILD_PARALLEL_LEVEL: Variable = Variable("CMAKE_BUILD_PARALLEL_LEVEL");
 pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");
 pub const TOOLCHAIN: Variable = Variable("HIPGEN_TOOLCHAIN");
 pub const SCCACHE_BUSTER: Variable = Variable("SCCACHE_C_CUSTOM_CACHE_BUSTER");

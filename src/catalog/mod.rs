@@ -4,6 +4,7 @@ pub mod gpus;
 pub mod hosts;
 pub mod languages;
 pub mod libraries;
+pub mod origin;
 pub mod payloads;
 mod pins;
 pub mod releases;

@@ -52,6 +52,11 @@ impl Layout {
         self.state_dir().join("settled")
     }
 
+    /// Holds a link to the sources of each fetched dependency.
+    pub fn checkouts_dir(&self) -> NinjaPath {
+        self.state_dir().join("deps")
+    }
+
     pub fn ninja_file(&self) -> PathBuf {
         self.ninja_dir.join("build.ninja")
     }

@@ -1,6 +1,7 @@
 //! From manifests and a selection to checked targets.
 
 pub mod builds;
+pub mod cmake;
 pub mod deps;
 pub mod each;
 pub mod git;

@@ -8,8 +8,7 @@ use crate::configure::deps::{self, DepEntry};
 use crate::configure::each;
 use crate::configure::project::conda_payload;
 use crate::configure::scope::{Known, Scope};
-use crate::configure::selection::Compiler;
-use crate::configure::selection::{self, Build};
+use crate::configure::selection::{Build, Compiler};
 use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
 use crate::manifest::grammar::accel::{Platform, processor};
@@ -24,14 +23,15 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
         cuda_line: build.accel.cuda.clone().map(|line| (line, build.accel_place.clone())),
         ..Needs::default()
     };
-    for (index, package) in workspace.packages.iter().enumerate() {
+    let (options, _) = workspace.disputed_options(build)?;
+    for (index, (package, options)) in workspace.packages.iter().zip(options).enumerate() {
         let manifest = &package.manifest;
-        let options = if index == 0 { build.options.clone() } else { selection::default_options(manifest)? };
         let root = workspace.manifest();
         let scope = Scope { root, manifest, dir: &package.dir, build, options: &options, known, locals: &[] };
-        // Another project's tests are never built, and its programs only as its generators' tools.
+        // Another project's tests are built only when asked for, and otherwise its programs only as its generators' tools.
+        let is_whole = index == 0 || workspace.tested(build) == Some(index);
         let is_built =
-            |kind: &str| index == 0 || kind == "lib" || (kind != "test" && !manifest.generate.is_empty());
+            |kind: &str| is_whole || kind == "lib" || (kind != "test" && !manifest.generate.is_empty());
         let sections = manifest.target_sections().into_iter().filter(|(kind, _)| is_built(kind));
         for table in sections.flat_map(|(_, section)| section.values()) {
             for name in possible_deps(&scope, sources, table)? {
@@ -86,15 +86,15 @@ fn add(needs: &mut Needs, workspace: &Workspace, package: usize, build: &Build, 
 }
 
 pub fn add_builtin(needs: &mut Needs, build: &Build, name: &str) {
-        let recipe = libraries::find(name, build.vendor());
-        needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
-        // One with no source is an error later, and only if a target does use it.
-        let available = |payload: &&str| {
-            build.pins.contains_key(*payload) || payloads::find(payload, build.vendor()).is_some()
-        };
-        needs.names.extend(
-            recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
-        );
+    let recipe = libraries::find(name, build.vendor());
+    needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
+    // One with no source is an error later, and only if a target does use it.
+    let available = |payload: &&str| {
+        build.pins.contains_key(*payload) || payloads::find(payload, build.vendor()).is_some()
+    };
+    needs.names.extend(
+        recipe.iter().flat_map(|recipe| recipe.payloads).copied().filter(available).map(str::to_owned),
+    );
 }
 
 /// The payloads that every build of this platform needs.

@@ -12,7 +12,7 @@ use crate::configure::toolchain::Facts;
 use crate::configure::workspace::{Package, Workspace};
 use crate::manifest::grammar::accel::{self, Platform};
 use crate::manifest::grammar::{condition, substitution};
-use crate::manifest::{At, Manifest, Table, Value};
+use crate::manifest::{At, Dependency, Manifest, Table, Value};
 
 /// How much is decided. A condition on the rest may go either way.
 #[derive(Clone, Copy)]
@@ -71,6 +71,17 @@ impl<'a> Scope<'a> {
             let nested = self.layers(branch)?;
             if holds {
                 layers.extend(nested);
+            }
+        }
+        Ok(layers)
+    }
+
+    /// As `layers`, for an entry of `[dependencies]`.
+    pub fn dependency_layers<'d>(&self, dependency: &'d Dependency) -> Result<Vec<&'d Dependency>> {
+        let mut layers = vec![dependency];
+        for (condition, branch) in &dependency.when {
+            if self.may_hold(Some(condition))? {
+                layers.extend(self.dependency_layers(branch)?);
             }
         }
         Ok(layers)

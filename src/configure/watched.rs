@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::configure::layout::Layout;
@@ -11,16 +12,21 @@ pub struct Watched<'a> {
     layout: &'a Layout,
     world: &'a dyn World,
     paths: RefCell<BTreeSet<RootPath>>,
+    /// What is fetched never changes.
+    checkouts: RootPath,
 }
 
 impl<'a> Watched<'a> {
     pub fn new(layout: &'a Layout, world: &'a dyn World) -> Self {
-        Self { layout, world, paths: RefCell::default() }
+        let checkouts = layout.way_from_root(&layout.absolute(&layout.checkouts_dir()));
+        Self { layout, world, paths: RefCell::default(), checkouts }
     }
 
     /// Watches a file, or a folder's list of files.
     pub fn add(&self, path: &RootPath) {
-        self.paths.borrow_mut().insert(path.clone());
+        if !Path::new(path.as_str()).starts_with(self.checkouts.as_str()) {
+            self.paths.borrow_mut().insert(path.clone());
+        }
     }
 
     /// Watches a path of ninja's, if it can. Ninja removes `name/..` without following links, so that must exist.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
 use crate::base::paths::AbsolutePath;
+use crate::configure::cmake::{Answer, Query};
+use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 
 /// Stands for the folder that a driver ran in, in its list of jobs.
@@ -70,6 +72,9 @@ pub trait World {
     fn program(&self, name: &str, folder: &Path) -> Result<String>;
 
     fn git_version(&self, checkout: &Path) -> GitVersion;
+
+    /// Has CMake build the package, if it has sources, and evaluate its targets.
+    fn cmake_package(&self, build: &Build, toolchain: &Toolchain, query: &Query) -> Result<Answer>;
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         self.read_at_most(path, u64::MAX)

@@ -1,5 +1,6 @@
 //! Runs the stages in order, from a manifest to `build.ninja`.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
@@ -45,7 +46,8 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
 
     let invocation = Invocation::new(common, layout.clone(), start)?;
     let mut generation = Generation { _lock: Some(folder_lock), ..resolve(invocation)? };
-    if generation.provider.has_written_lock() {
+    let checkouts = generation.invocation.checkouts.as_ref();
+    if generation.provider.has_written_lock() || checkouts.is_some_and(|it| it.has_written_lock) {
         timestamp.accept(&layout.lock_file());
     }
 
@@ -61,7 +63,8 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
 }
 
 /// Fetches what is missing and finds every target. In the project, it writes `hip.lock` alone.
-pub fn resolve(invocation: Invocation) -> Result<Generation> {
+pub fn resolve(mut invocation: Invocation) -> Result<Generation> {
+    invocation.fetch_dependencies(None)?;
     let Invocation { layout, workspace, environment, .. } = &invocation;
     let builds = invocation.builds()?;
     for build in &builds {
@@ -73,10 +76,11 @@ pub fn resolve(invocation: Invocation) -> Result<Generation> {
     let toolchains = toolchains::resolve(&invocation, &builds, &mut provider)?;
     let selected = builds.into_iter().zip(toolchains).collect();
 
-    let Configured { builds, warnings, watched } =
-        builds::configure(workspace, layout, selected, &RealWorld::new(environment))?;
+    let provider = RefCell::new(provider);
+    let world = RealWorld::new(environment).with_store(&provider);
+    let Configured { builds, warnings, watched } = builds::configure(workspace, layout, selected, &world)?;
     warnings.iter().for_each(Error::warn);
-    Ok(Generation { invocation, builds, provider, watched, _lock: None })
+    Ok(Generation { invocation, builds, provider: provider.into_inner(), watched, _lock: None })
 }
 
 impl Generation {

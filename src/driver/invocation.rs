@@ -15,7 +15,7 @@ use crate::configure::sources::Sources;
 use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
 use crate::driver::record::Record;
-use crate::store::{Needs, Policy, Provider};
+use crate::store::{Checkouts, Needs, Policy, Provider};
 use crate::system::environment::Environment;
 use crate::system::toolchain::{self, OnMachine};
 use crate::system::world::RealWorld;
@@ -76,6 +76,8 @@ pub struct Invocation {
     pub remote: Option<String>,
     /// Built-in dependencies that the builds have although no target names them.
     pub libraries: Vec<String>,
+    /// Set by `fetch_dependencies`.
+    pub checkouts: Option<Checkouts>,
     pub quiet: bool,
     pub verbose: bool,
     pub no_cache: bool,
@@ -110,6 +112,9 @@ impl Start {
                 record.machine.store = None;
                 if env::PKG_CONFIG_PATH.raw().is_some() {
                     record.machine.pkg_config_path = None;
+                }
+                if env::CMAKE_PREFIX_PATH.raw().is_some() {
+                    record.machine.cmake_prefix_path = None;
                 }
                 Ok(record)
             }
@@ -146,6 +151,7 @@ impl Invocation {
             environment,
             remote: common.remote.clone(),
             libraries: Vec::new(),
+            checkouts: None,
             quiet: common.quiet,
             verbose: common.verbose,
             no_cache: common.no_cache,
@@ -169,8 +175,13 @@ impl Invocation {
     }
 
     pub fn provider(&self) -> Provider {
-        let policy = Policy { locked: self.request.locked, offline: self.request.offline, quiet: self.quiet };
-        Provider::new(&self.environment.settings, self.layout.lock_file(), policy)
+        let mut provider = Provider::new(&self.environment.settings, self.layout.lock_file(), self.policy());
+        provider.keep(self.checkouts.iter().flat_map(Checkouts::entries));
+        provider
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        Policy { locked: self.request.locked, offline: self.request.offline, quiet: self.quiet }
     }
 
     /// What one build fetches.

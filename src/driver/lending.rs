@@ -30,6 +30,7 @@ pub fn lend(common: &Common, libraries: &[String], user: &Path) -> Result<Variab
 
     let (mut invocation, scratch) = invocation(common)?;
     invocation.libraries = libraries.to_vec();
+    invocation.fetch_dependencies(None)?;
     let builds = invocation.builds()?;
     let build = &builds[0];
     if builds.len() > 1 && !common.quiet {
@@ -43,7 +44,9 @@ pub fn lend(common: &Common, libraries: &[String], user: &Path) -> Result<Variab
     let toolchain = toolchains::resolve(&invocation, &builds[..1], &mut provider)?.remove(0);
     toolchain.warnings.iter().for_each(Error::warn);
     for name in libraries {
-        toolchain.builtin(name).map_err(|error| Error::new(error.message()).note(format!("`--with {name}` asks for it")))?;
+        toolchain
+            .builtin(name)
+            .map_err(|error| Error::new(error.message()).note(format!("`--with {name}` asks for it")))?;
     }
 
     let extras = extras(build, &toolchain, &mut provider, invocation.request.offline)?;
@@ -92,7 +95,10 @@ fn extras(build: &Build, toolchain: &Toolchain, provider: &mut Provider, offline
     if toolchain.payload_dir(LLVM).is_none() && build.toolkit.is_none() && may_fetch(LLVM) {
         extras.llvm = helper(LLVM)?;
     }
-    if cmake::on_path(&build.pins).is_none() && may_fetch(CMAKE) && let Some(folder) = helper(CMAKE)? {
+    if !cmake::is_on_path(&build.pins)
+        && may_fetch(CMAKE)
+        && let Some(folder) = helper(CMAKE)?
+    {
         extras.programs.extend(["cmake", "ctest", "cpack"].map(|name| folder.join("bin").join(name)));
     }
     if (build.pins.contains_key(NINJA) || env::find_program(NINJA).is_none()) && may_fetch(NINJA) {

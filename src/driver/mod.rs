@@ -1,6 +1,7 @@
 //! The only code that orders the stages.
 
 pub mod build_lock;
+mod dependencies;
 pub mod generation;
 pub mod invocation;
 pub mod lending;

@@ -53,7 +53,8 @@ fn ninja_file(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<
     }
 
     let mut watched = generation.watched.clone();
-    if generation.provider.uses_lock() && layout.lock_file().exists() {
+    let has_commits = invocation.checkouts.as_ref().is_some_and(|checkouts| checkouts.uses_lock());
+    if (generation.provider.uses_lock() || has_commits) && layout.lock_file().exists() {
         watched.insert(RootPath::new("hip.lock"));
     }
     let regeneration = Regeneration::new(&this_program()?, &watched, layout, &graph);

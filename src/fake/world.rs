@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, AbsolutePath};
+use crate::configure::cmake::{Answer, Query};
+use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
 
@@ -85,6 +87,10 @@ impl World for FakeWorld {
 
     fn git_version(&self, _: &Path) -> GitVersion {
         self.git.clone()
+    }
+
+    fn cmake_package(&self, _: &Build, _: &Toolchain, query: &Query) -> Result<Answer> {
+        Err(Error::new(format!("there is no package `{}`", query.package[0])))
     }
 
     fn list_jobs(&self, _: &Toolchain, _: &[String]) -> Option<String> {

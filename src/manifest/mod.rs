@@ -1,5 +1,6 @@
 //! `hip.toml` as it was typed, with the place of each value.
 
+mod dependency;
 pub mod grammar;
 mod keys;
 mod messages;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
+pub use dependency::{Cmake, Dependency};
 pub use sections::*;
 pub use table::{Each, LinkKeys, ProfileKeys, Table, TestKeys};
 pub use value::{At, List, Map, Shape, Value};
@@ -65,6 +67,7 @@ impl Manifest {
         })?;
         let manifest = Self { file, about, document };
         manifest.check_names()?;
+        manifest.check_dependencies()?;
         Ok(manifest)
     }
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Dependency;
 use super::table::{Each, Table};
 use super::value::{At, List, Map, Shape, Value};
 
@@ -120,25 +121,6 @@ pub struct Requirement {
     pub that: At<String>,
     /// The error when it does not hold.
     pub message: Option<At<String>>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Dependency {
-    /// A conda-forge package and version, as in `fmt 12.*`. It is locked like a payload.
-    pub conda: Option<At<String>>,
-    /// A pkg-config module of this machine's, as in `numa >= 2`. With `conda`, the `.pc` file to read.
-    pub pkg_config: Option<At<String>>,
-    /// The folder of another `hip.toml` that has a library of this name.
-    pub path: Option<At<String>>,
-    /// Folders searched for headers.
-    pub include: List,
-    /// Macros, as `NAME` or `NAME=VALUE`.
-    pub defines: List,
-    /// Folders searched for `libs`.
-    pub lib_dirs: List,
-    /// Libraries to link, by name or by path.
-    pub libs: List,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

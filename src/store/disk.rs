@@ -151,7 +151,9 @@ impl Store {
     /// Replaces the folder's earlier registration for the same purpose. Does nothing in a store that this user may only read.
     pub fn register(&self, folder: &Path, purpose: Option<&str>, entries: &BTreeSet<String>) -> Result<()> {
         let folder = std::path::absolute(folder).cannot("find", folder)?;
-        let path = self.registrations().join(fingerprint([folder.as_os_str().as_bytes()].into_iter().chain(purpose.map(str::as_bytes))));
+        let path = self
+            .registrations()
+            .join(fingerprint([folder.as_os_str().as_bytes()].into_iter().chain(purpose.map(str::as_bytes))));
         if entries.is_empty() && !path.exists() || open_lock(&self.root.join("locks/store")).is_err() {
             return Ok(());
         }

@@ -111,8 +111,8 @@ impl Fetcher {
         })
     }
 
-    pub fn install_archive(&self, payload: &str, archive: &Archive) -> Result<PathBuf> {
-        self.store.entry(&archive_name(payload, archive), self.progress, |folder| {
+    pub fn install_archive(&self, entry: &str, payload: &str, archive: &Archive) -> Result<PathBuf> {
+        self.store.entry(entry, self.progress, |folder| {
             let file = self.download_archive(payload, archive)?;
             let name = archive.address.file_name();
             let unpack = || {

@@ -23,6 +23,16 @@ pub fn write(entry: &Path) -> Result<()> {
     files::write_if_changed(&entry.join(FILE), text).map(drop)
 }
 
+/// One hash of all the files.
+pub fn digest(entry: &Path) -> Result<String> {
+    let inventory = take(entry).cannot("read", entry)?;
+    let mut hasher = blake3::Hasher::new();
+    for text in inventory.iter().flat_map(|(path, content)| [path, content]) {
+        hasher.update(text.as_bytes()).update(b"\0");
+    }
+    Ok(hasher.finalize().to_string())
+}
+
 pub fn discard(entry: &Path) -> Result<()> {
     match fs::remove_file(entry.join(FILE)) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause).cannot("remove", entry),

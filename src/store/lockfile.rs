@@ -17,7 +17,8 @@ use crate::base::files;
 const FORMAT: i64 = 1;
 
 /// The keys of each level. A lock with any other is a newer hipgen's.
-const LOCK_KEYS: &[&str] = &["version", "host"];
+const LOCK_KEYS: &[&str] = &["version", "git", "host"];
+const COMMIT_KEYS: &[&str] = &["url", "reference", "commit", "contents"];
 const ENTRY_KEYS: &[&str] = &["payload", "requirement", "for", "version", "source", "brings", "packages"];
 const PACKAGE_KEYS: &[&str] = &["name", "version", "file", "size", "sha256"];
 
@@ -26,6 +27,8 @@ const HOST: &str = crate::catalog::hosts::X86_64.arch;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 pub struct Lock {
+    #[serde(default)]
+    pub git: Vec<Commit>,
     /// By host architecture.
     #[serde(default)]
     host: BTreeMap<String, Vec<Entry>>,
@@ -54,6 +57,24 @@ pub struct Package {
     pub file: String,
     pub size: u64,
     pub sha256: String,
+}
+
+/// What a reference of a `git` dependency meant when it was locked.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Commit {
+    /// Without credentials.
+    pub url: String,
+    /// As in `tag v1.2`.
+    pub reference: String,
+    pub commit: String,
+    /// The digest of its files and of its submodules'.
+    pub contents: String,
+}
+
+impl Commit {
+    pub fn key(&self) -> (&String, &String) {
+        (&self.url, &self.reference)
+    }
 }
 
 impl Entry {
@@ -162,6 +183,9 @@ impl Lock {
         }
         let lock: Self = table.try_into().map_err(|cause: toml::de::Error| damaged(cause.message(), None))?;
         lock.host.values().flatten().try_for_each(Entry::check).map_err(|cause| damaged(&cause, None))?;
+        if let Some(odd) = lock.git.iter().find(|it| !super::checkouts::is_commit(&it.commit)) {
+            return Err(damaged(&format!("the commit of `{}` is not 40 hexadecimal digits", odd.url), None));
+        }
         Ok(lock)
     }
 
@@ -212,6 +236,7 @@ fn unknown_part(lock: &toml::Table) -> Option<String> {
 
     let hosts = lock.get("host").and_then(Value::as_table).into_iter().flat_map(|hosts| hosts.values());
     unknown_key(lock, LOCK_KEYS)
+        .or_else(|| tables(lock.get("git")).find_map(|it| unknown_key(it, COMMIT_KEYS)))
         .or_else(|| hosts.flat_map(|entries| tables(Some(entries))).find_map(in_entry))
 }
 
@@ -225,6 +250,13 @@ impl Display for Lock {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let quote = |text: &str| Value::from(text);
         writeln!(f, "# Written by hipgen. `hipgen update` moves it to newer packages.\nversion = {FORMAT}")?;
+        for Commit { url, reference, commit, contents } in &self.git {
+            let [url, reference, contents] = [url, reference, contents].map(|text| quote(text));
+            writeln!(
+                f,
+                "\n[[git]]\nurl = {url}\nreference = {reference}\ncommit = \"{commit}\"\ncontents = {contents}"
+            )?;
+        }
         for (host, entries) in &self.host {
             let is_bare =
                 !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');

@@ -6,6 +6,7 @@
 
 mod archive;
 mod assembly;
+mod checkouts;
 mod contents;
 mod cuda_line;
 mod cuda_root;
@@ -34,6 +35,7 @@ mod version;
 use std::path::PathBuf;
 
 pub use assembly::{Node, Tree};
+pub use checkouts::Checkouts;
 pub use cuda_line::cuda_line;
 pub use provider::Provider;
 pub use settings::Settings;
@@ -58,7 +60,7 @@ pub struct Installed {
 }
 
 /// A short name for a list of strings.
-fn fingerprint<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
+pub fn fingerprint<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
     let mut hasher = blake3::Hasher::new();
     for part in parts {
         hasher.update(part.as_ref()).update(b"\0");

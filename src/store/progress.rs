@@ -18,6 +18,12 @@ impl Progress {
         }
     }
 
+    /// Announces a piece of work. Its bar counts jobs.
+    pub fn jobs(self, title: impl Display) -> ProgressBar {
+        let style = ProgressStyle::with_template("  {spinner} [{bar:30}] {pos}/{len}").expect("it is valid");
+        self.step(title, Some(0)).with_style(style.progress_chars("=> "))
+    }
+
     /// Announces a step. Its bar counts bytes up to `total`, and vanishes when it is dropped.
     pub fn step(self, title: impl Display, total: Option<u64>) -> ProgressBar {
         self.line(title);

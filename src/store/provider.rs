@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use super::install::{self, Fetcher};
@@ -12,7 +13,6 @@ use super::lockfile::{Entry, Lock};
 use super::request::{self, Key, Request, Wanted};
 use super::{Installed, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint};
 use crate::base::error::{Error, IoContext, Result, quoted};
-use crate::catalog::payloads::NINJA;
 use crate::catalog::{Needs, Pins};
 
 pub struct Provider {
@@ -186,6 +186,30 @@ impl Provider {
         Ok(self.fetcher.store.payloads().join(name))
     }
 
+    /// An entry that `fill` makes in place, unless some process has done so.
+    pub fn make(&mut self, name: &str, fill: impl FnOnce(&Path, &Self) -> Result<()>) -> Result<PathBuf> {
+        let _shared = self.fetcher.store.share();
+        self.keep([name.to_owned()]);
+        self.fetcher.store.entry(name, self.fetcher.progress, |folder| fill(folder, self))
+    }
+
+    /// Counts these entries among what was handed out.
+    pub fn keep(&mut self, names: impl IntoIterator<Item = String>) {
+        for name in names {
+            self.take_lease();
+            self.handed_out.insert(name);
+        }
+    }
+
+    /// A bar for the jobs of some work, which is shown if that has a title.
+    pub fn jobs(&self, title: Option<String>) -> ProgressBar {
+        title.map_or_else(ProgressBar::hidden, |title| self.fetcher.progress.jobs(title))
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.fetcher.downloader.offline
+    }
+
     /// The folder of a payload that only helps, such as ninja. Only a pinned one is locked, since most machines have
     /// their own.
     pub fn helper(&mut self, name: &str, pins: &Pins) -> Result<PathBuf> {
@@ -220,16 +244,18 @@ impl Provider {
         Ok(())
     }
 
-    /// Writes every file of the lock and of the builds' `url` pins, and ninja, into a folder that is a mirror.
-    pub fn export(&mut self, builds: &[Needs], folder: &Path) -> Result<()> {
+    /// Writes every file of the lock and of the builds' `url` pins, and the `helpers`, into a folder that is a mirror.
+    pub fn export(&mut self, builds: &[Needs], helpers: &[&str], folder: &Path) -> Result<()> {
         self.lock(builds)?;
         self.commit()?;
         let _shared = self.fetcher.store.share();
         self.take_lease();
 
         let mut entries = Lock::read(&self.locker.file)?.entries().to_vec();
-        if builds.first().is_none_or(|needs| !needs.pins.contains_key(NINJA)) {
-            entries.push(self.locker.resolve(&self.fetcher, &request::unpinned(NINJA)?)?);
+        for name in
+            helpers.iter().filter(|name| builds.first().is_none_or(|it| !it.pins.contains_key(**name)))
+        {
+            entries.push(self.locker.resolve(&self.fetcher, &request::unpinned(name)?)?);
         }
         entries.iter().try_for_each(|entry| self.check_mirror(entry))?;
 
@@ -276,7 +302,8 @@ impl Provider {
             Request::Folder(path, place) => folder(name, path).map_err(|error| error.at(place)),
             Request::Archive(archive) => {
                 self.take_lease();
-                let path = self.fetcher.install_archive(name, archive)?;
+                let path =
+                    self.fetcher.install_archive(&install::archive_name(name, archive), name, archive)?;
                 self.handed_out.insert(install::archive_name(name, archive));
                 Ok(Installed { version: archive.version(), path, in_store: true })
             }

@@ -26,6 +26,7 @@ pub enum Request {
 }
 
 /// A `url` pin. Its hash is in the manifest, so the lock has nothing to add.
+#[derive(Clone)]
 pub struct Archive {
     pub address: Address,
     pub sha256: String,
@@ -161,7 +162,7 @@ impl Asker<'_> {
         };
         let request = match pin {
             Some(Pin::Path(path)) => Ok(Request::Folder(path.clone(), place.clone())),
-            Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()),
+            Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()).map(Request::Archive),
             Some(Pin::Conda(spec)) => dependency(name, spec, place.clone()),
             Some(Pin::Version(version)) => packages(Some(version.trim())),
             None => packages(None),
@@ -248,7 +249,7 @@ fn pin_of<'a>(name: &str, needs: &'a Needs) -> Option<&'a (Pin, Option<Place>)> 
     needs.pins.get(name).or(headers)
 }
 
-fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Result<Request> {
+pub fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Result<Archive> {
     if !super::lockfile::is_sha256(&sha256.to_lowercase()) {
         return Err(Error::new(format!("the `sha256` of `{name}` is not 64 hexadecimal digits"))
             .help("`sha256sum FILE` prints it"));
@@ -256,7 +257,7 @@ fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Result<
     let address = Address::parse(url, &format!("the `url` of `{name}`"))?;
     // An error's excerpt of the manifest would show the credentials that the address hides.
     let place = place.filter(|_| address.local().is_some() || address.to_string() == url);
-    Ok(Request::Archive(Archive { address, sha256: sha256.to_lowercase(), place }))
+    Ok(Archive { address, sha256: sha256.to_lowercase(), place })
 }
 
 fn dependency(name: &str, text: &str, place: Option<Place>) -> Result<Request> {

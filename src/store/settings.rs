@@ -38,6 +38,12 @@ impl Settings {
         path.starts_with(Store { root: self.store.clone() }.payloads())
     }
 
+    /// The top of the entry that holds such a path.
+    pub fn entry_of(&self, path: &Path) -> PathBuf {
+        let depth = Store { root: self.store.clone() }.payloads().components().count() + 1;
+        path.components().take(depth).collect()
+    }
+
     pub fn from_environment(host: &'static Host) -> Result<Self> {
         let config = Config::read()?;
         let mut mirrors = BTreeMap::new();

@@ -17,6 +17,8 @@ pub struct RecordedEnvironment {
     /// Where each program was found on `PATH`.
     pub programs: BTreeMap<String, String>,
     pub pkg_config_path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cmake_prefix_path: Option<String>,
 }
 
 pub struct Environment {
@@ -63,6 +65,13 @@ impl Environment {
     pub fn pkg_config_path(&self) -> String {
         let path = self.recorded.pkg_config_path.clone().unwrap_or_default();
         self.used.borrow_mut().pkg_config_path = Some(path.clone());
+        path
+    }
+
+    pub fn cmake_prefix_path(&self) -> String {
+        let path =
+            self.recorded.cmake_prefix_path.clone().or(env::CMAKE_PREFIX_PATH.text()).unwrap_or_default();
+        self.used.borrow_mut().cmake_prefix_path = Some(path.clone());
         path
     }
 

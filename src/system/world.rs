@@ -11,8 +11,12 @@ use walkdir::{DirEntry, WalkDir};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::paths::AbsolutePath;
+use crate::configure::cmake::{Answer, Query};
+use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
+use crate::store::Provider;
+use crate::system::cmake::Dependency;
 use crate::system::environment::Environment;
 use crate::system::toolchain::Probes;
 use crate::system::{git, pkg_config, python};
@@ -21,11 +25,17 @@ pub struct RealWorld<'a> {
     environment: &'a Environment,
     /// Each build asks again.
     git_versions: RefCell<HashMap<PathBuf, GitVersion>>,
+    /// The store, for a stage that may build CMake dependencies.
+    provider: Option<&'a RefCell<Provider>>,
 }
 
 impl<'a> RealWorld<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, git_versions: RefCell::default() }
+        Self { environment, git_versions: RefCell::default(), provider: None }
+    }
+
+    pub fn with_store(self, provider: &'a RefCell<Provider>) -> Self {
+        Self { provider: Some(provider), ..self }
     }
 }
 
@@ -111,6 +121,12 @@ impl World for RealWorld<'_> {
 
     fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {
         python::include_dirs(self.environment)
+    }
+
+    fn cmake_package(&self, build: &Build, toolchain: &Toolchain, query: &Query) -> Result<Answer> {
+        let provider = self.provider.expect("the stage that resolves targets has the store");
+        Dependency { query, build, toolchain, environment: self.environment }
+            .resolve(&mut provider.borrow_mut())
     }
 
     fn git_version(&self, checkout: &Path) -> GitVersion {

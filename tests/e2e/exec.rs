@@ -23,7 +23,7 @@ fn old_project(files: &[(&str, &str)]) -> Project {
     files.iter().for_each(|(path, text)| project.write(path, text));
 
     std::fs::create_dir(project.path("../bin")).unwrap();
-    for tool in ["make", "sh", "uname", "dirname"] {
+    for tool in ["make", "sh", "uname", "dirname", "gpgv", "sqv"] {
         std::os::unix::fs::symlink(format!("/bin/{tool}"), project.path(&format!("../bin/{tool}"))).unwrap();
     }
     let path = project.path("../bin");
@@ -66,7 +66,8 @@ fn cmake_builds_for_nvidia_with_clang() {
 fn a_makefile_that_names_opt_rocm_builds_on_both_platforms() {
     let makefile = "ROCM_PATH := /opt/rocm\napp: kernel.cpp part.o\n\t$(ROCM_PATH)/bin/hipcc $^ -o $@\n";
     for (accel, mark) in [(AMD, "amdhsa--gfx90a"), (NVIDIA, ".nv_fatbin")] {
-        let project = old_project(&[("Makefile", makefile), ("kernel.cpp", KERNEL), ("part.c", "int new;\n")]);
+        let project =
+            old_project(&[("Makefile", makefile), ("kernel.cpp", KERNEL), ("part.c", "int new;\n")]);
         project.hipgen(&format!("exec --accel {accel} -- make")).ok();
 
         assert!(holds(&project, "app", mark));
@@ -102,7 +103,8 @@ fn env_gives_a_shell_the_projects_toolchain() {
 
 #[test]
 fn the_store_keeps_what_a_build_folder_uses() {
-    let project = old_project(&[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(old NONE)\n")]);
+    let project =
+        old_project(&[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(old NONE)\n")]);
     project.hipgen("exec --accel gfx90a -- cmake -B out").ok();
     // Another toolchain for the same folder takes nothing away.
     project.hipgen("exec --accel none -- cmake --build out").ok();

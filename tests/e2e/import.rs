@@ -14,7 +14,8 @@ fn tree(files: &[(&str, &str)]) -> Project {
 
 fn write_database(project: &Project, commands: &[(&str, &str)]) {
     let entry = |(file, command): &(&str, &str)| json!({ "directory": project.root, "file": file, "command": command });
-    project.write("../compile_commands.json", json!(commands.iter().map(entry).collect::<Vec<_>>()).to_string());
+    project
+        .write("../compile_commands.json", json!(commands.iter().map(entry).collect::<Vec<_>>()).to_string());
 }
 
 /// The manifest from `[build]` on.
@@ -31,12 +32,24 @@ fn a_database_gives_sources_settings_and_gpus() {
         ("kernels/other_back_end.cpp", "#error not built\n"),
     ]);
     let root = project.root.display();
-    write_database(&project, &[
-        ("main.cpp", &format!("g++ -O2 -Wall -I{root}/inc -I/usr/share -DSCALE=3 -MD -c main.cpp -o main.o")),
-        ("kernels/step.cpp", "/opt/rocm/bin/hipcc -O2 -Wall -Iinc -DSCALE=3 -ffast-math --offload-arch=gfx90a -c kernels/step.cpp"),
-    ]);
+    write_database(
+        &project,
+        &[
+            (
+                "main.cpp",
+                &format!("g++ -O2 -Wall -I{root}/inc -I/usr/share -DSCALE=3 -MD -c main.cpp -o main.o"),
+            ),
+            (
+                "kernels/step.cpp",
+                "/opt/rocm/bin/hipcc -O2 -Wall -Iinc -DSCALE=3 -ffast-math --offload-arch=gfx90a -c kernels/step.cpp",
+            ),
+        ],
+    );
 
-    project.hipgen("init --from ../compile_commands.json").ok().says("left out  `/usr/share`: headers of this machine");
+    project
+        .hipgen("init --from ../compile_commands.json")
+        .ok()
+        .says("left out  `/usr/share`: headers of this machine");
     let expected = r#"accel = "gfx90a"
 
 [profile.release]
@@ -90,7 +103,10 @@ fn cmakes_folder_gives_targets_links_tests_and_installs() {
         ("src/a.cpp", ""),
         ("src/b.cpp", ""),
         ("src/c.cpp", "#include <core.h>\nint c() { return ONLY_C; }\n"),
-        ("app/main.cpp", "#include <core.h>\n#include <cstdio>\nint main() { std::printf(\"sum %d\\n\", c()); }\n"),
+        (
+            "app/main.cpp",
+            "#include <core.h>\n#include <cstdio>\nint main() { std::printf(\"sum %d\\n\", c()); }\n",
+        ),
         ("data/in.txt", ""),
     ]);
     project.hipgen("exec --accel none -- cmake -B out").ok();
@@ -162,7 +178,10 @@ fn plain_init_keeps_each_twin_to_its_platform() {
         ("warp_nvidia.hip", "int warp() { return 32; }\n"),
     ]);
 
-    project.hipgen("init --accel sm_90").ok().says("`clock_darwin.cpp`: another platform's twin of `clock_linux.cpp`");
+    project
+        .hipgen("init --accel sm_90")
+        .ok()
+        .says("`clock_darwin.cpp`: another platform's twin of `clock_linux.cpp`");
     let sources = "sources = [\"clock_linux.cpp\", \"main.cpp\"]\n\
         when.amd.sources = [\"warp_amd.hip\"]\nwhen.nvidia.sources = [\"warp_nvidia.hip\"]\n";
     assert!(tables(&project).ends_with(sources), "{}", tables(&project));
@@ -173,6 +192,7 @@ fn plain_init_warns_where_the_main_is_elsewhere() {
     let project = tree(&[("part.cpp", "int part() { return 0; }\n"), ("../common/main.cpp", MAIN)]);
     project.write("Makefile", "app: part.cpp ../common/main.cpp\n\t$(CXX) $^ -o $@\n");
 
-    let run = project.hipgen("init --dry-run").ok().says("warning: found no `main`").says("`../common/main.cpp`");
+    let run =
+        project.hipgen("init --dry-run").ok().says("warning: found no `main`").says("`../common/main.cpp`");
     run.says("old build `Makefile`");
 }

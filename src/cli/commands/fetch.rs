@@ -7,9 +7,11 @@ use itertools::Itertools;
 
 use super::ninja;
 use crate::base::error::Result;
+use crate::catalog::payloads::{CMAKE, NINJA};
 use crate::driver::invocation::{Common, Invocation};
 use crate::driver::toolchains;
 use crate::store::Needs;
+use crate::system::cmake;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -22,12 +24,18 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let mut invocation = Invocation::recorded(common)?;
     // A recorded `--offline` is about building, and this command is the way out of it.
     invocation.request.offline = common.request.offline;
+    invocation.fetch_dependencies(None)?;
+    invocation.check_fetched()?;
+
+    let uses_cmake = invocation.workspace.uses_cmake();
     let builds = invocation.builds()?;
     let needs = invocation.needs_of_each(&builds)?;
     let mut provider = invocation.provider();
     let summary = if let Some(folder) = args.into {
         let folder = common.current_dir()?.join(folder);
-        provider.export(&invocation.needs_to_lock(&needs)?, &folder)?;
+        let helpers: &[&str] = if uses_cmake { &[NINJA, CMAKE] } else { &[NINJA] };
+        provider.export(&invocation.needs_to_lock(&needs)?, helpers, &folder)?;
+        invocation.checkouts.iter().try_for_each(|checkouts| checkouts.export(&folder))?;
         format!("wrote `{}`: name it in HIPGEN_CONDA_MIRROR", folder.display())
     } else {
         toolchains::lock(&invocation, &builds, &mut provider)?;
@@ -38,6 +46,9 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         }
         if let Some(Needs { pins, .. }) = needs.first() {
             ninja::program(&mut provider, pins)?;
+            if uses_cmake && !cmake::is_on_path(pins) {
+                provider.helper(CMAKE, pins)?;
+            }
         }
         let names = installed.iter().map(|(name, payload)| format!("{name} {}", payload.version));
         match names.sorted().dedup().join(", ") {

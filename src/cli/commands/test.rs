@@ -20,6 +20,9 @@ pub struct Args {
     /// Tests, by name or by a pattern such as 'fft-*'. The default is all
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Run the tests of this dependency
+    #[arg(short, long, value_name = "NAME")]
+    package: Option<String>,
     /// Write the results to this file as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -33,16 +36,24 @@ pub struct Args {
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let junit = args.junit.map(|file| common.current_dir().map(|folder| folder.join(file))).transpose()?;
     let junit = junit.map(JunitFile::prepare).transpose()?;
-    let mut generation = driver::generate(common, Start::Recorded)?;
-    let labels = args.names.iter().map(|name| labels(&generation, name)).flatten_ok().try_collect()?;
+    let mut common = common.clone();
+    common.request.tested.clone_from(&args.package);
+    let mut generation = driver::generate(&common, Start::Recorded)?;
+
+    let workspace = &generation.invocation.workspace;
+    let package = args.package.map(|name| workspace.package_named(&name)).transpose()?;
+    let project = package.map(|index| workspace.packages[index].manifest.about.name.to_string());
     let mut suite =
-        Suite { labels, jobs: args.ninja.jobs, require_gpu: args.require_gpu, unbuilt: Vec::new() };
+        Suite { project, jobs: args.ninja.jobs, require_gpu: args.require_gpu, ..Suite::default() };
+    suite.labels =
+        args.names.iter().map(|name| labels(&generation, &suite, name)).flatten_ok().try_collect()?;
 
     let files = |it: &Resolved| {
         suite.targets(it).flat_map(|test| aliases::files_of(&it.project.targets, test)).collect()
     };
     let shares: Vec<Vec<String>> = generation.builds.iter().map(files).collect();
-    let goals = if suite.labels.is_empty() { words![aliases::TESTS] } else { shares.concat() };
+    let goals =
+        if suite.labels.is_empty() && package.is_none() { words![aliases::TESTS] } else { shares.concat() };
     let succeeded = shares.iter().all(Vec::is_empty) || cells::build(&mut generation, &args.ninja, &goals)?;
     if !succeeded && generation.builds.len() == 1 {
         return Ok(ExitCode::FAILURE);
@@ -62,8 +73,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
 }
 
 /// The full names of the tests that a word of the command line stands for.
-fn labels(generation: &Generation, name: &str) -> Result<Vec<String>> {
-    let all = Suite::default();
+fn labels(generation: &Generation, all: &Suite, name: &str) -> Result<Vec<String>> {
     let tests = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
     let mut matching = Vec::new();
     if name.contains(['*', '?', '[', '{'])
@@ -71,6 +81,10 @@ fn labels(generation: &Generation, name: &str) -> Result<Vec<String>> {
     {
         let matches = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
         matching.extend(matches.filter(|test| pattern.is_match(&test.name) || pattern.is_match(&test.label)));
+    }
+    if all.project.is_some() {
+        let theirs = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
+        matching.extend(theirs.filter(|test| test.name == name));
     }
     if matching.is_empty() {
         matching.push(named::find(tests, name, "test")?);

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use super::pkg_config::{self, Prefix};
-use super::{Context, settings};
+use super::{Context, Mode, cmake, settings};
 use crate::base::error::{Error, Result};
 use crate::base::linker;
 use crate::base::paths::NinjaPath;
 use crate::catalog;
+use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::configure::workspace::Workspace;
-use crate::manifest::{Manifest, Shape};
+use crate::configure::workspace::{Found, Workspace};
+use crate::manifest::{Dependency, Manifest, Shape};
 
 pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
     if name == "python" { python(context) } else { context.toolchain.builtin(name).cloned() }
@@ -26,9 +27,9 @@ fn python(context: &Context) -> Result<Usage> {
     Ok(Usage { system_include: folders, after_include, has_mutable_headers: true, ..Usage::default() })
 }
 
-pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage> {
+pub fn dependency(context: &Context, mode: &Mode, package: usize, name: &str) -> Result<Usage> {
     let scope = context.scope(package, &[]);
-    let written = &scope.manifest.dependencies[name];
+    let (key, written) = scope.manifest.dependencies.get_key_value(name).expect("the graph found it");
     let unsourced = || {
         let forms =
             r#"write `{ conda = "…" }`, `{ pkg-config = "…" }`, `{ path = "…" }`, or `include` and `libs`"#;
@@ -36,8 +37,26 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
     };
     let Shape::Table(dependency) = &written.value else { return Err(unsourced()) };
 
+    let layers = scope.dependency_layers(dependency)?;
+    let source = match context.workspace.packages[package].dependencies.get(name) {
+        Some(Ok(Found::Folder(dir))) => Some(dir),
+        _ => None,
+    };
+    let tables: Vec<_> = layers.iter().filter_map(|layer| layer.cmake.as_ref()).collect();
+
     let module = dependency.pkg_config.as_ref();
     let mut usage = match (&dependency.conda, module) {
+        _ if !tables.is_empty() => {
+            let payload = dependency.conda.as_ref().map(|_| conda_payload(context.workspace, package, name));
+            let prefix = payload.and_then(|payload| context.toolchain.payload_dir(&payload));
+            let found = cmake::usage(context, mode, &cmake::Entry { name, package, tables, source, prefix });
+
+            let mut usage = found.map_err(|error| error.at(&scope.place(key)))?;
+            if source.is_none() && prefix.is_none() {
+                reach_past_sysroot(context, &mut usage);
+            }
+            usage
+        }
         (Some(spec), _) => {
             let found = conda(context, package, name, spec, module.map(|module| module.as_str()));
             found.map_err(|error| error.at(&scope.place(written)))?
@@ -46,18 +65,15 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
             let found = from_pkg_config(context, &scope.text(query)?);
             found.map_err(|error| error.at(&scope.place(query)))?
         }
-        (None, None) if dependency.include.is_empty() && dependency.libs.is_empty() => {
+        (None, None) if !dependency.has_settings() && !dependency.uses_cmake() => {
             return Err(unsourced());
         }
         (None, None) => Usage::default(),
     };
 
-    usage.has_mutable_headers |= !dependency.include.is_empty();
-    for folder in settings::folders(context, &scope, &dependency.include)? {
-        usage.add_system_include(folder);
-    }
-    usage.defines.extend(settings::defines(&scope, &dependency.defines)?);
-    settings::add_libs(context, &scope, &dependency.libs, &dependency.lib_dirs, &mut usage)?;
+    let fetched = source.filter(|_| dependency.path.is_none());
+    let scope = Scope { dir: fetched.unwrap_or(scope.dir), ..scope };
+    layers.iter().try_for_each(|layer| add_written(context, &scope, layer, &mut usage))?;
 
     if dependency.conda.is_some() {
         // Another dependency's folder may hold a library of the same name.
@@ -69,6 +85,18 @@ pub fn dependency(context: &Context, package: usize, name: &str) -> Result<Usage
         reach_past_sysroot(context, &mut usage);
     }
     Ok(usage)
+}
+
+fn add_written(context: &Context, scope: &Scope, layer: &Dependency, usage: &mut Usage) -> Result<()> {
+    for written in [&layer.include, &layer.system_include] {
+        usage.has_mutable_headers |= !written.is_empty();
+        settings::folders(context, scope, written)?.into_iter().for_each(|it| usage.add_system_include(it));
+    }
+
+    usage.defines.extend(settings::defines(scope, &layer.defines)?);
+    usage.flags.extend(scope.words(&layer.flags)?);
+    usage.link_flags.extend(scope.words(&layer.link_flags)?);
+    settings::add_libs(context, scope, &layer.libs, &layer.lib_dirs, usage)
 }
 
 /// The payload of a package's conda dependency. It is named for the package too where an earlier one means

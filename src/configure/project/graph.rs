@@ -12,6 +12,7 @@ use super::declare::{Body, Declarations, Declared};
 use crate::base::error::{Error, Place, Result};
 use crate::catalog::libraries;
 use crate::configure::deps;
+use crate::configure::workspace::Found;
 use crate::manifest::Table;
 
 /// The sections whose bare names `deps` takes.
@@ -64,6 +65,13 @@ pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
     let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
     let own = own.map(|(full, _)| Key::Declared(0, full.clone())).collect_vec();
     walk.keys.extend(own);
+    if let Some(package) = context.workspace.tested(context.build) {
+        let declared =
+            walk.declarations(package)?.0.iter().filter(|(full, it)| full.starts_with("test.") && it.is_ok());
+        let tests = declared.map(|(full, _)| Key::Declared(package, full.clone())).collect_vec();
+        walk.keys.extend(tests);
+    }
+
     let mut nodes = Vec::new();
     while let Some(key) = walk.keys.get_index(nodes.len()).cloned() {
         nodes.push(walk.visit(key)?);
@@ -178,9 +186,9 @@ impl<'a> Walk<'_, 'a> {
                     .help(format!("write `{full}` for the target, or rename one")))
             }
             Some(full) => existing(declarations, package, full),
-            None if is_dependency => match entry.paths.get(name) {
-                Some(other) => self.library_of(other.clone()?, name),
-                None => Ok(Key::Dependency(package, name.to_owned())),
+            None if is_dependency => match entry.dependencies.get(name).cloned().transpose()? {
+                Some(Found::Package(other)) => self.library_of(other, name),
+                Some(Found::Folder(_)) | None => Ok(Key::Dependency(package, name.to_owned())),
             },
             None if role == Role::Tool => Err(Error::new(format!("there is no target `{name}`"))
                 .suggest(name, declarations.names(sections))),

@@ -1,6 +1,7 @@
 //! Turns the manifests into one build's targets: conditions decided, each source and dependency found.
 
 mod artifact;
+mod cmake;
 mod compile;
 mod declare;
 mod external;
@@ -34,7 +35,7 @@ use crate::base::paths::{NinjaPath, RootPath};
 use crate::configure::git::GitDescribe;
 use crate::configure::layout::Layout;
 use crate::configure::scope::{Known, Scope};
-use crate::configure::selection::{self, Build, Options};
+use crate::configure::selection::{Build, Options};
 use crate::configure::sources::Sources;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::warnings::Warnings;
@@ -67,9 +68,7 @@ impl<'a> Context<'a> {
         warnings: &'a Warnings,
         toolchain: &'a Toolchain,
     ) -> Result<Self> {
-        let others =
-            workspace.packages[1..].iter().map(|package| selection::default_options(&package.manifest));
-        let options = [Ok(build.options.clone())].into_iter().chain(others).collect::<Result<_>>()?;
+        let options = workspace.options(build)?;
         let Sources { layout, world, watched, .. } = *sources;
         let git_describe = GitDescribe::new(sources, warnings);
         Ok(Self {

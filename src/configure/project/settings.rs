@@ -70,6 +70,15 @@ pub fn inherit(usage: &Usage, compile: &mut Compile) {
     compile.flags.extend_from_slice(&usage.flags);
     compile.host_flags.extend_from_slice(&usage.host_flags);
     compile.has_mutable_headers |= usage.has_mutable_headers;
+    for (language, flags) in &usage.language_flags {
+        compile.language_flags.entry(*language).or_default().extend_from_slice(flags);
+    }
+
+    if let (Some(least), Some((family, year))) = (usage.least_std, compile.std.split_once("++"))
+        && year.parse().is_ok_and(|year: u32| year < least || year == 98)
+    {
+        compile.std = format!("{family}++{least}");
+    }
 }
 
 /// Applies `public` to the library itself and to what its users get.

@@ -54,11 +54,12 @@ impl<'a> Builder<'a> {
                 let deps = (libraries::needs_gpu(name) && name != "hip").then_some(HIP).into_iter().collect();
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
-            What::Dependency(package, name) => Target {
-                name: name.clone(),
-                usage: external::dependency(self.context, *package, name)?,
-                ..Target::default()
-            },
+            What::Dependency(package, name) => {
+                let usage = external::dependency(self.context, &self.profile.mode, *package, name)?;
+                let deps = usage.needs_runtime.then_some(HIP).into_iter().collect();
+                self.wants_gpu |= usage.needs_runtime;
+                Target { name: name.clone(), usage, deps, ..Target::default() }
+            }
             What::Declared(declared) => {
                 let target = match declared.body {
                     Body::Table(table) => self.compiled(declared, table, &node.arrows, &mut reach),

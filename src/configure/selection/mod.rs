@@ -12,7 +12,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-pub use options::{Options, defaults as default_options};
+pub use options::{Options, defaults as default_options, define as define_option, set as set_option};
 pub use profile::{BUILT_IN as BUILT_IN_PROFILES, lineage};
 pub use request::Request;
 use toolchain_keys::ToolchainKeys;
@@ -38,6 +38,10 @@ pub struct Build {
     /// The profile, then those that it inherits.
     pub lineage: Vec<String>,
     pub options: Options,
+    /// Each `-D DEPENDENCY.NAME=VALUE`.
+    pub dependency_defines: Vec<String>,
+    /// The dependency whose tests it has too.
+    pub tested: Option<String>,
     pub pins: BTreeMap<String, (Pin, Option<Place>)>,
     /// An absolute path, `system` or `python`.
     pub toolkit: Option<(String, Option<Place>)>,
@@ -168,6 +172,13 @@ impl Selector<'_> {
             host: self.host,
             lineage: lineage(manifest, profile, None)?,
             options: options::resolve(manifest, &request.define)?,
+            dependency_defines: request
+                .define
+                .iter()
+                .filter(|it| options::is_of_dependency(it))
+                .cloned()
+                .collect(),
+            tested: request.tested.clone(),
             pins: pins::resolve(manifest, &root)?,
             toolkit,
             compiler,

@@ -39,13 +39,23 @@ pub fn defaults(manifest: &Manifest) -> Result<Options> {
 /// The defaults, changed by each `NAME=VALUE`.
 pub fn resolve(manifest: &Manifest, defines: &[String]) -> Result<Options> {
     let mut options = defaults(manifest)?;
-    for define in defines {
-        let (name, text) =
-            define.split_once('=').map_or((&**define, None), |(name, text)| (name, Some(text)));
-        let value = parse(name, text, known(&options, name).map_err(Error::usage)?).map_err(Error::usage)?;
-        set(manifest, &mut options, name, value).map_err(Error::usage)?;
+    for text in defines.iter().filter(|text| !is_of_dependency(text)) {
+        define(manifest, &mut options, text)?;
     }
     Ok(options)
+}
+
+/// Whether it is `DEPENDENCY.NAME=VALUE`.
+pub fn is_of_dependency(define: &str) -> bool {
+    define.split('=').next().is_some_and(|name| name.contains('.'))
+}
+
+/// Applies one `NAME=VALUE`, and returns the name.
+pub fn define<'a>(manifest: &Manifest, options: &mut Options, define: &'a str) -> Result<&'a str> {
+    let (name, text) = define.split_once('=').map_or((define, None), |(name, text)| (name, Some(text)));
+    let value = parse(name, text, known(options, name).map_err(Error::usage)?).map_err(Error::usage)?;
+    set(manifest, options, name, value).map_err(Error::usage)?;
+    Ok(name)
 }
 
 pub fn set(manifest: &Manifest, options: &mut Options, name: &str, value: Value) -> Result<()> {

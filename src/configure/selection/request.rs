@@ -44,6 +44,10 @@ pub struct Request {
     /// Run compilers under this command, such as ccache
     #[arg(long, global = true, value_name = "CMD")]
     pub launcher: Option<String>,
+    /// The value of `hipgen test -p`.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tested: Option<String>,
     /// Fail if hip.lock would change
     #[arg(long, global = true)]
     pub locked: bool,
@@ -54,7 +58,8 @@ pub struct Request {
 
 impl Request {
     pub fn selects(&self) -> bool {
-        Self { hip_platform: None, locked: false, offline: false, ..self.clone() } != Self::default()
+        Self { hip_platform: None, tested: None, locked: false, offline: false, ..self.clone() }
+            != Self::default()
     }
 
     /// This request if it selects anything, and otherwise the recorded one.
@@ -64,6 +69,7 @@ impl Request {
         }
         Self {
             hip_platform: self.hip_platform.or(recorded.hip_platform),
+            tested: self.tested.or(recorded.tested),
             locked: self.locked || recorded.locked,
             offline: self.offline || recorded.offline,
             ..recorded

@@ -1,6 +1,9 @@
 //! What a dependency gives to those that use it.
 
+use std::collections::BTreeMap;
+
 use crate::base::paths::NinjaPath;
+use crate::catalog::languages::Language;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
@@ -11,6 +14,9 @@ pub struct Usage {
     pub defines: Vec<String>,
     pub flags: Vec<String>,
     pub host_flags: Vec<String>,
+    pub language_flags: BTreeMap<Language, Vec<String>>,
+    /// The C++ standard that its headers need, as in `20`.
+    pub least_std: Option<u32>,
     pub link_flags: Vec<String>,
     /// Each `-lNAME` or file's path, with the flags that pkg-config put among them.
     pub libs: Vec<String>,
@@ -24,18 +30,21 @@ pub struct Usage {
     pub has_mutable_headers: bool,
     /// Its shared libraries may have been built against a newer C library than the sysroot's.
     pub has_foreign_libs: bool,
+    /// Its archives hold device code, so whatever links them needs the GPU's runtime.
+    pub needs_runtime: bool,
 }
 
 impl Usage {
     /// Every folder, macro and flag that it adds to a compile.
     pub fn compile_words(&self) -> impl Iterator<Item = &str> {
         let folders = [&self.include, &self.system_include, &self.after_include].into_iter().flatten();
-        let flags = [&self.defines, &self.flags, &self.host_flags].into_iter().flatten();
+        let flags = [&self.defines, &self.flags, &self.host_flags].into_iter();
+        let flags = flags.chain(self.language_flags.values()).flatten();
         folders.map(NinjaPath::as_str).chain(flags.map(String::as_str))
     }
 
     pub fn affects_compiles(&self) -> bool {
-        self.compile_words().next().is_some()
+        self.compile_words().next().is_some() || self.least_std.is_some()
     }
 
     pub fn libs_for(&self, beside_shared: bool) -> &[String] {

@@ -117,7 +117,10 @@ pub struct Installer {
 pub enum InstalledPath {
     /// It keeps its last part as its name.
     Plain(String),
-    Moved { from: String, to: String },
+    Moved {
+        from: String,
+        to: String,
+    },
 }
 
 /// Makes CMake write the codemodel when it next configures this folder.
@@ -133,10 +136,12 @@ pub fn stop_asking(build_dir: &Path) -> Result<()> {
 pub fn read(build_dir: &Path) -> Result<Codemodel> {
     let folder = build_dir.join(REPLY);
     let files = fs::read_dir(&folder).cannot("read", &folder)?.flatten().map(|entry| entry.path());
-    let is_index = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"index-"));
+    let is_index =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"index-"));
     let index: serde_json::Value = parse(&files.filter(is_index).max().unwrap_or(folder.join("index.json")))?;
 
-    let named_in = |reference: &serde_json::Value| folder.join(reference["jsonFile"].as_str().unwrap_or(CODEMODEL));
+    let named_in =
+        |reference: &serde_json::Value| folder.join(reference["jsonFile"].as_str().unwrap_or(CODEMODEL));
     let model: serde_json::Value = parse(&named_in(&index["reply"]["client-hipgen"][CODEMODEL]))?;
     let configurations = list(&model["configurations"]);
     let release = configurations.iter().find(|configuration| configuration["name"] == "Release");
@@ -156,14 +161,18 @@ pub fn read(build_dir: &Path) -> Result<Codemodel> {
     Ok(Codemodel {
         source_dir: path("source"),
         build_dir: path("build"),
-        targets: list(&configuration["targets"]).iter().map(|target| parse(&named_in(target))).collect::<Result<_>>()?,
+        targets: list(&configuration["targets"])
+            .iter()
+            .map(|target| parse(&named_in(target)))
+            .collect::<Result<_>>()?,
         installers,
     })
 }
 
 /// The words of a shell command's pieces.
 pub fn words(fragments: &[Fragment]) -> Vec<String> {
-    let split = |piece: &Fragment| shlex::split(&piece.fragment).unwrap_or_else(|| vec![piece.fragment.clone()]);
+    let split =
+        |piece: &Fragment| shlex::split(&piece.fragment).unwrap_or_else(|| vec![piece.fragment.clone()]);
     fragments.iter().flat_map(split).collect()
 }
 
@@ -172,5 +181,6 @@ fn list(value: &serde_json::Value) -> &[serde_json::Value] {
 }
 
 fn parse<T: DeserializeOwned>(file: &Path) -> Result<T> {
-    serde_json::from_slice(&fs::read(file).cannot("read", file)?).map_err(|cause| Error::io("read", file, cause))
+    serde_json::from_slice(&fs::read(file).cannot("read", file)?)
+        .map_err(|cause| Error::io("read", file, cause))
 }

@@ -53,20 +53,23 @@ impl Sdk<'_> {
     /// Its flags are in configuration files. clang never calls those unused, and clangd and clang-tidy read them.
     fn add_clang(&self, tree: &mut Tree) {
         let host = &self.toolchain.host;
-        let (configless, own): (Vec<_>, Vec<_>) =
-            host.cxx[1..].iter().cloned().partition(|flag| flag == "--no-default-config");
-
         let linker = words!["-fuse-ld=lld", format!("--ld-path={}", self.path(LINKER))];
-        let flags = [own, self.device_flags(), self.search_flags(), linker].concat();
+        let flags = [&host.cxx[1..], &self.device_flags(), &self.search_flags(), &linker].concat();
+
+        // The driver has acted on these before it reads such a file.
+        let is_early = |flag: &String| flag == "--no-default-config" || flag.starts_with("-W");
+        let (early, flags): (Vec<_>, Vec<_>) = flags.into_iter().partition(is_early);
         let config = flags.iter().map(|flag| format!("{}\n", quote(flag))).join("");
 
         for (name, program) in [("clang", &host.c[0]), ("clang++", &host.cxx[0])] {
             let file = format!("bin/{name}.cfg");
-            let command = [words![program], configless.clone(), words!["--config", self.path(&file)]].concat();
+            let command = [words![program], early.clone(), words!["--config", self.path(&file)]].concat();
             tree.insert(format!("bin/{name}"), forward(&command));
             tree.insert(file, Node::Text(config.clone()));
         }
-        for (alias, name) in [("cc", "clang"), ("c++", "clang++"), ("amdclang", "clang"), ("amdclang++", "clang++")] {
+        for (alias, name) in
+            [("cc", "clang"), ("c++", "clang++"), ("amdclang", "clang"), ("amdclang++", "clang++")]
+        {
             tree.insert(format!("bin/{alias}"), Node::Link(name.into()));
         }
 
@@ -76,7 +79,8 @@ impl Sdk<'_> {
 
     /// What clang needs to compile for the GPU, without the `-x` that makes it do so.
     fn device_flags(&self) -> Vec<String> {
-        let Some(Device::Amd(Amd { language, .. }) | Device::Nvidia(Nvidia { language, .. })) = self.device() else {
+        let Some(Device::Amd(Amd { language, .. }) | Device::Nvidia(Nvidia { language, .. })) = self.device()
+        else {
             return Vec::new();
         };
 
@@ -92,7 +96,8 @@ impl Sdk<'_> {
         let linker_folder = format!("-B{}/", paths::parent(&self.path(LINKER)));
         let flags = [&host.cxx[1..], &self.search_flags(), &[linker_folder]].concat();
 
-        let c = c_driver(&host.cxx[0]).map_or_else(|| words![host.cxx[0], "-x", "c"], |program| vec![program]);
+        let c =
+            c_driver(&host.cxx[0]).map_or_else(|| words![host.cxx[0], "-x", "c"], |program| vec![program]);
         tree.insert("bin/cc".to_owned(), forward(&[c, flags.clone()].concat()));
         tree.insert("bin/c++".to_owned(), forward(&[words![host.cxx[0]], flags].concat()));
         if host.compiler.name == "gcc" {
@@ -112,7 +117,8 @@ impl Sdk<'_> {
     /// Given to the compiler, a linker's options would make it link where it was only asked a question.
     fn add_linker(&self, tree: &mut Tree, program: &str) {
         let run_path = |folder: &String| format!("-rpath={folder}");
-        let mut first = words!["--disable-new-dtags", "--allow-shlib-undefined", format!("-L{}", self.path("lib"))];
+        let mut first =
+            words!["--disable-new-dtags", "--allow-shlib-undefined", format!("-L{}", self.path("lib"))];
         first.extend(self.toolchain.host.runtime_dirs.iter().map(run_path));
 
         let multiarch = format!("/usr/lib/{}", self.toolchain.machine.multiarch());
@@ -124,7 +130,8 @@ impl Sdk<'_> {
         let stubs = self.toolchain.hip.iter().flat_map(|hip| &hip.usage.stubs);
         last.extend(stubs.flat_map(|stub| words!["--as-needed", stub]));
 
-        let script = format!("#!/bin/sh\nexec {program} {} \"$@\" {}\n", shell_words(first), shell_words(last));
+        let script =
+            format!("#!/bin/sh\nexec {program} {} \"$@\" {}\n", shell_words(first), shell_words(last));
         tree.insert(LINKER.to_owned(), Node::Script(script));
     }
 
@@ -135,7 +142,8 @@ impl Sdk<'_> {
             archs.extend(words![format!("--offload-arch=sm_{ptx}"), format!("--cuda-include-ptx=sm_{ptx}")]);
         }
 
-        let values = [("LANGUAGE", language), ("ARCHS", &shell_words(archs)), ("RUNTIME", &shell_words(runtime))];
+        let values =
+            [("LANGUAGE", language), ("ARCHS", &shell_words(archs)), ("RUNTIME", &shell_words(runtime))];
         self.add_hip_script(tree, "bin/hipcc", include_str!("templates/hipcc-clang.sh"), &values);
     }
 

@@ -50,7 +50,9 @@ impl Sdk<'_> {
                 link(tree, format!("{folder}/{name}"), &file);
 
                 if name == "libcudart_static.a" {
-                    CUDA_ARCHIVES.iter().for_each(|name| link_into(tree, "lib", &paths::join(paths::parent(&file), name)));
+                    CUDA_ARCHIVES
+                        .iter()
+                        .for_each(|name| link_into(tree, "lib", &paths::join(paths::parent(&file), name)));
                 }
             }
         }
@@ -62,7 +64,9 @@ impl Sdk<'_> {
 
     /// What clang and build scripts read to learn about a ROCm.
     fn add_rocm_landmarks(&self, tree: &mut Tree, amd: &Amd) {
-        if let Some(bitcode) = amd.language.iter().find_map(|flag| flag.strip_prefix("--rocm-device-lib-path=")) {
+        if let Some(bitcode) =
+            amd.language.iter().find_map(|flag| flag.strip_prefix("--rocm-device-lib-path="))
+        {
             link(tree, "amdgcn/bitcode".to_owned(), bitcode);
         }
 
@@ -86,6 +90,12 @@ impl Sdk<'_> {
             folders.iter().map(|folder| paths::join(folder, &file)).find(|path| Path::new(path).exists())
         };
         usage.libs.iter().chain(&usage.shared_libs).chain(&usage.stubs).filter_map(find).collect()
+    }
+
+    /// A word of a link. The path of one of this folder's libraries becomes that of the payload's own.
+    pub fn real_library(&self, word: String) -> String {
+        let target = std::fs::read_link(&word).ok().filter(|_| word.starts_with(&self.root));
+        target.and_then(|target| paths::text(&target).ok()).unwrap_or(word)
     }
 
     /// Where a program finds those libraries when it starts.

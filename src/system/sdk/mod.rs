@@ -48,8 +48,10 @@ impl<'a> Sdk<'a> {
         let at = |root: &Path| Self { root: root.to_string_lossy().into_owned(), build, toolchain };
         if let Some(Device::Custom(_)) = at(Path::new("")).device() {
             let platform = build.platform().name();
-            return Err(Error::new(format!("platform `{platform}` has no ROCm or CUDA to hand to another build"))
-                .help("select `amd`, `nvidia` or `cpu` with `--platform`"));
+            return Err(Error::new(format!(
+                "platform `{platform}` has no ROCm or CUDA to hand to another build"
+            ))
+            .help("select `amd`, `nvidia` or `cpu` with `--platform`"));
         }
 
         let root = provider.assemble("sdk", |root| at(root).tree(extras))?;

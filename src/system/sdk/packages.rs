@@ -70,8 +70,11 @@ impl Sdk<'_> {
     }
 
     fn add_package(&self, tree: &mut Tree, name: &str, version: &str, config: &str) {
-        let values = [("VERSION", version), ("PLATFORM", self.build.platform().name()), ("ROOT", &quoted(&self.root))];
-        for (file, template) in [("config", config), ("config-version", include_str!("templates/version.cmake"))] {
+        let values =
+            [("VERSION", version), ("PLATFORM", self.build.platform().name()), ("ROOT", &quoted(&self.root))];
+        for (file, template) in
+            [("config", config), ("config-version", include_str!("templates/version.cmake"))]
+        {
             tree.insert(format!("lib/cmake/{name}/{name}-{file}.cmake"), Node::Text(fill(template, &values)));
         }
     }
@@ -86,7 +89,8 @@ impl Sdk<'_> {
         });
 
         let sysroot = host.cxx.iter().find_map(|flag| flag.strip_prefix("--sysroot="));
-        let c_library = sysroot.iter().flat_map(|root| ["usr/lib64", "usr/lib"].map(|folder| format!("{root}/{folder}")));
+        let c_library =
+            sysroot.iter().flat_map(|root| ["usr/lib64", "usr/lib"].map(|folder| format!("{root}/{folder}")));
         let (c, cxx) = self.host_compilers();
         let hip = match self.device() {
             Some(Device::Nvcc(_)) => "bin/nvcc",

@@ -16,7 +16,11 @@ const CUDA_ROOTS: &[&str] = &["CUDA_PATH", "CUDA_HOME", "CUDA_INSTALL_DIR"];
 impl Sdk<'_> {
     pub fn variables(&self) -> Variables {
         let (c, cxx) = self.host_compilers();
-        let mut set = vec![("CC", self.path(c)), ("CXX", self.path(cxx)), ("CMAKE_TOOLCHAIN_FILE", self.toolchain_file())];
+        let mut set = vec![
+            ("CC", self.path(c)),
+            ("CXX", self.path(cxx)),
+            ("CMAKE_TOOLCHAIN_FILE", self.toolchain_file()),
+        ];
 
         let mut roots = Vec::new();
         if let Some(vendor) = self.build.vendor() {
@@ -32,7 +36,8 @@ impl Sdk<'_> {
         }
         set.extend(roots.iter().map(|name| (*name, self.root.clone())));
 
-        let mut variables: Variables = set.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
+        let mut variables: Variables =
+            set.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
         variables.push(prepended(env::PATH, &self.path("bin")));
         variables.push(prepended(env::CMAKE_PREFIX_PATH, &self.root));
         if !roots.is_empty() {

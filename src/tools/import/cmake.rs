@@ -81,7 +81,13 @@ fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
 
     let is_needed = |other: &&Target| target.dependencies.iter().any(|needed| needed.id == other.id);
     let deps = model.targets.iter().filter(is_needed).collect_vec();
-    let is_own_library = |word: &String| deps.iter().any(|dep| paths::file_name(word).starts_with(&dep.name_on_disk) && !dep.name_on_disk.is_empty() && !word.starts_with('-'));
+    let is_own_library = |word: &String| {
+        deps.iter().any(|dep| {
+            paths::file_name(word).starts_with(&dep.name_on_disk)
+                && !dep.name_on_disk.is_empty()
+                && !word.starts_with('-')
+        })
+    };
     let mut links = file_api::words(&target.link.command_fragments);
     links.retain(|word| !is_own_library(word));
 
@@ -92,7 +98,11 @@ fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
         commands: commands.collect(),
         links,
         deps: deps.iter().map(|dep| dep.name.clone()).collect(),
-        output: target.artifacts.first().filter(|_| !target.name_on_disk.is_empty()).map(|file| paths::join(&model.build_dir, &file.path)),
+        output: target
+            .artifacts
+            .first()
+            .filter(|_| !target.name_on_disk.is_empty())
+            .map(|file| paths::join(&model.build_dir, &file.path)),
         precompiled: headers.map(|header| header.header.clone()).unique().collect(),
         is_installed: target.install.is_some(),
     }
@@ -116,8 +126,10 @@ fn compile_words(model: &Codemodel, group: &CompileGroup) -> Vec<String> {
 
 /// The file name of a language's compiler. The cache lacks one that a toolchain file sets.
 fn compiler(model: &Codemodel, language: &str) -> String {
-    let versions = fs::read_dir(Path::new(&model.build_dir).join("CMakeFiles")).into_iter().flatten().flatten();
-    let mut texts = versions.flat_map(|folder| fs::read_to_string(folder.path().join(format!("CMake{language}Compiler.cmake"))));
+    let versions =
+        fs::read_dir(Path::new(&model.build_dir).join("CMakeFiles")).into_iter().flatten().flatten();
+    let mut texts = versions
+        .flat_map(|folder| fs::read_to_string(folder.path().join(format!("CMake{language}Compiler.cmake"))));
 
     let start = format!("set(CMAKE_{language}_COMPILER \"");
     let path = texts.find_map(|text| Some(text.split_once(&start)?.1.split_once('"')?.0.to_owned()));
@@ -132,7 +144,10 @@ fn installed_files(model: &Codemodel, summary: &mut Summary) -> Vec<(String, Str
             // `hipgen install` writes a package of its own.
             "target" | "export" => continue,
             kind => {
-                summary.leave_out(Path::new(&format!("install({})", kind.to_uppercase())), "an install rule with no key");
+                summary.leave_out(
+                    Path::new(&format!("install({})", kind.to_uppercase())),
+                    "an install rule with no key",
+                );
                 continue;
             }
         }
@@ -148,7 +163,10 @@ fn installed_files(model: &Codemodel, summary: &mut Summary) -> Vec<(String, Str
                 let found = WalkDir::new(&from).sort_by_file_name().into_iter().flatten();
                 for file in found.filter(|entry| entry.path().is_file()) {
                     let below = file.relative_path().to_string_lossy();
-                    files.push((paths::parent(&paths::join(&to, &below)).to_owned(), paths::join(&from, &below)));
+                    files.push((
+                        paths::parent(&paths::join(&to, &below)).to_owned(),
+                        paths::join(&from, &below),
+                    ));
                 }
             } else if paths::file_name(&to) == paths::file_name(&from) {
                 files.push((paths::parent(&to).to_owned(), from));

@@ -26,7 +26,8 @@ struct Entry {
 
 pub fn read(file: &Path) -> Result<OldBuild> {
     let unreadable = |cause: String| {
-        Error::io("read", file, cause).help("give a `compile_commands.json`, or a configured CMake build folder")
+        Error::io("read", file, cause)
+            .help("give a `compile_commands.json`, or a configured CMake build folder")
     };
     let bytes = fs::read(file).cannot("read", file)?;
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
@@ -56,6 +57,9 @@ pub fn read(file: &Path) -> Result<OldBuild> {
 
     let directories = by_target.values().flatten().map(|command| command.directory.clone());
     old.build_dir = directories.min_by_key(String::len);
-    old.targets = by_target.into_iter().map(|(name, commands)| OldTarget { name, commands, ..Default::default() }).collect();
+    old.targets = by_target
+        .into_iter()
+        .map(|(name, commands)| OldTarget { name, commands, ..Default::default() })
+        .collect();
     Ok(old)
 }

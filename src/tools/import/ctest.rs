@@ -10,8 +10,9 @@ use regex::Regex;
 use super::old_build::OldTest;
 
 /// CMake writes one call on a line, and each argument in brackets, in quotes or bare.
-static CALL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?ms)^ *(add_test|set_tests_properties|subdirs)\((.*?)\)$").expect("it is valid"));
+static CALL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?ms)^ *(add_test|set_tests_properties|subdirs)\((.*?)\)$").expect("it is valid")
+});
 static ARGUMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?s)\[=+\[(.*?)\]=+\]|"((?:\\.|[^"\\])*)"|(\S+)"#).expect("it is valid"));
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\([^;])").expect("it is valid"));
@@ -28,8 +29,12 @@ pub fn read(folder: &Path) -> Vec<OldTest> {
         match (call, known) {
             ("subdirs", _) => tests.extend(read(&folder.join(name))),
             // With several configurations, a test is stated once for each.
-            ("add_test", None) => tests.push(OldTest { name: name.clone(), command: rest.to_vec(), properties: Vec::new() }),
-            ("set_tests_properties", Some(test)) => test.properties = rest.iter().skip(1).cloned().tuples().collect(),
+            ("add_test", None) => {
+                tests.push(OldTest { name: name.clone(), command: rest.to_vec(), properties: Vec::new() })
+            }
+            ("set_tests_properties", Some(test)) => {
+                test.properties = rest.iter().skip(1).cloned().tuples().collect()
+            }
             _ => {}
         }
     }

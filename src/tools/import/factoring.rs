@@ -40,7 +40,8 @@ fn lift_to_target(target: &mut Target) {
         drop_repeats(&mut source.settings);
     }
 
-    let keys = sources.iter().flat_map(|source| &source.settings).map(|setting| setting.key).unique().collect_vec();
+    let keys =
+        sources.iter().flat_map(|source| &source.settings).map(|setting| setting.key).unique().collect_vec();
     for key in keys {
         settings.extend(take_common(&mut lists_of(sources, |_| true), key));
     }
@@ -57,7 +58,8 @@ fn lift_to_target(target: &mut Target) {
     drop_repeats(settings);
 
     // A HIP source, or any library for the GPU, brings HIP itself.
-    let brings_hip = |it: &Setting| it.key == "deps" && it.words[0] != "hip" && libraries::needs_gpu(&it.words[0]);
+    let brings_hip =
+        |it: &Setting| it.key == "deps" && it.words[0] != "hip" && libraries::needs_gpu(&it.words[0]);
     if sources.iter().any(|source| source.language.has_device_code()) || settings.iter().any(brings_hip) {
         settings.retain(|setting| *setting != Setting::new("deps", "hip"));
     }
@@ -113,13 +115,17 @@ fn drop_implied_deps(targets: &mut [Target]) {
         let is_library = |dep: &usize| targets[*dep].kind != Kind::Program;
         // Archives that need each other cannot be stated so: whatever links them names both.
         let is_mutual = |dep: &usize| targets[*dep].deps.contains(&index) && *dep > index;
-        targets[index].deps = deps.into_iter().filter(|dep| is_library(dep) && !implied.contains(dep) && !is_mutual(dep)).collect();
+        targets[index].deps = deps
+            .into_iter()
+            .filter(|dep| is_library(dep) && !implied.contains(dep) && !is_mutual(dep))
+            .collect();
     }
 }
 
 /// A library's include folder that all its users have is public. An installed one's headers are listed apart.
 fn publish_includes(targets: &mut [Target]) {
-    let users_of = |targets: &[Target], library| targets.iter().positions(|it| it.deps.contains(&library)).collect_vec();
+    let users_of =
+        |targets: &[Target], library| targets.iter().positions(|it| it.deps.contains(&library)).collect_vec();
 
     let mut published = Vec::new();
     for (library, target) in targets.iter().enumerate() {
@@ -135,7 +141,11 @@ fn publish_includes(targets: &mut [Target]) {
     }
 
     for (library, folder) in &published {
-        targets[*library].settings.iter_mut().filter(|it| *it == folder).for_each(|it| it.key = "public.include");
+        targets[*library]
+            .settings
+            .iter_mut()
+            .filter(|it| *it == folder)
+            .for_each(|it| it.key = "public.include");
     }
     for (library, folder) in &published {
         for user in users_of(targets, *library) {

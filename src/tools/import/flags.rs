@@ -98,16 +98,17 @@ pub fn is_decided(option: &str) -> bool {
 impl Reader<'_> {
     pub fn read(&mut self, command: &Command) -> Compile {
         let words = with_response_files(command);
-        let is_run = |names: &[&str]| words.iter().take(2).any(|word| names.contains(&paths::file_name(word)));
+        let is_run =
+            |names: &[&str]| words.iter().take(2).any(|word| names.contains(&paths::file_name(word)));
         let is_nvcc = is_run(&["nvcc", "nvcc_wrapper"]);
 
-        let mut compile = Compile::default();
-        compile.language = match paths::extension(&command.source) {
+        let language = match paths::extension(&command.source) {
             "cu" => Some(Language::Hip),
             "cpp" | "cc" | "cxx" if is_run(&["hipcc", "hip++"]) => Some(Language::Hip),
             _ => Language::of_file(&command.source),
         };
 
+        let mut compile = Compile { language, ..Compile::default() };
         let mut has_passed_source = false;
         for option in options(&words) {
             has_passed_source |= paths::join(&command.directory, &option[0]) == command.source;
@@ -148,8 +149,12 @@ impl Reader<'_> {
             let beside = paths::join(directory, header);
             let header = if Path::new(&beside).exists() { beside } else { header.clone() };
             self.flag("flags", &[name.to_owned(), header], compile);
-        } else if let Some(standard) = value(&["-std=", "--std="]).or(option.get(1).filter(|_| name == "-std").map(String::as_str)) {
-            compile.settings.push(Setting::new(if standard.contains("++") { "std" } else { "c-std" }, standard));
+        } else if let Some(standard) =
+            value(&["-std=", "--std="]).or(option.get(1).filter(|_| name == "-std").map(String::as_str))
+        {
+            compile
+                .settings
+                .push(Setting::new(if standard.contains("++") { "std" } else { "c-std" }, standard));
         } else if let Some(archs) = value(&["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target"]) {
             compile.archs.extend(archs.split(',').filter(|arch| *arch != "native").map(str::to_owned));
         } else if let Some(code) = value(&["-gencode", "--generate-code", "-arch", "--gpu-architecture"]) {
@@ -162,10 +167,19 @@ impl Reader<'_> {
         } else if let Some(state) = value(&["-rdc", "--relocatable-device-code"]) {
             compile.settings.extend((state == "true").then(|| Setting::new("rdc", "true")));
         } else if matches!(name, "-Xarch_host" | "-Xarch_device") {
-            self.flag(if name == "-Xarch_host" { "host-flags" } else { "device-flags" }, &option[1..], compile);
+            self.flag(
+                if name == "-Xarch_host" { "host-flags" } else { "device-flags" },
+                &option[1..],
+                compile,
+            );
         } else if name.starts_with("-L") {
-            compile.links.extend(value(&["-L"]).map(|folder| format!("-L{}", paths::join(directory, folder))));
-        } else if name.starts_with("-Wl,") || name == "-Xlinker" || (name.starts_with("-l") && name != "-lineinfo") {
+            compile
+                .links
+                .extend(value(&["-L"]).map(|folder| format!("-L{}", paths::join(directory, folder))));
+        } else if name.starts_with("-Wl,")
+            || name == "-Xlinker"
+            || (name.starts_with("-l") && name != "-lineinfo")
+        {
             compile.links.extend(option.iter().cloned());
         } else {
             let is_gccs = ["-W", "-f", "-m", "-U", "-pedantic"].iter().any(|start| name.starts_with(start));
@@ -181,7 +195,9 @@ impl Reader<'_> {
             "--offload-compress" => compile.settings.push(Setting::new("compress", "true")),
             "--genco" | "--cuda-device-only" | "--offload-device-only" => compile.is_device_only = true,
             "-pthread" => compile.settings.push(Setting::new("deps", "threads")),
-            name if name.split('=').next() == Some("-fopenmp") => compile.settings.push(Setting::new("deps", "openmp")),
+            name if name.split('=').next() == Some("-fopenmp") => {
+                compile.settings.push(Setting::new("deps", "openmp"))
+            }
             name if name.starts_with("-O") => compile.level = Some(name.to_owned()),
             name if is_decided(name) => {}
             _ => self.flag(key, option, compile),
@@ -191,7 +207,9 @@ impl Reader<'_> {
     fn flag(&mut self, key: &'static str, option: &[String], compile: &mut Compile) {
         match option.iter().map(|word| self.places.portable(word)).collect() {
             Some(words) => compile.settings.push(Setting { key, words }),
-            None => self.summary.leave_out(Path::new(&option.join(" ")), "a path of this machine or of the old build"),
+            None => self
+                .summary
+                .leave_out(Path::new(&option.join(" ")), "a path of this machine or of the old build"),
         }
     }
 
@@ -216,7 +234,10 @@ impl Reader<'_> {
             }
             (Place::Generated(path), _) => self.generated_folder(folder, &path),
             (_, Some((_, name))) => compile.settings.push(Setting::new("deps", *name)),
-            _ => self.summary.leave_out(Path::new(folder), "headers of this machine; add their library to `[dependencies]`"),
+            _ => self.summary.leave_out(
+                Path::new(folder),
+                "headers of this machine; add their library to `[dependencies]`",
+            ),
         }
     }
 
@@ -225,7 +246,8 @@ impl Reader<'_> {
         for entry in entries.filter_entry(|entry| entry.file_name() != "CMakeFiles").flatten() {
             let header = paths::join(path, &entry.relative_path().to_string_lossy());
             if crate::catalog::languages::is_header(&header) {
-                self.summary.leave_out(Path::new(&header), "the old build makes it; add a `[generate.NAME]` table");
+                self.summary
+                    .leave_out(Path::new(&header), "the old build makes it; add a `[generate.NAME]` table");
             }
         }
     }
@@ -280,7 +302,8 @@ mod tests {
         let command = Command { source: "/w/p/a.cpp".to_owned(), directory: "/w/p".to_owned(), words };
         let mut reader = Reader { places: &Places::new("/w/p", None), summary: &mut Summary::default() };
         let compile = reader.read(&command);
-        let settings = compile.settings.iter().map(|it| format!("{}: {}", it.key, it.words.join(" "))).join("; ");
+        let settings =
+            compile.settings.iter().map(|it| format!("{}: {}", it.key, it.words.join(" "))).join("; ");
         (compile, settings)
     }
 
@@ -293,7 +316,10 @@ mod tests {
 
         assert_eq!(compile.language, Some(Language::Hip));
         assert_eq!(compile.archs.iter().join(" "), "gfx90a gfx942:xnack-");
-        assert_eq!(settings, r#"defines: N=1; defines: DATA="data/"; flags: -mllvm -x=1; rdc: true; std: c++20"#);
+        assert_eq!(
+            settings,
+            r#"defines: N=1; defines: DATA="data/"; flags: -mllvm -x=1; rdc: true; std: c++20"#
+        );
     }
 
     #[test]

@@ -47,7 +47,9 @@ impl Reader<'_> {
             } else if !is_for_compiles && !flags::is_decided(&word) && !word.contains("-rpath") {
                 match option.iter().map(|word| self.places.portable(word)).collect() {
                     Some(words) => settings.push(Setting { key: "link-flags", words }),
-                    None => self.summary.leave_out(Path::new(&word), "a path of this machine or of the old build"),
+                    None => {
+                        self.summary.leave_out(Path::new(&word), "a path of this machine or of the old build")
+                    }
                 }
             }
         }
@@ -67,9 +69,12 @@ impl Reader<'_> {
         match self.places.of(path) {
             _ if setting.key == "deps" => Some(setting),
             Place::Project(path) => Some(Setting::new("libs", path)),
-            Place::Machine if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") => Some(setting),
+            Place::Machine if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") => {
+                Some(setting)
+            }
             _ => {
-                self.summary.leave_out(Path::new(path), "a library from elsewhere; add it to `[dependencies]`");
+                self.summary
+                    .leave_out(Path::new(path), "a library from elsewhere; add it to `[dependencies]`");
                 None
             }
         }
@@ -83,7 +88,8 @@ fn library(name: &str, vendor: Option<Vendor>) -> Option<Setting> {
     }
 
     let runtime = RUNTIMES.iter().find(|(library, _)| *library == name).map(|(_, builtin)| *builtin);
-    let links_it = |builtin: &&str| libraries::find(builtin, vendor).is_some_and(|it| it.links.first() == Some(&name));
-    let builtin = runtime.or_else(|| libraries::names().find(links_it));
+    let links_it =
+        |builtin: &&str| libraries::find(builtin, vendor).is_some_and(|it| it.links.first() == Some(&name));
+    let builtin = runtime.or_else(|| libraries::names().into_iter().find(links_it));
     Some(builtin.map_or_else(|| Setting::new("libs", name), |builtin| Setting::new("deps", builtin)))
 }

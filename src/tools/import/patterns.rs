@@ -17,7 +17,12 @@ pub fn covering<'a>(root: &Path, files: impl IntoIterator<Item = &'a str>) -> Ve
     let all = left.clone();
 
     // From the top down. The manifest's own folder will hold more than sources, so it gets no `**`.
-    let above = |file: &'a str| Path::new(file).ancestors().skip(1).filter_map(move |folder| Some((folder.to_str()?, paths::extension(file))));
+    let above = |file: &'a str| {
+        Path::new(file)
+            .ancestors()
+            .skip(1)
+            .filter_map(move |folder| Some((folder.to_str()?, paths::extension(file))))
+    };
     let shapes: BTreeSet<(&str, &str)> = all.iter().flat_map(|file| above(file)).collect();
 
     let mut patterns = Vec::new();
@@ -26,7 +31,10 @@ pub fn covering<'a>(root: &Path, files: impl IntoIterator<Item = &'a str>) -> Ve
         for depth in [usize::MAX, 1].into_iter().filter(|depth| is_plain || *depth == 1) {
             let found = matches(root, folder, extension, depth);
             let is_deep = found.iter().map(|file| paths::parent(file)).unique().count() > 1;
-            if found.len() < FEWEST || (depth > 1 && !is_deep) || !found.iter().all(|file| left.contains(file.as_str())) {
+            if found.len() < FEWEST
+                || (depth > 1 && !is_deep)
+                || !found.iter().all(|file| left.contains(file.as_str()))
+            {
                 continue;
             }
 
@@ -41,9 +49,12 @@ pub fn covering<'a>(root: &Path, files: impl IntoIterator<Item = &'a str>) -> Ve
 }
 
 fn matches(root: &Path, folder: &str, extension: &str, depth: usize) -> BTreeSet<String> {
-    let entries = WalkDir::new(root.join(folder)).min_depth(1).max_depth(depth).follow_links(true).into_iter();
+    let entries =
+        WalkDir::new(root.join(folder)).min_depth(1).max_depth(depth).follow_links(true).into_iter();
     let visible = entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
 
-    let found = visible.flatten().map(|entry| Path::new(folder).join(entry.relative_path()).to_string_lossy().into_owned());
+    let found = visible
+        .flatten()
+        .map(|entry| Path::new(folder).join(entry.relative_path()).to_string_lossy().into_owned());
     found.filter(|file| !extension.is_empty() && paths::extension(file) == extension).collect()
 }

@@ -77,7 +77,8 @@ impl Places {
     pub fn portable(&self, word: &str) -> Option<String> {
         let mut text = word.to_owned();
         for (_, [path]) in ABSOLUTE.captures_iter(word).map(|found| found.extract()) {
-            let is_everywhere = ["/dev", "/proc", "/sys", "/etc"].iter().any(|start| Path::new(path).starts_with(start));
+            let is_everywhere =
+                ["/dev", "/proc", "/sys", "/etc"].iter().any(|start| Path::new(path).starts_with(start));
             match self.of(path) {
                 Place::Project(relative) => {
                     let slash = if path.ends_with('/') { "/" } else { "" };
@@ -98,6 +99,11 @@ fn real(path: &str) -> String {
 
 /// Whether it is in the `include` or `lib` of a prefix.
 fn is_installed(path: &str) -> bool {
-    let is_prefix = |folder: &Path| folder.join("include").is_dir() && ["lib/cmake", "lib/pkgconfig", "lib64", "conda-meta"].iter().any(|name| folder.join(name).is_dir());
+    let is_prefix = |folder: &Path| {
+        folder.join("include").is_dir()
+            && ["lib/cmake", "lib/pkgconfig", "lib64", "conda-meta"]
+                .iter()
+                .any(|name| folder.join(name).is_dir())
+    };
     Path::new(path).ancestors().any(is_prefix)
 }

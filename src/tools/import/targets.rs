@@ -59,10 +59,13 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     let survey = Survey::of(Path::new(&places.root), name, &paths)?;
     let archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
     let levels = all().filter_map(|(_, compile)| compile.level.clone()).counts();
-    let level = levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
+    let level =
+        levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
 
     if !old.knows_links {
-        reader.summary.guess("what each program links, from its code: a compilation database has no links".to_owned());
+        reader
+            .summary
+            .guess("what each program links, from its code: a compilation database has no links".to_owned());
         group_loose(loose, &survey, &mut old.targets, &mut compiled);
         infer_links(&mut old.targets, &compiled, &survey);
     }
@@ -70,7 +73,9 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     let mut project = Project { level, ..Project::default() };
     let vendor = archs.first().map(|arch| if arch.starts_with("gfx") { Vendor::Amd } else { Vendor::Nvidia });
     let is_kept = |(target, sources): &(OldTarget, Vec<Compiled>)| {
-        !sources.is_empty() || (target.commands.is_empty() && !target.deps.is_empty()) || reader.has_generated(target)
+        !sources.is_empty()
+            || (target.commands.is_empty() && !target.deps.is_empty())
+            || reader.has_generated(target)
     };
     let (kept, compiled): (Vec<_>, Vec<_>) = old.targets.into_iter().zip(compiled).filter(is_kept).unzip();
     for (target, sources) in kept.iter().zip(compiled) {
@@ -86,8 +91,13 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     make_names_unique(&mut project);
     for (folder, file) in old.installed_files {
         match places.of(&file) {
-            Place::Project(file) if !folder.starts_with('/') => project.installed_files.entry(folder).or_default().push(file),
-            _ => reader.summary.leave_out(Path::new(paths::file_name(&file)), "installed from or to a place outside the project"),
+            Place::Project(file) if !folder.starts_with('/') => {
+                project.installed_files.entry(folder).or_default().push(file)
+            }
+            _ => reader.summary.leave_out(
+                Path::new(paths::file_name(&file)),
+                "installed from or to a place outside the project",
+            ),
         }
     }
 
@@ -106,14 +116,20 @@ fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
 
     let is_for_gpu = |it: &Setting| it.key == "deps" && crate::catalog::libraries::needs_gpu(&it.words[0]);
     let needs_gpu = |target: &Target| {
-        let in_source = |source: &Source| source.language.has_device_code() || source.settings.iter().any(is_for_gpu);
+        let in_source =
+            |source: &Source| source.language.has_device_code() || source.settings.iter().any(is_for_gpu);
         target.settings.iter().any(is_for_gpu) || target.sources.iter().any(in_source)
     };
     (!targets.iter().any(needs_gpu)).then(|| "none".to_owned())
 }
 
 /// Makes targets of the sources that have none, as `hipgen init` would.
-fn group_loose(loose: Vec<Compiled>, survey: &Survey, targets: &mut Vec<OldTarget>, compiled: &mut Vec<Vec<Compiled>>) {
+fn group_loose(
+    loose: Vec<Compiled>,
+    survey: &Survey,
+    targets: &mut Vec<OldTarget>,
+    compiled: &mut Vec<Vec<Compiled>>,
+) {
     let group_of = |(path, compile): &Compiled| {
         let stem = paths::file_name(path).split('.').next().unwrap_or_default();
         let program = compile.output.as_deref().map(paths::file_name).filter(|name| !name.contains('.'));
@@ -124,7 +140,9 @@ fn group_loose(loose: Vec<Compiled>, survey: &Survey, targets: &mut Vec<OldTarge
         }
     };
 
-    for (name, sources) in loose.into_iter().into_group_map_by(group_of).into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+    for (name, sources) in
+        loose.into_iter().into_group_map_by(group_of).into_iter().sorted_by(|a, b| a.0.cmp(&b.0))
+    {
         targets.push(OldTarget { name, ..OldTarget::default() });
         compiled.push(sources.into_iter().unique_by(|(path, _)| path.clone()).collect());
     }
@@ -139,13 +157,23 @@ fn infer_links(targets: &mut [OldTarget], compiled: &[Vec<Compiled>], survey: &S
     for (target, sources) in targets.iter_mut().zip(compiled) {
         target.kind = Some(if has_main(sources) { Kind::Program } else { Kind::Static });
         if has_main(sources) {
-            let mut needed: HashSet<&str> = sources.iter().flat_map(|(path, _)| survey.linked_with(path)).collect();
+            let mut needed: HashSet<&str> =
+                sources.iter().flat_map(|(path, _)| survey.linked_with(path)).collect();
             needed.retain(|path| sources.iter().all(|(own, _)| own != path));
 
-            let serves = |sources: &[Compiled]| sources.iter().any(|(path, _)| needed.contains(path.as_str()));
-            target.deps = libraries.iter().filter(|(_, sources)| serves(sources)).map(|(name, _)| name.clone()).collect();
+            let serves =
+                |sources: &[Compiled]| sources.iter().any(|(path, _)| needed.contains(path.as_str()));
+            target.deps = libraries
+                .iter()
+                .filter(|(_, sources)| serves(sources))
+                .map(|(name, _)| name.clone())
+                .collect();
         }
-        target.links = sources.iter().flat_map(|(path, _)| survey.c_libraries(path)).map(|name| format!("-l{name}")).collect();
+        target.links = sources
+            .iter()
+            .flat_map(|(path, _)| survey.c_libraries(path))
+            .map(|name| format!("-l{name}"))
+            .collect();
     }
 }
 
@@ -156,7 +184,9 @@ impl Reader<'_> {
             let (path, why) = match self.places.of(&command.source) {
                 Place::Project(path) if languages::is_header(&path) => continue,
                 Place::Project(path) if !Path::new(&command.source).is_file() => (path, "it is not there"),
-                Place::Project(path) if paths::check(&path).is_err() => (path, "ninja or a compiler would misread the name"),
+                Place::Project(path) if paths::check(&path).is_err() => {
+                    (path, "ninja or a compiler would misread the name")
+                }
                 Place::Project(path) => match self.read(command) {
                     Compile { language: None, .. } => (path, "not C, C++ or HIP"),
                     compile => {
@@ -177,14 +207,23 @@ impl Reader<'_> {
         sources.any(|command| matches!(self.places.of(&command.source), Place::Generated(_)))
     }
 
-    fn target(&mut self, old: &OldTarget, compiled: Vec<Compiled>, project: &Project, vendor: Option<Vendor>) -> Target {
+    fn target(
+        &mut self,
+        old: &OldTarget,
+        compiled: Vec<Compiled>,
+        project: &Project,
+        vendor: Option<Vendor>,
+    ) -> Target {
         let is_code_object = compiled.len() == 1 && compiled[0].1.is_device_only;
         let kind = if is_code_object { Kind::CodeObject } else { old.kind.unwrap_or(Kind::Static) };
         let name = target_name(&old.name);
 
-        let links = [old.links.clone(), compiled.iter().flat_map(|(_, compile)| compile.links.clone()).collect()];
+        let links =
+            [old.links.clone(), compiled.iter().flat_map(|(_, compile)| compile.links.clone()).collect()];
         let mut settings = self.read_link(&links.concat(), vendor);
-        settings.extend(old.output.iter().flat_map(|output| output_settings(paths::file_name(output), &name, kind)));
+        settings.extend(
+            old.output.iter().flat_map(|output| output_settings(paths::file_name(output), &name, kind)),
+        );
         settings.extend(old.is_installed.then(|| Setting::new("install", "true")));
         if is_code_object {
             let stem = paths::file_name(&compiled[0].0).split('.').next().unwrap_or_default();
@@ -194,7 +233,10 @@ impl Reader<'_> {
         match old.precompiled.iter().map(|header| self.places.of(header)).collect_vec().as_slice() {
             [] => {}
             [Place::Project(header)] => settings.push(Setting::new("pch", header)),
-            _ => self.summary.leave_out(Path::new(&old.name), "precompiled headers that are not one file; `pch` takes one"),
+            _ => self.summary.leave_out(
+                Path::new(&old.name),
+                "precompiled headers that are not one file; `pch` takes one",
+            ),
         }
 
         // CMake defines it for Windows.
@@ -204,14 +246,21 @@ impl Reader<'_> {
             if compile.level != project.level {
                 compile.settings.extend(compile.level.map(|level| Setting::new("flags", level)));
             }
-            Source { path, language: compile.language.expect("others are left out"), settings: compile.settings }
+            Source {
+                path,
+                language: compile.language.expect("others are left out"),
+                settings: compile.settings,
+            }
         };
 
         // A flag that only compiles need says nothing in a link.
         let sources = compiled.into_iter().map(source).collect_vec();
         let is_repeated = |link: &Setting| {
-            let is_for_both = ["-fsanitize", "-flto", "--coverage", "-fprofile", "-pg"].iter().any(|start| link.words[0].starts_with(start));
-            !is_for_both && sources.iter().flat_map(|source| &source.settings).any(|flag| flag.words == link.words)
+            let is_for_both = ["-fsanitize", "-flto", "--coverage", "-fprofile", "-pg"]
+                .iter()
+                .any(|start| link.words[0].starts_with(start));
+            !is_for_both
+                && sources.iter().flat_map(|source| &source.settings).any(|flag| flag.words == link.words)
         };
         settings.retain(|setting| setting.key != "link-flags" || !is_repeated(setting));
 

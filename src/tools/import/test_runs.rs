@@ -32,7 +32,9 @@ impl Reader<'_> {
         let (at, program) = found.ok_or("that runs no program of the project")?;
 
         let mut launcher = old.command[..at].to_vec();
-        if let Some(program) = launcher.first_mut().filter(|program| self.places.of(program) == Place::Machine) {
+        if let Some(program) =
+            launcher.first_mut().filter(|program| self.places.of(program) == Place::Machine)
+        {
             *program = paths::file_name(program).to_owned();
         }
         let mut values = launcher.into_iter().map(|word| ("launcher", word)).collect_vec();
@@ -50,8 +52,12 @@ impl Reader<'_> {
                 ("TIMEOUT", _) if value.parse::<f64>().is_ok_and(|seconds| seconds > 0.0) => {
                     settings.push(Setting::new("timeout", value));
                 }
-                ("PASS_REGULAR_EXPRESSION", _) => settings.push(Setting::new("pass", value.replace(';', "|"))),
-                ("FAIL_REGULAR_EXPRESSION", _) => settings.push(Setting::new("fail", value.replace(';', "|"))),
+                ("PASS_REGULAR_EXPRESSION", _) => {
+                    settings.push(Setting::new("pass", value.replace(';', "|")))
+                }
+                ("FAIL_REGULAR_EXPRESSION", _) => {
+                    settings.push(Setting::new("fail", value.replace(';', "|")))
+                }
                 ("SKIP_RETURN_CODE", _) if value == "77" => {}
                 ("_BACKTRACE_TRIPLES" | "WORKING_DIRECTORY", _) => {}
                 ("WILL_FAIL" | "DISABLED", _) => return Err(format!("with `{property}`")),

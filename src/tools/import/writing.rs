@@ -33,7 +33,9 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
     match project.level.as_deref().and_then(|level| level.strip_prefix("-O")) {
         Some(level @ ("1" | "2")) => text += &format!("\n[profile.release]\nopt = {level}\n"),
         Some(level @ ("s" | "z")) => text += &format!("\n[profile.release]\nopt = \"{level}\"\n"),
-        Some("fast") => summary.leave_out(Path::new("-Ofast"), "the profile decides; add `-ffast-math` to `flags`"),
+        Some("fast") => {
+            summary.leave_out(Path::new("-Ofast"), "the profile decides; add `-ffast-math` to `flags`")
+        }
         _ => {}
     }
     if !project.defaults.is_empty() {
@@ -42,8 +44,13 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
 
     let writer = Writer { project, root };
     let indexes = 0..project.targets.len();
-    let installer = indexes.clone().filter(|index| !writer.is_held_back(*index)).min_by_key(|index| !writer.is_installed(*index));
-    for index in indexes.sorted_by_key(|index| (project.targets[*index].kind == Kind::Program, writer.own_test(*index).is_some())) {
+    let installer = indexes
+        .clone()
+        .filter(|index| !writer.is_held_back(*index))
+        .min_by_key(|index| !writer.is_installed(*index));
+    for index in indexes.sorted_by_key(|index| {
+        (project.targets[*index].kind == Kind::Program, writer.own_test(*index).is_some())
+    }) {
         let (name, mut table) = (writer.full_name(index), writer.target(index));
         if installer == Some(index) {
             writer.add_installed_files(&mut table);
@@ -56,7 +63,10 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
             summary.leave_out(Path::new(&name), "a source is missing, so the table is a comment");
         } else {
             text += &format!("\n{table}");
-            summary.targets.push((name, project.targets[index].sources.iter().map(|it| it.path.clone().into()).collect()));
+            summary.targets.push((
+                name,
+                project.targets[index].sources.iter().map(|it| it.path.clone().into()).collect(),
+            ));
         }
     }
 
@@ -64,7 +74,10 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
         if writer.own_test(test.program).is_none() && !writer.is_held_back(test.program) {
             let mut table = Table::new();
             table["run"] = value(writer.full_name(test.program));
-            text += &format!("\n{}", document(&format!("test.{}", test.name), with_settings(table, &test.settings)));
+            text += &format!(
+                "\n{}",
+                document(&format!("test.{}", test.name), with_settings(table, &test.settings))
+            );
         }
     }
     text
@@ -95,7 +108,8 @@ impl Writer<'_> {
         let name = &self.project.targets[index].name;
         let test = self.project.tests.iter().filter(|test| test.program == index).exactly_one().ok()?;
         let is_free = test.name == *name || self.project.tests.iter().all(|other| other.name != *name);
-        (name.to_lowercase().contains("test") && is_free && !self.is_installed(index)).then_some(&test.settings)
+        (name.to_lowercase().contains("test") && is_free && !self.is_installed(index))
+            .then_some(&test.settings)
     }
 
     fn full_name(&self, index: usize) -> String {
@@ -117,15 +131,22 @@ impl Writer<'_> {
             _ => {}
         }
 
-        let is_renamed = |source: &&Source| source.language == Language::Hip && Language::of_file(&source.path) != Some(Language::Hip);
+        let is_renamed = |source: &&Source| {
+            source.language == Language::Hip && Language::of_file(&source.path) != Some(Language::Hip)
+        };
         let (hip, rest): (Vec<&Source>, Vec<&Source>) = target.sources.iter().partition(is_renamed);
         add_list(&mut table, "sources", self.patterns(&rest));
         add_list(&mut table, "hip-sources", self.patterns(&hip));
 
         let own = target.deps.iter().map(|dep| Setting::new("deps", &self.project.targets[*dep].name));
         let unshadowed = target.settings.iter().map(|setting| {
-            let is_shadowed = setting.key == "deps" && self.project.targets.iter().any(|it| it.name == setting.words[0]);
-            if is_shadowed { Setting::new("deps", format!("builtin.{}", setting.words[0])) } else { setting.clone() }
+            let is_shadowed =
+                setting.key == "deps" && self.project.targets.iter().any(|it| it.name == setting.words[0]);
+            if is_shadowed {
+                Setting::new("deps", format!("builtin.{}", setting.words[0]))
+            } else {
+                setting.clone()
+            }
         });
         let settings = own.chain(unshadowed).chain(self.own_test(index).unwrap_or_default().iter().cloned());
         let mut table = with_settings(table, &settings.collect_vec());
@@ -152,8 +173,10 @@ impl Writer<'_> {
             let patterns = patterns::covering(self.root, files.iter().map(String::as_str));
             // A `**` would bring its folders along.
             let is_flat = patterns.iter().all(|pattern| !pattern.contains("**"));
-            let patterns = if is_flat { patterns } else { files.iter().map(|file| globset::escape(file)).collect() };
-            folders[folder] = value(patterns.iter().map(|pattern| unsubstituted(pattern)).collect::<toml_edit::Array>());
+            let patterns =
+                if is_flat { patterns } else { files.iter().map(|file| globset::escape(file)).collect() };
+            folders[folder] =
+                value(patterns.iter().map(|pattern| unsubstituted(pattern)).collect::<toml_edit::Array>());
         }
         if !folders.is_empty() {
             table["install-files"] = folders.into();
@@ -167,17 +190,25 @@ impl Writer<'_> {
 
 fn with_settings(mut table: Table, settings: &[Setting]) -> Table {
     for key in KEYS {
-        let words = settings.iter().filter(|setting| setting.key == *key).flat_map(|setting| &setting.words).collect_vec();
+        let words = settings
+            .iter()
+            .filter(|setting| setting.key == *key)
+            .flat_map(|setting| &setting.words)
+            .collect_vec();
         let Some(last) = words.last() else { continue };
 
         match *key {
             "rdc" | "compress" | "install" => table[key] = value(true),
-            "timeout" => table[key] = last.parse::<i64>().map_or_else(|_| value(last.parse().unwrap_or(1.0)), value),
+            "timeout" => {
+                table[key] = last.parse::<i64>().map_or_else(|_| value(last.parse().unwrap_or(1.0)), value)
+            }
             "env" => {
                 let pairs = words.iter().filter_map(|pair| pair.split_once('='));
-                table[key] = value(pairs.map(|(name, text)| (name, unsubstituted(text))).collect::<InlineTable>());
+                table[key] =
+                    value(pairs.map(|(name, text)| (name, unsubstituted(text))).collect::<InlineTable>());
             }
-            "std" | "c-std" | "pch" | "prefix" | "output-name" | "output-dir" | "soversion" | "cwd" | "pass" | "fail" => {
+            "std" | "c-std" | "pch" | "prefix" | "output-name" | "output-dir" | "soversion" | "cwd"
+            | "pass" | "fail" => {
                 table[key] = value(unsubstituted(last));
             }
             _ => add_list(&mut table, key, words),

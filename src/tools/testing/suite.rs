@@ -19,6 +19,8 @@ use crate::system::machine::{self, Survey};
 pub struct Suite {
     /// The full names of the tests to run. With none, all are run.
     pub labels: Vec<String>,
+    /// The name of the project whose tests they are, if it is not the root.
+    pub project: Option<String>,
     pub jobs: Option<usize>,
     pub require_gpu: bool,
     /// The builds that failed. Their tests fail without being run.
@@ -28,7 +30,15 @@ pub struct Suite {
 impl Suite {
     pub fn targets<'a>(&self, build: &'a Resolved) -> impl Iterator<Item = &'a Target> {
         let is_chosen = |target: &&Target| self.labels.is_empty() || self.labels.contains(&target.label);
-        build.project.targets.iter().filter(|it| it.is_own && it.kind == Kind::Test).filter(is_chosen)
+        let is_of_project =
+            |it: &&Target| self.project.as_ref().map_or(it.is_own, |name| it.project == *name);
+        build
+            .project
+            .targets
+            .iter()
+            .filter(|it| it.kind == Kind::Test)
+            .filter(is_of_project)
+            .filter(is_chosen)
     }
 
     /// Runs the tests, which must have been built, and reports each as it ends. Outcomes are sorted.

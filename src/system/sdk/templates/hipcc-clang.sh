@@ -36,8 +36,10 @@ for word do
             has_input=1
             case $word in
                 *.o | *.a | *.so | *.so.[0-9]*) language=none ;;
-                # CMake tells compilers apart by this file, which refuses to be CUDA.
-                CMakeHIPCompilerId.hip) language=hip; [ @LANGUAGE@ = hip ] || { language=c++; set -- "$@" -D__HIP__; } ;;
+                # CMake checks a HIP compiler with these, which refuse to be CUDA.
+                *CMakeHIPCompiler*.hip | */testHIPCompiler.hip)
+                    language=hip
+                    [ @LANGUAGE@ = hip ] || { language=c++; set -- "$@" -D__HIP__; } ;;
                 *.hip | *.cu | *.cpp | *.cxx | *.cc | *.C) language=${named:-@LANGUAGE@} ;;
                 *.c) language=${named:-c} ;;
                 *) language=${named:-none} ;;

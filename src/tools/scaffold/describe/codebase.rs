@@ -59,13 +59,16 @@ impl Codebase {
     /// The most telling sign of a present build, and how to take the manifest from that.
     pub fn old_build(&self, root: &Path) -> Option<String> {
         let near = || WalkDir::new(root).max_depth(2).sort_by_file_name().into_iter().flatten();
-        let find = |name: &str| Some(near().find(|entry| entry.file_name() == name)?.relative_path().to_owned());
+        let find =
+            |name: &str| Some(near().find(|entry| entry.file_name() == name)?.relative_path().to_owned());
         let has = |name: &str| self.files.iter().any(|file| file == Path::new(name));
 
         let configured = find("CMakeCache.txt").map(|cache| normalize(&cache.join("..")));
         let (sign, step, from) = match configured.or_else(|| find("compile_commands.json")) {
             Some(path) => (path.display().to_string(), "", path.display().to_string()),
-            None if has("CMakeLists.txt") => ("CMakeLists.txt".to_owned(), "after `cmake -B out`, ", "out".to_owned()),
+            None if has("CMakeLists.txt") => {
+                ("CMakeLists.txt".to_owned(), "after `cmake -B out`, ", "out".to_owned())
+            }
             None => {
                 let name = ["Makefile", "makefile", "GNUmakefile"].into_iter().find(|name| has(name))?;
                 (name.to_owned(), "after `bear -- make`, ", "compile_commands.json".to_owned())

@@ -27,10 +27,15 @@ impl Survey {
 
         let groups = grouping::group(&units, unheard);
         let names = naming::names(&groups, project);
-        let is_shared = |bare: &str| names.iter().filter(|name| name.ends_with(&format!(".{bare}"))).count() > 1;
+        let is_shared =
+            |bare: &str| names.iter().filter(|name| name.ends_with(&format!(".{bare}"))).count() > 1;
         let described = groups.iter().zip(&names).map(|(group, name)| {
             let bare = name.split_once('.').map_or(name.as_str(), |(_, bare)| bare);
-            let bare = if name.starts_with("lib.") && is_shared(bare) { format!("{bare}-lib") } else { bare.to_owned() };
+            let bare = if name.starts_with("lib.") && is_shared(bare) {
+                format!("{bare}-lib")
+            } else {
+                bare.to_owned()
+            };
             (bare, group.units.iter().map(|unit| unit.path.clone()).collect(), group.needs.clone())
         });
         Ok(Self { groups: described.collect(), units })
@@ -67,7 +72,9 @@ impl Survey {
     fn headers(&self, source: &str, vendor: Option<Vendor>) -> impl Iterator<Item = &str> {
         let own = vendor.map(|vendor| if vendor == Vendor::Amd { Guard::Amd } else { Guard::Nvidia });
         let foreign = self.unit(source).into_iter().flat_map(|unit| &unit.foreign);
-        foreign.filter(move |(_, guard)| *guard == Guard::Always || Some(*guard) == own).map(|(name, _)| name.as_str())
+        foreign
+            .filter(move |(_, guard)| *guard == Guard::Always || Some(*guard) == own)
+            .map(|(name, _)| name.as_str())
     }
 
     fn unit(&self, source: &str) -> Option<&Unit> {

@@ -170,4 +170,3 @@ fn patterns(units: &[&Unit], codebase: &Codebase) -> Vec<String> {
     patterns.sort();
     patterns
 }
-

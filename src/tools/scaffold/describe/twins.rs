@@ -40,7 +40,9 @@ pub fn separate(units: &mut Vec<Unit>, summary: &mut Summary) {
 
         for &twin in twins {
             match homes[twin] {
-                Home::Elsewhere => rivals[twin] = rivals[twin].take().max(native.map(|it| units[*it].path.clone())),
+                Home::Elsewhere => {
+                    rivals[twin] = rivals[twin].take().max(native.map(|it| units[*it].path.clone()))
+                }
                 Home::Gpu(vendor) if has_both => vendors[twin] = Some(vendor),
                 _ => {}
             }
@@ -60,9 +62,16 @@ pub fn separate(units: &mut Vec<Unit>, summary: &mut Summary) {
 fn home(unit: &Unit) -> Home {
     let path = unit.path.with_extension("").to_string_lossy().to_lowercase();
     let says = |names: &[&str]| path.split(['/', '_', '-', '.']).any(|word| names.contains(&word));
-    let is_foreign = |header: &str| ["windows.h", "winsock", "mach/", "sycl/", "cl/"].iter().any(|it| header.starts_with(it));
+    let is_foreign = |header: &str| {
+        ["windows.h", "winsock", "mach/", "sycl/", "cl/"].iter().any(|it| header.starts_with(it))
+    };
 
-    if says(ELSEWHERE) || unit.foreign.iter().any(|(name, guard)| *guard == Guard::Always && is_foreign(&name.to_lowercase())) {
+    if says(ELSEWHERE)
+        || unit
+            .foreign
+            .iter()
+            .any(|(name, guard)| *guard == Guard::Always && is_foreign(&name.to_lowercase()))
+    {
         Home::Elsewhere
     } else if says(&["nvidia", "nv", "cuda"]) {
         Home::Gpu(Vendor::Nvidia)

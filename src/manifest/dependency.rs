@@ -1,0 +1,195 @@
+//! An entry of `[dependencies]`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{At, List, Manifest, Map, Shape, Table, Value};
+use crate::base::error::{Error, Result};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Dependency {
+    /// A conda-forge package and version, as in `fmt 12.*`. It is locked like a payload.
+    pub conda: Option<At<String>>,
+    /// A pkg-config module of this machine's, as in `numa >= 2`. With `conda`, the `.pc` file to read.
+    pub pkg_config: Option<At<String>>,
+    /// The folder of its sources, such as another `hip.toml` that has a library of this name.
+    pub path: Option<At<String>>,
+    /// The address of a git repository that holds its sources.
+    pub git: Option<At<String>>,
+    /// The repository's tag.
+    pub tag: Option<At<String>>,
+    /// The repository's branch. The default is the repository's own.
+    pub branch: Option<At<String>>,
+    /// The repository's commit, by its hash or the start of that.
+    pub rev: Option<At<String>>,
+    /// The address of a tar archive that holds its sources.
+    pub url: Option<At<String>>,
+    /// The archive's hash.
+    pub sha256: Option<At<String>>,
+    /// Its folder in the repository or the archive.
+    pub subdir: Option<At<String>>,
+    /// Makes it a CMake package. CMake first builds and installs its sources, if it has any.
+    pub cmake: Option<Cmake>,
+    /// Values for the `[options]` of its `hip.toml`.
+    pub options: Map<At<Value>>,
+    /// Folders searched for headers.
+    pub include: List,
+    /// The same as `include`, since a dependency's warnings are always silenced.
+    pub system_include: List,
+    /// Macros, as `NAME` or `NAME=VALUE`.
+    pub defines: List,
+    /// Compiler flags for its users.
+    pub flags: List,
+    /// Flags for the compiler when it links its users.
+    pub link_flags: List,
+    /// Folders searched for `libs`.
+    pub lib_dirs: List,
+    /// Libraries to link, by name or by path.
+    pub libs: List,
+    /// Settings that apply when the condition in their key holds. They cannot change where it comes from.
+    pub when: Map<Dependency>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cmake {
+    /// Its name in `find_package`. The default is the entry's.
+    pub package: Option<At<String>>,
+    /// The version that `find_package` asks for.
+    pub version: Option<At<String>>,
+    /// The components that `find_package` asks for.
+    pub components: List,
+    /// The imported targets that its users link. The default is `PACKAGE::PACKAGE`.
+    pub targets: List,
+    /// Cache variables, as `-D` sets them.
+    pub options: Map<At<Value>>,
+}
+
+impl Dependency {
+    pub fn uses_cmake(&self) -> bool {
+        self.cmake.is_some() || self.when.values().any(Self::uses_cmake)
+    }
+
+    pub fn has_headers(&self) -> bool {
+        !self.include.is_empty()
+            || !self.system_include.is_empty()
+            || self.when.values().any(Self::has_headers)
+    }
+
+    /// Whether it says itself what its users get.
+    pub fn has_settings(&self) -> bool {
+        let lists = [&self.include, &self.system_include, &self.libs, &self.flags, &self.link_flags];
+        lists.iter().any(|list| !list.is_empty()) || self.when.values().any(Self::has_settings)
+    }
+
+    /// The key that names its sources, if it has any.
+    pub fn source(&self) -> Option<&At<String>> {
+        self.path.as_ref().or(self.git.as_ref()).or(self.url.as_ref())
+    }
+
+    /// The keys that say where it comes from, of those that it has.
+    fn origin_keys(&self) -> Vec<(&'static str, &At<String>)> {
+        let keys = [
+            ("conda", &self.conda),
+            ("path", &self.path),
+            ("git", &self.git),
+            ("url", &self.url),
+            ("tag", &self.tag),
+            ("branch", &self.branch),
+            ("rev", &self.rev),
+            ("sha256", &self.sha256),
+            ("subdir", &self.subdir),
+            ("pkg-config", &self.pkg_config),
+        ];
+        keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect()
+    }
+
+    /// Its `when` tables, at any depth.
+    fn branches(&self) -> Vec<&Self> {
+        self.when.values().flat_map(|branch| [vec![branch], branch.branches()].concat()).collect()
+    }
+}
+
+impl Manifest {
+    /// The entries of `[dependencies]` that are tables. Another shape is an error where it is used.
+    pub fn dependency_tables(&self) -> impl Iterator<Item = (&At<String>, &Dependency)> {
+        self.dependencies.iter().filter_map(|(name, entry)| match &entry.value {
+            Shape::Table(dependency) => Some((name, dependency)),
+            Shape::Scalar(_) | Shape::Array(_) => None,
+        })
+    }
+
+    /// Whether any build could have this name in a target's `deps`.
+    pub fn may_use(&self, name: &str) -> bool {
+        fn names(table: &Table, name: &str) -> bool {
+            let mut deps = table.deps.iter().chain(table.public.deps.iter());
+            deps.any(|dep| dep.as_str() == name || dep.contains("${"))
+                || table.when.values().any(|it| names(it, name))
+        }
+
+        let tables = self.target_sections().into_iter().flat_map(|(_, section)| section.values());
+        tables.chain([&self.defaults]).any(|table| names(table, name))
+    }
+
+    pub(super) fn check_dependencies(&self) -> Result<()> {
+        self.dependency_tables().try_for_each(|(name, dependency)| self.check_dependency(name, dependency))
+    }
+
+    fn check_dependency(&self, name: &str, dependency: &Dependency) -> Result<()> {
+        let keys = dependency.origin_keys();
+        let has = |key: &str| keys.iter().any(|(name, _)| *name == key);
+        let refuse = |value: &At<String>, message: String| {
+            // An excerpt would show the credentials in an address.
+            let is_secret = keys.iter().any(|(_, value)| value.contains("://") && value.contains('@'));
+            if is_secret {
+                Error::new(message).note(format!("that is in `{name}`"))
+            } else {
+                self.error(value, message)
+            }
+        };
+
+        for rivals in [&["git", "url", "path"][..], &["git", "url", "conda"], &["tag", "branch", "rev"]] {
+            let mut given = keys.iter().filter(|(key, _)| rivals.contains(key));
+            if let (Some((first, _)), Some((second, value))) = (given.next(), given.next()) {
+                return Err(refuse(value, format!("a dependency has `{first}` or `{second}`, not both"))
+                    .help("remove one"));
+            }
+        }
+
+        for (key, value) in &keys {
+            let companions: &[&str] = match *key {
+                "tag" | "branch" | "rev" => &["git"],
+                "sha256" => &["url"],
+                "url" => &["sha256"],
+                "subdir" => &["git", "url"],
+                _ => continue,
+            };
+            if !companions.iter().any(|companion| has(companion)) {
+                let help =
+                    if *key == "url" { "`sha256sum FILE` prints it" } else { "add that, or remove this" };
+                return Err(
+                    refuse(value, format!("`{key}` needs `{}`", companions.join("` or `"))).help(help)
+                );
+            }
+        }
+
+        if let Some(option) = dependency.options.keys().next()
+            && (dependency.source().is_none() || dependency.uses_cmake())
+        {
+            return Err(refuse(
+                option,
+                "`options` is for a dependency that its own `hip.toml` builds".to_owned(),
+            )
+            .help("CMake's variables go in `cmake.options`, and macros in `defines`"));
+        }
+
+        if let Some((key, value)) =
+            dependency.branches().iter().flat_map(|branch| branch.origin_keys()).next()
+        {
+            return Err(refuse(value, format!("`{key}` does not belong under `when`"))
+                .help("make two entries, and choose between them in a target's `when.CONDITION.deps`"));
+        }
+        Ok(())
+    }
+}

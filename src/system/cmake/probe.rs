@@ -1,0 +1,169 @@
+//! Learns what a package's targets give their users, from a project with one target that links them and one that does not.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::file_api::{self, CompileGroup, Target};
+use super::quoted;
+use super::runner::Runner;
+use crate::base::error::{Error, Result};
+use crate::base::{files, paths};
+use crate::catalog::languages::Language;
+use crate::configure::cmake::{Additions, Answer, Query};
+use crate::store::fingerprint;
+
+/// Each with CMake's name for it, and a source.
+const LANGUAGES: [(Language, &str, &str); 3] =
+    [(Language::C, "C", "a.c"), (Language::Cxx, "CXX", "b.cpp"), (Language::Hip, "HIP", "c.hip")];
+
+pub struct Search<'a> {
+    pub query: &'a Query,
+    pub prefix: Option<&'a Path>,
+    pub has_gpu: bool,
+    /// Whether the package cannot change, so that an earlier answer holds.
+    pub is_fixed: bool,
+}
+
+impl Search<'_> {
+    /// `setting` stands for the toolchain and the options.
+    pub fn run(&self, runner: &Runner, setting: &str) -> Result<Answer> {
+        let project = self.project();
+        let folder = runner.folder_for("probe", &fingerprint([setting, &project]))?;
+        let build_dir = folder.join("build");
+
+        if !(self.is_fixed && build_dir.join("build.ninja").exists()) {
+            files::write_if_changed(&folder.join("CMakeLists.txt"), project)?;
+            for (.., source) in LANGUAGES {
+                files::write_if_changed(&folder.join(source), "")?;
+            }
+            file_api::ask(&build_dir)?;
+            self.configure(runner, &folder, &build_dir)?;
+        }
+
+        let targets = file_api::read(&build_dir)?.targets;
+        let target = |name: &str| {
+            let found = targets.iter().find(|target| target.name == name);
+            found.ok_or_else(|| Error::new(format!("CMake does not describe its target `{name}`")))
+        };
+
+        let mut answer = Answer {
+            compiles: Default::default(),
+            link: Vec::new(),
+            has_device_code: false,
+            inputs: Vec::new(),
+        };
+        for (language, name, _) in self.languages() {
+            let (with, without) = (target(&format!("with_{name}"))?, target(&format!("without_{name}"))?);
+            answer.compiles.insert(language, additions(with, without));
+            if language == Language::Cxx {
+                let words = |target: &Target| file_api::words(&target.link.command_fragments);
+                answer.link = added(words(with), words(without));
+            }
+        }
+
+        answer.has_device_code = self.has_gpu && answer.link.iter().any(|word| registers_device_code(word));
+        if !self.is_fixed {
+            answer.inputs = package_files(&build_dir);
+            answer.inputs.extend(answer.link.iter().filter(|word| word.starts_with('/')).cloned());
+        }
+        Ok(answer)
+    }
+
+    fn languages(&self) -> impl Iterator<Item = (Language, &'static str, &'static str)> {
+        LANGUAGES.into_iter().filter(|(language, ..)| self.has_gpu || !language.has_device_code())
+    }
+
+    fn configure(&self, runner: &Runner, folder: &Path, build_dir: &Path) -> Result<()> {
+        let Query { package, options, build_type, source, .. } = self.query;
+        let mut all = vec![format!("CMAKE_BUILD_TYPE={build_type}")];
+        if source.is_none() {
+            all.extend(options.iter().map(|(name, value)| format!("{name}={value}")));
+        }
+
+        let failure = format!("CMake cannot use the package `{}`", package[0]);
+        runner.configure(folder, build_dir, &all, &failure).map_err(|error| match self.prefix {
+            Some(prefix) => {
+                error.help(format!("`cmake.package` and `cmake.targets` name {}", offered_by(prefix)))
+            }
+            None => error.help(
+                "check `cmake.package` and `cmake.targets`, and that `CMAKE_PREFIX_PATH` has its prefix",
+            ),
+        })
+    }
+
+    fn project(&self) -> String {
+        let Query { package, targets, .. } = self.query;
+        let list = |words: &[String]| words.iter().map(|word| quoted(word)).join(" ");
+        let prefix = self.prefix.map(|prefix| quoted(&prefix.to_string_lossy())).unwrap_or_default();
+        let languages = self.languages().map(|(_, name, _)| name).join(" ");
+        let sources = self.languages().map(|(.., source)| source).join(" ");
+
+        let values = [
+            ("LANGUAGES", languages),
+            ("SOURCES", sources),
+            ("PREFIX", prefix),
+            ("PACKAGE", list(package)),
+            ("TARGETS", list(targets)),
+        ];
+        values.iter().fold(include_str!("probe.cmake").to_owned(), |text, (name, value)| {
+            text.replace(&format!("@{name}@"), value)
+        })
+    }
+}
+
+fn additions(with: &Target, without: &Target) -> Additions {
+    let of = |part: fn(&CompileGroup) -> Vec<String>| {
+        let words = |target: &Target| target.compile_groups.iter().flat_map(part).collect();
+        added(words(with), words(without))
+    };
+    Additions {
+        include: of(|group| group.includes.iter().map(|it| it.path.clone()).collect()),
+        defines: of(|group| group.defines.iter().map(|it| it.define.clone()).collect()),
+        flags: of(|group| file_api::words(&group.compile_command_fragments)),
+    }
+}
+
+/// `with`, less one of each word of `without`.
+fn added(mut with: Vec<String>, without: Vec<String>) -> Vec<String> {
+    for word in without {
+        if let Some(at) = with.iter().position(|it| *it == word) {
+            with.remove(at);
+        }
+    }
+    with
+}
+
+/// Whether it is an archive that calls the runtime when a program starts. CMake exports no such need.
+fn registers_device_code(word: &str) -> bool {
+    let bytes = if word.ends_with(".a") { fs::read(word).unwrap_or_default() } else { Vec::new() };
+    ["__hipRegisterFatBinary", "__cudaRegisterFatBinary"]
+        .iter()
+        .any(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_some())
+}
+
+/// The folders of the packages that were found, and the files in them.
+fn package_files(build_dir: &Path) -> Vec<String> {
+    let cache = fs::read_to_string(build_dir.join("CMakeCache.txt")).unwrap_or_default();
+    let folders =
+        cache.lines().filter_map(|line| line.split_once("_DIR:PATH=")).map(|(_, folder)| Path::new(folder));
+
+    let files =
+        folders.flat_map(fs::read_dir).flatten().flatten().flat_map(|entry| paths::text(&entry.path()));
+    let files = files.filter(|file| file.ends_with(".cmake")).collect_vec();
+    files.iter().map(|file| paths::parent(file).to_owned()).chain(files.clone()).unique().collect()
+}
+
+fn offered_by(prefix: &Path) -> String {
+    let files = walkdir::WalkDir::new(prefix).max_depth(5).sort_by_file_name().into_iter().flatten();
+    let name = |file: walkdir::DirEntry| {
+        let name = file.file_name().to_str()?;
+        name.strip_suffix("Config.cmake").or(name.strip_suffix("-config.cmake")).map(str::to_owned)
+    };
+
+    match files.filter_map(name).collect_vec().as_slice() {
+        [] => "a package, and it installs none".to_owned(),
+        names => format!("one of its packages: {}", crate::base::error::quoted(names)),
+    }
+}
