@@ -6,9 +6,9 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::cache::Cache;
-use super::cached;
 use super::jobs::{self, Job, Runner, relay};
 use super::remote::{Machine, Remote};
+use super::{cached, precompile};
 use crate::base::error::{IoContext, Result};
 use crate::base::words::quote;
 
@@ -57,6 +57,7 @@ impl Pass {
                 None => runner.run_all(&jobs)?,
             }
         }
+        precompile::mend_depfile(output)?;
         remote.map_or(Ok(()), Remote::finish)
     }
 
