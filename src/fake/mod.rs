@@ -100,6 +100,7 @@ impl FakeProject {
             graph: &graph,
             state_dir: layout.state_dir().into(),
             device_jobs: 4,
+            remote: None,
             regeneration: &Regeneration::new(HIPGEN, &watched, &layout, &graph),
         };
         let mut text = Vec::new();

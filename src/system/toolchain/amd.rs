@@ -53,7 +53,9 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
     let amd = Amd {
         has_linker_wrapper,
         names_bundles_apart: names_bundles_apart(host, probes, &language),
-        reads_archives: has_linker_wrapper || !parts.is_toolkits("llvm") || reads_archives(host, probes, &build.accel.archs[0]),
+        reads_archives: has_linker_wrapper
+            || !parts.is_toolkits("llvm")
+            || reads_archives(host, probes, &build.accel.archs[0]),
         language,
         device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
     };

@@ -259,7 +259,8 @@ fn relocatable_code_for_amd_with_debians_clangs() {
 #[test]
 #[ignore = "needs .ci/install-debian-clangs"]
 fn an_installed_library_from_clang_23_brings_its_device_code() {
-    let manifest = Clang::Debian(23).payloads(true) + "[lib.one]\nsources = [\"one.hip\"]\nrdc = true\ninstall = true\n";
+    let manifest =
+        Clang::Debian(23).payloads(true) + "[lib.one]\nsources = [\"one.hip\"]\nrdc = true\ninstall = true\n";
     let user = "extern \"C\" float entry(void*);\nint main() { return entry(0); }\n";
     let project = Project::new(&manifest, &[("one.hip", SOURCE), ("user.cpp", user)]);
     project.hipgen("install --accel gfx90a --prefix ../prefix --system-runtime").ok();
