@@ -7,6 +7,9 @@ pub enum Language {
     C,
     Cxx,
     Hip,
+    Cuda,
+    Assembly,
+    PreprocessedAssembly,
 }
 
 /// The languages of one family share a compiler driver, a standard and a runtime library.
@@ -14,18 +17,19 @@ pub enum Language {
 pub enum Family {
     C,
     Cxx,
+    Assembly,
 }
 
 pub struct Row {
     pub language: Language,
-    /// As progress lines say it.
+    /// As clang's `-x` and progress lines say it.
     pub name: &'static str,
     pub family: Family,
     /// Whether the platform's back end compiles it, for the host and for each GPU.
     pub has_device_code: bool,
     /// What `sources` takes for it.
     pub extensions: &'static [&'static str],
-    /// Further extensions that can only mean this language in a generator's output.
+    /// What a generator's outputs are compiled for, where no list of sources names them.
     pub generated_extensions: &'static [&'static str],
 }
 
@@ -37,7 +41,7 @@ pub const LANGUAGES: &[Row] = &[
         family: Family::C,
         has_device_code: false,
         extensions: &["c"],
-        generated_extensions: &[],
+        generated_extensions: &["c"],
     },
     Row {
         language: Language::Cxx,
@@ -45,7 +49,7 @@ pub const LANGUAGES: &[Row] = &[
         family: Family::Cxx,
         has_device_code: false,
         extensions: &["cpp", "cc", "cxx"],
-        generated_extensions: &[],
+        generated_extensions: &["cpp", "cc", "cxx"],
     },
     Row {
         language: Language::Hip,
@@ -53,12 +57,38 @@ pub const LANGUAGES: &[Row] = &[
         family: Family::Cxx,
         has_device_code: true,
         extensions: &["hip"],
-        generated_extensions: &["cu"],
+        generated_extensions: &["hip", "cu"],
+    },
+    Row {
+        language: Language::Cuda,
+        name: "cuda",
+        family: Family::Cxx,
+        has_device_code: true,
+        extensions: &["cu"],
+        generated_extensions: &[],
+    },
+    Row {
+        language: Language::Assembly,
+        name: "assembler",
+        family: Family::Assembly,
+        has_device_code: false,
+        extensions: &["s"],
+        generated_extensions: &[],
+    },
+    Row {
+        language: Language::PreprocessedAssembly,
+        name: "assembler-with-cpp",
+        family: Family::Assembly,
+        has_device_code: false,
+        extensions: &["S"],
+        generated_extensions: &[],
     },
 ];
 
 const HEADER_EXTENSIONS: &[&str] =
     &["h", "hh", "hpp", "hxx", "h++", "cuh", "hiph", "inc", "inl", "ipp", "tpp", "tcc", "def"];
+
+const FORTRAN_EXTENSIONS: &[&str] = &["f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08", "cuf"];
 
 impl Language {
     /// The language that a file's name implies.
@@ -67,11 +97,11 @@ impl Language {
         LANGUAGES.iter().find(|row| row.extensions.contains(&extension)).map(|row| row.language)
     }
 
-    /// The language of a generator's output.
+    /// The language of a generator's output that no list of sources names.
     pub fn of_generated_file(path: &str) -> Option<Self> {
         let extension = paths::extension(path);
         let row = LANGUAGES.iter().find(|row| row.generated_extensions.contains(&extension));
-        row.map(|row| row.language).or_else(|| Self::of_file(path))
+        row.map(|row| row.language)
     }
 
     pub fn name(self) -> &'static str {
@@ -93,6 +123,10 @@ impl Language {
 
 pub fn is_header(path: &str) -> bool {
     HEADER_EXTENSIONS.contains(&paths::extension(path))
+}
+
+pub fn is_fortran(path: &str) -> bool {
+    FORTRAN_EXTENSIONS.contains(&paths::extension(path).to_lowercase().as_str())
 }
 
 #[cfg(test)]

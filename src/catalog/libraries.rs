@@ -10,6 +10,7 @@ use super::row::{Names, Packages, Payload, amd, conda, debian, payload};
 
 /// Each GPU platform has its own, that of a manifest too.
 pub const HIP: &str = "hip";
+pub const CUDA: &str = "cuda";
 
 pub const HIPCUB: &str = "hipcub";
 pub const CUDA_DRIVER: &str = "cuda-driver";
@@ -86,7 +87,8 @@ pub static LIBRARIES: &[Payload] = &[
         .header("hipcub/hipcub.hpp").holds(&["include/hipcub/backend/cub/hipcub.hpp"]).brings(&[CUDA_CCCL]),
     payload("cutlass", "*", &[conda(&["cutlass"])]).only_for(Nvidia).in_deps_as("cutlass").header("cutlass/cutlass.h"),
     cuda(CUDA_DRIVER, CudaLine, &[conda(&["cuda-driver-dev_linux-64"])]).in_deps_as(CUDA_DRIVER).links(&["cuda"]),
-    cuda("cuda-nvrtc", CudaLine, &[conda(&["cuda-nvrtc-dev", "cuda-nvrtc"])]).header("nvrtc.h").links(&["nvrtc"]),
+    cuda("cuda-nvrtc", CudaLine, &[conda(&["cuda-nvrtc-dev", "cuda-nvrtc"])])
+        .in_deps_as("nvrtc").header("nvrtc.h").links(&["nvrtc"]),
     cuda("cuda-nvtx", CudaLine, &[conda(&["cuda-nvtx-dev"])]).in_deps_as("nvtx").header("nvtx3/nvToolsExt.h"),
     cuda("libcublas", CudaLibrary, &[conda(&["libcublas-dev", "libcublas"])])
         .in_deps_as("cublas").header("cublas_v2.h").links(&["cublas"]),
@@ -121,6 +123,7 @@ const fn builtin(name: &'static str, vendor: Option<Vendor>, payloads: Names, li
 /// The built-in dependencies that are not just one library's row.
 static COMPOSED: &[Builtin] = &[
     builtin(HIP, None, &[], &[]),
+    builtin(CUDA, Some(Nvidia), &[], &[]),
     builtin("hiprtc", Some(Amd), &[], &["hiprtc"]),
     builtin("hiprtc", Some(Nvidia), &["cuda-nvrtc", CUDA_DRIVER], &["nvrtc", "cuda"]),
     builtin("hsa", None, &[HIP_RUNTIME_AMD], &["hsa-runtime64"]),
@@ -160,9 +163,14 @@ pub fn home(name: &str) -> Option<Vendor> {
     builtins().find(|builtin| builtin.name == name)?.vendor
 }
 
-/// Whether it builds on `hip`, and so exists on GPU platforms only.
+/// Whether it builds on `hip` or `cuda`, and so exists on GPU platforms only.
 pub fn needs_gpu(name: &str) -> bool {
     name == HIP || home(name).is_some()
+}
+
+/// Whether it needs HIP's headers on NVIDIA too, where CUDA's own libraries do without.
+pub fn needs_hip(name: &str) -> bool {
+    needs_gpu(name) && find(name, Some(Amd)).is_some()
 }
 
 /// The names of AMD's own CMake package for it and of that package's target, if there is one.

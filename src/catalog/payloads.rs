@@ -26,10 +26,10 @@ pub const CURAND_HEADERS: &str = "libcurand";
 /// No payload itself: its pin is the release of all that follow ROCm.
 pub const ROCM: &str = "rocm";
 
-/// What every build with clang needs, every one for AMD, and every one for NVIDIA.
+/// What every build with clang needs, every one for AMD, and every one for NVIDIA, where HIP adds its headers.
 pub const CLANG: Names = &[LLVM, LIBSTDCXX, SYSROOT];
 pub const AMD: Names = &[HIP_AMD, HIP_RUNTIME_AMD, ROCM_DEVICE_LIBS];
-pub const NVIDIA: Names = &[HIP_NVIDIA, CUDA_NVCC, CUDA_CUDART, CUDA_CCCL, CUDA_PROFILER_API, CURAND_HEADERS];
+pub const CUDA: Names = &[CUDA_NVCC, CUDA_CUDART, CUDA_CCCL, CUDA_PROFILER_API, CURAND_HEADERS];
 
 pub(super) const fn rocm(name: &'static str, packages: &'static [Packages]) -> Payload {
     payload(name, releases::ROCM_6, packages).follows(Follows::Rocm)

@@ -35,6 +35,8 @@ pub struct Needs {
     pub toolkit_release: Option<String>,
     /// The built-in dependencies that targets may use.
     pub libraries: BTreeSet<String>,
+    /// Whether it is a build for NVIDIA that does without HIP.
+    pub is_cuda_alone: bool,
     /// All the manifest's pins, needed or not.
     pub pins: Pins,
     /// "12.9" or "12", where the accelerator names one.

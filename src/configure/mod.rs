@@ -5,6 +5,7 @@ pub mod cmake;
 pub mod deps;
 pub mod each;
 pub mod git;
+mod languages;
 pub mod layout;
 pub mod needs;
 pub mod pattern;

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::base::error::Result;
-use crate::catalog::{Needs, Pin, libraries, payloads};
+use crate::catalog::languages::Language;
+use crate::catalog::{Needs, Pin, Vendor, libraries, payloads};
 use crate::configure::deps::{self, DepEntry};
-use crate::configure::each;
 use crate::configure::project::conda_payload;
 use crate::configure::scope::{Known, Scope};
 use crate::configure::selection::{Build, Compiler};
 use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
+use crate::configure::{each, languages};
 use crate::manifest::grammar::accel::{Platform, processor};
-use crate::manifest::{Shape, Table};
+use crate::manifest::{Manifest, Shape, Table};
 
 pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
@@ -24,10 +27,11 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
         ..Needs::default()
     };
     let (options, _) = workspace.disputed_options(build)?;
-    for (index, (package, options)) in workspace.packages.iter().zip(options).enumerate() {
+    let mut targets = Vec::new();
+    for (index, (package, options)) in workspace.packages.iter().zip(&options).enumerate() {
         let manifest = &package.manifest;
         let root = workspace.manifest();
-        let scope = Scope { root, manifest, dir: &package.dir, build, options: &options, known, locals: &[] };
+        let scope = Scope { root, manifest, dir: &package.dir, build, options, known, locals: &[] };
         // Another project's tests are built only when asked for, and otherwise its programs only as its generators' tools.
         let is_whole = index == 0 || workspace.tested(build) == Some(index);
         let is_built =
@@ -37,9 +41,39 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
             for name in possible_deps(&scope, sources, table)? {
                 add(&mut needs, workspace, index, build, &name);
             }
+            targets.push((scope, table));
         }
     }
+
+    let has_hip_library = needs.libraries.iter().any(|name| libraries::needs_hip(name));
+    if build.vendor() == Some(Vendor::Nvidia) && !has_hip_library && is_cuda_alone(sources, &targets)? {
+        needs.is_cuda_alone = true;
+        needs.names.remove(payloads::HIP_NVIDIA);
+    }
     Ok(needs)
+}
+
+/// A manifest that says nothing of CUDA has HIP on NVIDIA whatever its sources, as `hipgen config` needs it.
+fn is_cuda_alone(sources: &Sources, targets: &[(Scope, &Table)]) -> Result<bool> {
+    // Under any options, so that the lock has HIP if one of them leads to it.
+    let uses_cuda = |(scope, table): &(Scope, &Table)| -> Result<bool> {
+        let scope = Scope { known: Known::Platform, ..*scope };
+        let is_cuda = |name: &String| builtin_name(scope.manifest, name) == Some(libraries::CUDA);
+        Ok(languages::may_have(Language::Cuda, &scope, sources, table, &[])?
+            || possible_deps(&scope, sources, table)?.iter().any(is_cuda))
+    };
+    let uses_hip = |(scope, table): &(Scope, &Table)| {
+        let deps = possible_deps(scope, sources, table)?;
+        languages::may_have(
+            Language::Hip,
+            scope,
+            sources,
+            table,
+            &deps.iter().map(String::as_str).collect_vec(),
+        )
+    };
+    Ok(targets.iter().map(uses_cuda).process_results(|mut uses| uses.contains(&true))?
+        && !targets.iter().map(uses_hip).process_results(|mut uses| uses.contains(&true))?)
 }
 
 /// What is wrong in a target shows when it is read, and only in a build that has it.
@@ -78,16 +112,26 @@ fn add(needs: &mut Needs, workspace: &Workspace, package: usize, build: &Build, 
                 .or_insert((Pin::Conda(spec.to_string()), Some(manifest.place(spec))));
             needs.names.insert(payload);
         }
-    } else if [&manifest.lib, &manifest.code_object].iter().all(|own| !own.contains_key(name))
-        && !manifest.generate.contains_key(name)
-    {
-        add_builtin(needs, build, name.strip_prefix("builtin.").unwrap_or(name));
+    } else if let Some(name) = builtin_name(manifest, name) {
+        add_builtin(needs, build, name);
     }
+}
+
+/// The built-in dependency that a name in `deps` would be, unless the manifest has its own of that name.
+fn builtin_name<'n>(manifest: &Manifest, name: &'n str) -> Option<&'n str> {
+    let is_own = [&manifest.lib, &manifest.code_object].iter().any(|own| own.contains_key(name))
+        || manifest.generate.contains_key(name)
+        || manifest.dependencies.contains_key(name);
+    (!is_own).then(|| name.strip_prefix("builtin.").unwrap_or(name))
 }
 
 pub fn add_builtin(needs: &mut Needs, build: &Build, name: &str) {
     let recipe = libraries::find(name, build.vendor());
     needs.libraries.extend(recipe.is_some().then(|| name.to_owned()));
+    if needs.is_cuda_alone && libraries::needs_hip(name) {
+        needs.is_cuda_alone = false;
+        needs.names.insert(payloads::HIP_NVIDIA.to_owned());
+    }
     // One with no source is an error later, and only if a target does use it.
     let available = |payload: &&str| {
         build.pins.contains_key(*payload) || payloads::find(payload, build.vendor()).is_some()
@@ -104,9 +148,14 @@ fn base_payloads(build: &Build) -> Vec<&'static str> {
         Platform::Amd => [payloads::CLANG, payloads::AMD].concat(),
         Platform::Nvidia if build.compiler == Compiler::Nvcc => {
             let sysroot = build.pins.contains_key(payloads::SYSROOT).then_some(payloads::SYSROOT);
-            payloads::NVIDIA.iter().copied().chain([payloads::GCC]).chain(sysroot).collect()
+            payloads::CUDA
+                .iter()
+                .copied()
+                .chain([payloads::HIP_NVIDIA, payloads::GCC])
+                .chain(sysroot)
+                .collect()
         }
-        Platform::Nvidia => [payloads::CLANG, payloads::NVIDIA].concat(),
+        Platform::Nvidia => [payloads::CLANG, payloads::CUDA, &[payloads::HIP_NVIDIA]].concat(),
         Platform::Custom(_) => Vec::new(),
     }
 }

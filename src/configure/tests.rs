@@ -64,3 +64,54 @@ fn a_warning_is_given_once_for_all_cells() {
     let messages = generated.warnings.iter().map(|warning| warning.message()).collect_vec();
     assert_eq!(messages, ["there is no folder `absent`"]);
 }
+
+#[test]
+fn hip_is_fetched_unless_the_build_has_cuda_alone() {
+    let generator = "generate.g = { template = 'a.c', output = 'made.cu' }";
+    for (targets, has_hip) in [
+        ("lib.a.sources = 'a.cu'", false),
+        ("lib.a = { sources = 'cuda/*', deps = 'cublas' }", false),
+        ("lib.a = { sources = 'a.c', deps = 'cuda' }", false),
+        ("lib.a = { cuda-sources = 'a.c', when.amd.hip-sources = 'a.c' }", false),
+        ("lib.a = { sources = '*', exclude = 'a.hip' }", false),
+        ("options.on = false\nlib.a = { sources = 'a.c', when.on.sources = 'a.cu' }", false),
+        ("lib.a.sources = 'a.{cu,hip}'", true),
+        ("lib.a = { sources = 'a.cu', hip-sources = 'a.cu' }", true),
+        ("lib.a = { sources = 'a.cu', deps = 'hipcub' }", true),
+        ("lib.a = { each.path = 'a.*', name = '${each.stem}', sources = '${each.path}' }", true),
+        (&format!("{generator}\nlib.a = {{ sources = 'a.cu', deps = 'g' }}"), true),
+        ("lib.a = { sources = 'a.c', deps = 'cublas' }", true),
+    ] {
+        let project = FakeProject::new(&format!("build.accel = 'sm_90'\n{targets}"));
+        let needs = project.files(&["a.c", "a.cu", "a.hip", "cuda/b.cu"]).needs().unwrap();
+        assert_eq!(
+            (needs.names.contains("hip-nvidia"), needs.is_cuda_alone),
+            (has_hip, !has_hip),
+            "{targets}"
+        );
+    }
+}
+
+#[test]
+fn cuda_sees_nothing_of_hip_and_is_left_out_on_the_cpu() {
+    let manifest =
+        "build.accel = 'sm_90'\nlib.h.sources = 'a.hip'\nlib.c = { sources = ['a.cu', 'a.c'], deps = 'h' }";
+    let mut project = FakeProject::new(manifest).files(&["a.c", "a.cu", "a.hip"]);
+    let generated = project.generate().unwrap();
+    let sees = |object: &str| {
+        ["hip", "cuda"].map(|it| generated.edges(object).contains(&format!("/store/{it}/include")))
+    };
+    assert_eq!([sees("a.cu.o"), sees("a.c.o")], [[false, true], [true, true]]);
+
+    project.request.accel = Some("none".to_owned());
+    assert!(!project.generate().unwrap().ninja.contains("a.cu.o"));
+}
+
+#[test]
+fn a_generated_cu_file_is_hip_and_generated_assembly_is_passed_over() {
+    let manifest = "build.accel = 'gfx90a'\nlib.a.deps = 'g'\n\
+                    generate.g = { template = 'in', each.e = ['cu', 's', 'S'], output = 'made.${each.e}' }";
+    let generated = FakeProject::new(manifest).files(&["in"]).generate().unwrap();
+    assert!(generated.edges("made.cu.o").contains("-x hip"));
+    assert_eq!(generated.edges("made.s.o") + &generated.edges("made.S.o"), "");
+}

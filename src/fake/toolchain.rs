@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
-use crate::catalog::libraries::{self, HIP};
+use crate::catalog::libraries::{self, CUDA, HIP};
 use crate::configure::selection::{Build, Compiler};
 use crate::configure::toolchain::*;
 use crate::manifest::grammar::accel::Platform;
 
 pub fn of(build: &Build) -> Toolchain {
     let compiler = compiler_facts("clang");
-    let hip =
-        device(build).map(|device| Hip { version: Some("7.2.0".to_owned()), usage: library(HIP), device });
+    let cuda = builtin(build, CUDA).ok();
+    let hip = device(build).map(|device| Hip {
+        version: Some("7.2.0".to_owned()),
+        usage: library(HIP),
+        cuda,
+        device,
+    });
 
     Toolchain {
         host: HostCompiler {

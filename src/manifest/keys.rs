@@ -11,11 +11,11 @@ use crate::base::limits;
 
 type Keys = &'static [&'static [&'static str]];
 
-const SOURCES: &[&str] = &["sources", "hip-sources", "exclude"];
+const SOURCES: &[&str] = &["sources", "hip-sources", "cuda-sources", "exclude"];
 #[rustfmt::skip]
 const COMPILE: &[&str] = &[
     "include", "system-include", "defines", "std", "c-std", "flags", "c-flags", "cxx-flags", "hip-flags",
-    "host-flags", "device-flags",
+    "cuda-flags", "host-flags", "device-flags",
 ];
 const LINK: &[&str] = &["link-flags", "libs", "lib-dirs"];
 const OUTPUT: &[&str] = &["output-name", "output-dir"];

@@ -29,7 +29,7 @@ pub struct Table {
     /// Compress the device code.
     pub compress: Option<bool>,
     /// `true` (the default) precompiles what cannot change the program, and `false` nothing. A header's path
-    /// is included first in every C++ and HIP source, and precompiled.
+    /// is included first in every C++, HIP and CUDA source, and precompiled.
     pub pch: Option<At<Value>>,
     #[schemars(flatten)]
     pub output: OutputKeys,
@@ -54,18 +54,25 @@ pub struct Table {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SourceKeys {
-    /// Paths and globs. `.hip` is HIP, `.c` is C, and `.cpp`, `.cc` and `.cxx` are C++. Headers are passed over.
+    /// Paths and globs. `.hip` is HIP, `.cu` is CUDA, `.c` is C, `.cpp`, `.cc` and `.cxx` are C++, and `.s` and `.S`
+    /// are assembly. Headers are passed over.
     pub sources: List,
-    /// Paths and globs that are compiled as HIP whatever their extension. Wins over `sources`.
+    /// Paths and globs that are compiled as HIP whatever their extension. Wins over `sources` and `cuda-sources`.
     pub hip_sources: List,
-    /// Globs taken out of `sources` and `hip-sources`.
+    /// Paths and globs that are compiled as CUDA whatever their extension. Wins over `sources`.
+    pub cuda_sources: List,
+    /// Globs taken out of the sources.
     pub exclude: List,
 }
 
 impl SourceKeys {
     /// The lists of sources, each with the language that it forces. A later one wins.
-    pub fn lists(&self) -> [(Option<Language>, &List); 2] {
-        [(None, &self.sources), (Some(Language::Hip), &self.hip_sources)]
+    pub fn lists(&self) -> [(Option<Language>, &List); 3] {
+        [
+            (None, &self.sources),
+            (Some(Language::Cuda), &self.cuda_sources),
+            (Some(Language::Hip), &self.hip_sources),
+        ]
     }
 
     pub fn is_empty(&self) -> bool {
@@ -82,7 +89,7 @@ pub struct CompileKeys {
     pub system_include: List,
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: List,
-    /// The C++ and HIP standard. The default is `c++17`.
+    /// The standard of C++, HIP and CUDA. The default is `c++17`.
     pub std: Option<At<Value>>,
     /// The C standard. The default is `gnu17`.
     pub c_std: Option<At<Value>>,
@@ -94,18 +101,22 @@ pub struct CompileKeys {
     pub cxx_flags: List,
     /// Compiler flags for HIP.
     pub hip_flags: List,
-    /// Compiler flags for C, C++ and the host side of HIP.
+    /// Compiler flags for CUDA.
+    pub cuda_flags: List,
+    /// Compiler flags for C, C++, assembly and the host side of HIP and CUDA.
     pub host_flags: List,
-    /// Compiler flags for the device side of HIP.
+    /// Compiler flags for the device side of HIP and CUDA.
     pub device_flags: List,
 }
 
 impl CompileKeys {
-    pub fn flags_for(&self, language: Language) -> &List {
+    pub fn flags_for(&self, language: Language) -> &[At<String>] {
         match language {
             Language::C => &self.c_flags,
             Language::Cxx => &self.cxx_flags,
             Language::Hip => &self.hip_flags,
+            Language::Cuda => &self.cuda_flags,
+            Language::Assembly | Language::PreprocessedAssembly => &[],
         }
     }
 }

@@ -43,8 +43,8 @@ impl Backend for Amd {
         clang::code_object(self, planner, units, source, output);
     }
 
-    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
-        clang::editor_command(host, &self.language, compile, mode)
+    fn editor_command(&self, host: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String> {
+        clang::editor_command(host, &self.language, units, mode)
     }
 
     fn device_link(

@@ -1,9 +1,9 @@
-//! The seam between the plan and whatever compiles HIP. A further compiler is a further file.
+//! The seam between the plan and whatever compiles HIP and CUDA. A further compiler is a further file.
 
 use super::graph::Rule;
 use super::planner::{Planner, Units};
 use crate::configure::layout::Layout;
-use crate::configure::project::{Compile, Link, Mode, Source};
+use crate::configure::project::{Link, Mode, Source};
 use crate::configure::toolchain::{Device, HostCompiler};
 
 pub trait Backend {
@@ -13,8 +13,8 @@ pub trait Backend {
     /// Writes the one source's device code, for all its architectures, to `output`.
     fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str);
 
-    /// The command by which clangd reads a HIP source, up to `-c`.
-    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String>;
+    /// The command by which clangd reads the sources, up to `-c`.
+    fn editor_command(&self, host: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String>;
 
     /// The flags that include hipgen's own header, if the compiler gets one.
     fn prelude(&self, _: &Layout) -> Vec<String> {

@@ -4,12 +4,12 @@ use super::backend::Backend;
 use super::graph::{Pool, Rule, texts};
 use super::planner::{Planner, Units};
 use super::{compile, flags};
-use crate::configure::project::{Compile, Language, Link, Mode, Source};
+use crate::configure::project::{Link, Mode, Source};
 use crate::configure::toolchain::{Custom, HostCompiler};
 
 impl Backend for Custom {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
-        let command = self.editor_command(&planner.toolchain.host, units.compile, &planner.project.mode);
+        let command = self.editor_command(&planner.toolchain.host, units, &planner.project.mode);
         let rule = Rule { pool: Pool::Device, ..compile::host_rule("hip", &command, units.compile) };
         let rule = planner.cacheable(rule);
         units.sources.iter().map(|source| vec![planner.intermediate(units.edge(rule, source, "o"))]).collect()
@@ -19,13 +19,14 @@ impl Backend for Custom {
         unreachable!("`project` refuses a code object on such a platform");
     }
 
-    fn editor_command(&self, _: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
+    fn editor_command(&self, _: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String> {
+        let Units { compile, language, .. } = *units;
         [
             self.command.clone(),
             self.arch_flags(&compile.archs),
-            flags::host(compile, mode, Language::Hip),
+            flags::host(compile, mode, language),
             compile.device_flags.clone(),
-            flags::forced_include(compile, Language::Hip),
+            flags::forced_include(compile, language),
         ]
         .concat()
     }

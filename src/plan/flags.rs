@@ -43,8 +43,7 @@ pub fn options(flags: &[String]) -> impl Iterator<Item = &[String]> {
 
 /// The standard, the macros and the folders that are searched.
 pub fn preprocessor(compile: &Compile, language: Language) -> Vec<String> {
-    let std = compile.standard(language);
-    let mut flags = words![format!("-std={std}")];
+    let mut flags = Vec::from_iter(compile.standard(language).map(|std| format!("-std={std}")));
     flags.extend(compile.defines.iter().map(|define| format!("-D{define}")));
     let include = compile.include.iter().chain(&compile.inherited_include);
     flags.extend(include.unique().map(|folder| format!("-I{folder}")));
@@ -105,7 +104,7 @@ pub fn device_mode(mode: &Mode) -> Vec<String> {
     flags
 }
 
-/// Everything for C, C++ or the host side of HIP.
+/// Everything for C, C++, assembly or the host side of HIP and CUDA.
 pub fn host(compile: &Compile, mode: &Mode, language: Language) -> Vec<String> {
     let written = [written(compile, language), with_own_temporaries(compile.host_flags.clone())].concat();
     [words!["-fPIC"], host_mode(mode), preprocessor(compile, language), written].concat()

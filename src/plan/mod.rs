@@ -79,7 +79,7 @@ fn add_target(planner: &mut Planner, target: &Target) {
     match artifact {
         Artifact::CodeObject => {
             let hip = planner.toolchain.hip.as_ref().expect("a build with no GPU skips the target");
-            for (_, units, _) in compile::groups(target) {
+            for (units, _) in compile::groups(target) {
                 backend::of(&hip.device).code_object(planner, &units, units.sources[0], output);
             }
         }
@@ -100,12 +100,12 @@ pub fn editor_commands<'a>(
     layout: &Layout,
 ) -> impl Iterator<Item = (Vec<String>, Vec<&'a Source>)> {
     let Resolved { toolchain, project, .. } = resolved;
-    project.targets.iter().flat_map(compile::groups).map(|(language, units, _)| {
-        let (host, mode) = (&toolchain.host, &project.mode);
+    project.targets.iter().flat_map(compile::groups).map(|(units, _)| {
+        let (host, mode, language) = (&toolchain.host, &project.mode, units.language);
         let mut command = match &toolchain.hip {
             Some(hip) if language.has_device_code() => {
                 let backend = backend::of(&hip.device);
-                [backend.editor_command(host, units.compile, mode), backend.prelude(layout)].concat()
+                [backend.editor_command(host, &units, mode), backend.prelude(layout)].concat()
             }
             _ => [
                 compile::host_command(host, units.compile, mode, language),

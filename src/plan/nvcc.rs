@@ -1,4 +1,4 @@
-//! HIP for NVIDIA with nvcc: one call for each source, whose depfile covers all its passes.
+//! CUDA, and HIP for NVIDIA, with nvcc: one call for each source, whose depfile covers all its passes.
 
 use itertools::Itertools;
 
@@ -7,19 +7,19 @@ use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
 use crate::base::paths::{self, NinjaPath};
-use crate::configure::project::{Compile, DEVICE_LTO, Language, Link, Mode, Source};
+use crate::configure::project::{DEVICE_LTO, Link, Mode, Source};
 use crate::configure::toolchain::{HostCompiler, Nvcc};
 
 impl Backend for Nvcc {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
         let action = if units.compile.rdc { "-dc" } else { "-c" };
-        let rule = planner.keyed(self.rule(planner, units.compile, action));
+        let rule = planner.keyed(self.rule(planner, units, action));
         let object = |source: &&Source| vec![planner.intermediate(edge(planner, units, rule, source, "o"))];
         units.sources.iter().map(object).collect()
     }
 
     fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
-        let rule = planner.tool(self.rule(planner, units.compile, "--fatbin"));
+        let rule = planner.tool(self.rule(planner, units, "--fatbin"));
         let mut edge = edge(planner, units, rule, source, "co");
         if units.keeps_temporaries {
             let kept_with = planner.intermediate(edge);
@@ -29,15 +29,16 @@ impl Backend for Nvcc {
     }
 
     /// clangd knows none of nvcc's options, so this is clang's host pass without them.
-    fn editor_command(&self, _: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
-        let written = [flags::written(compile, Language::Hip), compile.host_flags.clone()].concat();
+    fn editor_command(&self, _: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String> {
+        let Units { compile, language, .. } = *units;
+        let written = [flags::written(compile, language), compile.host_flags.clone()].concat();
         [
             self.editor.clone(),
             words!["--cuda-host-only", "-Wno-unknown-warning-option", "-fPIC"],
             flags::host_mode(mode),
-            flags::preprocessor(compile, Language::Hip),
+            flags::preprocessor(compile, language),
             nvcc_flags::for_editor(self, &written),
-            flags::forced_include(compile, Language::Hip),
+            flags::forced_include(compile, language),
         ]
         .concat()
     }
@@ -84,7 +85,8 @@ impl Backend for Nvcc {
 }
 
 impl Nvcc {
-    fn rule(&self, planner: &Planner, compile: &Compile, action: &str) -> Rule {
+    fn rule(&self, planner: &Planner, units: &Units, action: &str) -> Rule {
+        let compile = units.compile;
         let mut command = [self.command.clone(), words!["-x", "cu"]].concat();
         command.extend(targets(&compile.archs, compile.ptx.as_deref()));
         // Machine code stays beside it, for the links that do not optimise.
@@ -93,7 +95,7 @@ impl Nvcc {
             command.extend(numbers.map(|number| gencode(number, "lto")));
         }
         command.extend(compress(compile.compress));
-        command.extend(nvcc_flags::for_compile(self, compile, &planner.project.mode));
+        command.extend(nvcc_flags::for_compile(self, compile, units.language, &planner.project.mode));
         command.extend(words![action, flags::depfile_option(compile), "-MF"]);
 
         let args = vec![Arg::Depfile, Arg::Extra, Arg::Inputs, Arg::Text("-o".into()), Arg::Output("")];

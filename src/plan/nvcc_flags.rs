@@ -24,15 +24,15 @@ enum Flag<'a> {
     Host(&'a [String]),
 }
 
-/// All of a HIP source's flags.
-pub fn for_compile(nvcc: &Nvcc, compile: &Compile, mode: &Mode) -> Vec<String> {
+/// All of a source's flags.
+pub fn for_compile(nvcc: &Nvcc, compile: &Compile, language: Language, mode: &Mode) -> Vec<String> {
     let both = [
         words!["-fPIC"],
         flags::host_mode(mode),
-        flags::preprocessor(compile, Language::Hip),
-        flags::written(compile, Language::Hip),
+        flags::preprocessor(compile, language),
+        flags::written(compile, language),
         compile.host_flags.clone(),
-        flags::forced_include(compile, Language::Hip),
+        flags::forced_include(compile, language),
     ]
     .concat();
     let both = classify(nvcc, &both);

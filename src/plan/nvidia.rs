@@ -1,4 +1,4 @@
-//! HIP for NVIDIA with clang: a cubin for each architecture, in a fat binary, inside the host object.
+//! CUDA, and HIP for NVIDIA, with clang: a cubin for each architecture, in a fat binary, inside the host object.
 
 use super::backend::Backend;
 use super::clang::{self, Job, Join, Offload, Word};
@@ -81,8 +81,8 @@ impl Backend for Nvidia {
         clang::code_object(self, planner, units, source, output);
     }
 
-    fn editor_command(&self, host: &HostCompiler, compile: &Compile, mode: &Mode) -> Vec<String> {
-        clang::editor_command(host, &self.language, compile, mode)
+    fn editor_command(&self, host: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String> {
+        clang::editor_command(host, &self.language, units, mode)
     }
 
     fn prelude(&self, layout: &Layout) -> Vec<String> {

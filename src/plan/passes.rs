@@ -2,9 +2,9 @@
 
 use super::flags;
 use super::graph::{Arg, Headers, Pool, Rule, texts};
-use super::planner::Planner;
+use super::planner::{Planner, Units};
 use crate::base::paths;
-use crate::configure::project::{Compile, DebugInfo, Mode};
+use crate::configure::project::{DebugInfo, Mode};
 use crate::configure::toolchain::Toolchain;
 
 /// Keeps the checkout's path out of debug information.
@@ -71,7 +71,8 @@ impl Pass {
     }
 
     /// The edge's own words come before the options, and `more` after them. A pass with further jobs needs `in_step`.
-    pub fn rule(&self, compile: &Compile, more: Vec<String>) -> Rule {
+    pub fn rule(&self, units: &Units, more: Vec<String>) -> Rule {
+        let compile = units.compile;
         let mut args = vec![Arg::Text(self.action.clone()), Arg::Extra];
         args.extend_from_slice(&self.options);
         args.extend(texts(more));
@@ -88,7 +89,7 @@ impl Pass {
         Rule {
             headers: Headers::Depfile,
             pool: if self.is_host() { Pool::Any } else { Pool::Device },
-            ..Rule::new(format!("hip {}", self.name), &self.program, args)
+            ..Rule::new(format!("{} {}", units.language.name(), self.name), &self.program, args)
         }
     }
 }

@@ -8,7 +8,7 @@ use super::graph::{Arg, Edge, Graph, Rule, RuleId};
 use super::launcher;
 use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::layout::Layout;
-use crate::configure::project::{Compile, Project, Source, Target};
+use crate::configure::project::{Compile, Language, Project, Source, Target};
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::World;
 
@@ -32,6 +32,7 @@ pub struct Planner<'a> {
 /// Sources of one target that have the same language, settings and precompiled header.
 pub struct Units<'a> {
     pub target: &'a Target,
+    pub language: Language,
     pub compile: &'a Compile,
     pub sources: Vec<&'a Source>,
     /// Each source's files then have a folder of their own.

@@ -6,7 +6,7 @@ use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::passes::Pass;
 use super::planner::{Planner, Units, escape};
 use super::{flags, launcher};
-use crate::configure::project::{Language, PchContent, Precompiled, Source};
+use crate::configure::project::{PchContent, Precompiled, Source};
 
 /// What a pass needs in order to use a precompiled header.
 #[derive(Default)]
@@ -25,8 +25,8 @@ pub fn skip_preamble(source: &Source) -> Option<String> {
 }
 
 /// For each pass, how it starts with the units' header, precompiled or not. The host's is last.
-pub fn uses(planner: &mut Planner, units: &Units, passes: &[Pass], language: Language) -> Vec<Use> {
-    let forced = flags::forced_include(units.compile, language);
+pub fn uses(planner: &mut Planner, units: &Units, passes: &[Pass]) -> Vec<Use> {
+    let forced = flags::forced_include(units.compile, units.language);
     let Some(pch) = &units.sources[0].pch else {
         return passes.iter().map(|_| Use { flags: forced.clone(), inputs: Vec::new() }).collect();
     };

@@ -1,6 +1,7 @@
 //! The work of the edges that no compiler does. Ninja runs it as `hipgen step NAME`.
 
 mod asan_options;
+mod assemble;
 pub mod cache;
 mod cached;
 mod device_code;
@@ -25,6 +26,7 @@ use crate::base::error::{Error, IoContext, Result};
 pub enum Step {
     Cached(cached::Cached),
     Pass(pass::Pass),
+    Assemble(assemble::Assemble),
     Generate(generate::Generate),
     WrapBundle(device_code::WrapBundle),
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
@@ -44,6 +46,7 @@ impl Step {
     pub fn run(self, machine: fn() -> Result<remote::Machine>) -> Result<()> {
         match self {
             Self::Cached(compile) => compile.run(),
+            Self::Assemble(assemble) => assemble.run(),
             Self::Generate(generate) => generate.run(),
             Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),

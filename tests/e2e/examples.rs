@@ -53,6 +53,19 @@ fn hsa_info_needs_no_accelerator() {
 }
 
 #[test]
+fn one_library_is_cuda_on_nvidia_and_hip_on_amd() {
+    let project = built("cuda-and-hip");
+    assert!(project.json("build/nvidia-strict/facts.json")["hip"].is_null());
+    for platform in BOTH {
+        project
+            .start_without_gpu(&format!("build/{platform}-release/test/counts"))
+            .exits(1)
+            .says("GPU error: ");
+    }
+    clangd_accepts(&project, &["nvidia"], "src/histogram.cu");
+}
+
+#[test]
 fn device_library_links() {
     clangd_accepts(&built("device-library"), BOTH, "programs/through_static.hip");
 }

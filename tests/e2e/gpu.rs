@@ -51,7 +51,7 @@ fn saxpy_gives_the_right_answer() {
 #[test]
 fn the_examples_pass_their_tests() {
     let Some(platform) = any() else { return };
-    for name in ["device-library", "lattice", "module-loading"] {
+    for name in ["cuda-and-hip", "device-library", "lattice", "module-loading"] {
         passes_its_tests(&Project::example(name), platform, "");
     }
 }

@@ -51,11 +51,12 @@ found     bin.project: `src/main.cpp`
 found     test.size: `tests/size.cpp`
 found     bin.query: `tools/query/main.cpp`, `tools/query/label.cpp`
 guessed   HIP code in `src/step.cpp`
-left out  `src/old.cu`: CUDA, not HIP; `hipify-perl` converts it
+left out  `src/old.cu`: CUDA, not HIP; name an NVIDIA GPU in `--accel`, or convert it with `hipify-perl`
 left out  `src/step_cpu.cpp`: `src/step.cpp` defines the same things
 left out  `cmake-out`: a build folder or an environment
 left out  `test.suite`: a header is missing, so the table is a comment
 left out  `src/body.cu`: included by another source
+old build `cmake-out`: `hipgen init --from cmake-out` reads it, and need not guess
 warning: cannot find the header `gtest/gtest.h`
  |
  = note: needed by `tests/suite.cpp`
@@ -167,6 +168,7 @@ guessed   HIP code in `sort.cpp`
 guessed   C++20, from the includes or the present build files
 guessed   no `defines`, though the present build files can set `WITH_MPI`
 guessed   `bin.threads` does without `mpi`: the includes are under `#if`
+old build `Makefile`: after `bear -- make`, `hipgen init --from compile_commands.json` reads it, and need not guess
 
 "#]]
     );
@@ -224,7 +226,11 @@ fn a_tree_with_no_main_is_a_library() {
 #[test]
 fn it_says_why_it_cannot_start() {
     let project = tree(&[("main.cu", "int main() { cudaFree(0); }\n")]);
-    project.hipgen("init").exits(1).says("found no C, C++ or HIP source").says("`main.cu`: CUDA, not HIP");
+    project
+        .hipgen("init --accel gfx90a")
+        .exits(1)
+        .says("found no C, C++, HIP or CUDA source")
+        .says("`main.cu`: CUDA, not HIP");
     project.write("main.cu", "int main() { hipFree(0); }\n");
     project.hipgen("init").exits(2).says("add `--accel");
     project.write(".gitlab-ci.yml", "mine");

@@ -7,6 +7,7 @@ mod support;
 
 mod amd_repository;
 mod architecture;
+mod assembly;
 mod basics;
 mod cache;
 mod caches;
@@ -17,6 +18,7 @@ mod concurrent;
 mod config;
 mod configuration;
 mod consumers;
+mod cuda;
 mod dependencies;
 mod doctor;
 mod errors;

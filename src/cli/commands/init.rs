@@ -28,12 +28,19 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         scaffold::refuse_project(&root)?;
     }
     let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
-    let found = match &args.from {
+    let named = common.request.accel.as_deref().map(|text| scaffold::choose_accel(Some(text))).transpose()?;
+    let mut found = match &args.from {
         Some(from) => import::describe(&root, &root.join(from), &name)?,
-        None => scaffold::describe(&root, &name)?,
+        None => scaffold::describe(&root, &name, named.as_ref().map(|accel| &accel.platforms[..]))?,
     };
-    let accel = common.request.accel.as_deref().or(found.accel.as_deref());
-    let choices = Choices { name, accel: scaffold::choose_accel(accel)?, ci: args.project.ci };
+    let is_asked = named.is_none() && found.accel.is_none();
+    let accel = named.map_or_else(|| scaffold::choose_accel(found.accel.as_deref()), Ok)?;
+    if is_asked && args.from.is_none() {
+        // The GPUs decide what becomes of CUDA.
+        found = scaffold::describe(&root, &name, Some(&accel.platforms))?;
+    }
+
+    let choices = Choices { name, accel, ci: args.project.ci };
     if !common.quiet {
         crate::base::terminal::write(&found.summary);
     }

@@ -11,7 +11,7 @@ use super::search::{Closure, HeaderSearch, Location, SearchPath};
 use super::{has_flag, weights};
 use crate::base::lexer::HeaderName;
 use crate::base::paths::NinjaPath;
-use crate::configure::project::{Compile, Context, Pch, PchContent, Precompiled, Source, Target};
+use crate::configure::project::{Compile, Context, Language, Pch, PchContent, Precompiled, Source, Target};
 
 /// The starts of flags that may bring in headers which are not the toolchain's.
 const MAY_INCLUDE: [&str; 6] = ["-I", "-i", "--include", "-Wp,", "-Xclang", "-Xpreprocessor"];
@@ -39,8 +39,8 @@ pub struct Chooser<'a> {
     archs: &'a [String],
     /// All that a precompiled header has in common with its users, as text.
     settings: IndexSet<String>,
-    /// By the indexes of a target and of its settings.
-    known_settings: HashMap<(usize, usize), SettingsIds>,
+    /// By the indexes of a target and of its settings, and the language.
+    known_settings: HashMap<(usize, usize, Language), SettingsIds>,
 }
 
 /// Indexes into `Chooser::settings`.
@@ -68,7 +68,7 @@ impl<'a> Chooser<'a> {
         for &user in users {
             let Pch::Header(file) = &user.compile().pch else { continue };
             let path = self.search_path(user);
-            let pch = headers.entry((path.id, user.source.language)).or_insert_with(|| {
+            let pch = headers.entry(path.id).or_insert_with(|| {
                 let mut closure = Closure::default();
                 self.search.include(
                     &mut closure,
@@ -76,7 +76,7 @@ impl<'a> Chooser<'a> {
                     Location::Project(NinjaPath::new(file.as_str())),
                     path,
                 );
-                let identity = (&self.settings[path.id], user.source.language, closure.paths.finalize());
+                let identity = (&self.settings[path.id], closure.paths.finalize());
                 let content = PchContent::Any { header: file.to_string() };
                 Arc::new(Precompiled { name: name(identity), includes: Vec::new(), folder: None, content })
             });
@@ -191,7 +191,8 @@ impl<'a> Chooser<'a> {
     }
 
     fn settings_ids(&mut self, user: User) -> SettingsIds {
-        let key = (user.position.0, user.source.settings);
+        let language = user.source.language;
+        let key = (user.position.0, user.source.settings, language);
         if let Some(known) = self.known_settings.get(&key) {
             return *known;
         }
@@ -202,14 +203,14 @@ impl<'a> Chooser<'a> {
         if common.archs == self.archs {
             (common.archs, common.ptx) = (Vec::new(), None);
         }
-        let whole = self.settings.insert_full(format!("{common:?} {generated:?}")).0;
+        let whole = self.settings.insert_full(format!("{language:?} {common:?} {generated:?}")).0;
 
         let mut ids = SettingsIds { whole, for_toolchain: None };
         if !has_flag(compile, &MAY_INCLUDE)
             && !self.search.shadows_toolchain(SearchPath { id: whole, compile, generated })
         {
             (common.include, common.inherited_include) = (Vec::new(), Vec::new());
-            ids.for_toolchain = Some(self.settings.insert_full(format!("{common:?}")).0);
+            ids.for_toolchain = Some(self.settings.insert_full(format!("{language:?} {common:?}")).0);
         }
         self.known_settings.insert(key, ids);
         ids

@@ -4,7 +4,7 @@ use super::declare::Declared;
 use super::link::{self, Subject};
 use super::profile::Profile;
 use super::source_list::SourceList;
-use super::{Artifact, Compiled, Context, Kind, Link, Target, output, settings};
+use super::{Artifact, Compiled, Context, Kind, Link, Target, generated_code, output, settings};
 use crate::base::error::Result;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
@@ -30,34 +30,39 @@ impl Maker<'_> {
         let layers = [self.defaults, self.own].concat();
         let output = output::name(self.context, declared, self.scope, &layers, target.kind)?;
 
+        let mut objects = list.objects.clone();
         let artifact = match target.kind {
             Kind::CodeObject => Artifact::CodeObject,
             Kind::Static => {
-                self.pass_on(target)?;
+                self.pass_on(&list, target)?;
                 Artifact::Archive
             }
-            _ => Artifact::Linked(Box::new(Link { symlink: output.symlink, ..self.link(&list, target)? })),
+            _ => {
+                let mut link = Link { symlink: output.symlink, ..self.link(&list, target)? };
+                objects = generated_code::objects(self.context, self.targets, &list.objects, &mut link);
+                Artifact::Linked(Box::new(link))
+            }
         };
 
         let SourceList { sources, settings, order_only, .. } = list;
-        Ok(Compiled { sources, settings, order_only, output: output.file, artifact })
+        Ok(Compiled { sources, objects, settings, order_only, output: output.file, artifact })
     }
 
     /// A library that is not linked leaves its link settings to its users.
-    pub fn pass_on(&self, target: &mut Target) -> Result<()> {
+    pub fn pass_on(&self, list: &SourceList, target: &mut Target) -> Result<()> {
         let defaults = self.link_settings(self.defaults)?;
         if defaults != Usage::default() {
             target.link_defaults = Some(Box::new(defaults));
         }
 
-        let Usage { link_flags, libs, lib_dirs, has_foreign_libs, .. } = self.link_settings(self.own)?;
+        let Usage { link_flags, libs, lib_dirs, has_foreign_libs, .. } = self.own_link_settings(list)?;
         target.usage =
             Usage { link_flags, libs, lib_dirs, has_foreign_libs, ..std::mem::take(&mut target.usage) };
         Ok(())
     }
 
     fn link(&self, list: &SourceList, target: &mut Target) -> Result<Link> {
-        let (defaults, own) = (self.link_settings(self.defaults)?, self.link_settings(self.own)?);
+        let (defaults, own) = (self.link_settings(self.defaults)?, self.own_link_settings(list)?);
         for layer in self.own {
             target.usage.link_flags.extend(self.scope.words(&layer.public.link_flags)?);
         }
@@ -77,6 +82,13 @@ impl Maker<'_> {
         self.scope.spend(libraries.chain(&link.line.lib_dirs))?;
         self.scope.spend(link.line.flags.iter().chain(&link.line.libs))?;
         Ok(link)
+    }
+
+    /// Generators' archives come first, since the libraries that are written serve them.
+    fn own_link_settings(&self, list: &SourceList) -> Result<Usage> {
+        let mut usage = self.link_settings(self.own)?;
+        usage.libs.splice(0..0, list.archives.iter().map(String::from));
+        Ok(usage)
     }
 
     fn link_settings(&self, layers: &[&Table]) -> Result<Usage> {

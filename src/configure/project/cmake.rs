@@ -124,11 +124,12 @@ fn sorted(answer: Answer) -> Usage {
     let least_std =
         standards.filter_map(|flag| flag.strip_prefix("-std=")?.split_once("++")?.1.parse().ok()).max();
 
-    // A package such as Kokkos has its users' C++ compiled for the GPU. Here those are their HIP sources.
+    // A package such as Kokkos has its users' C++ compiled for the GPU. Here those are their HIP and CUDA sources.
     let cxx = compiles.entry(Language::Cxx).or_default();
     if cxx.flags.iter().any(|flag| starts_with_any(flag, DEVICE_OPTIONS)) {
         let for_device = Additions { flags: std::mem::take(&mut cxx.flags), ..cxx.clone() };
-        compiles.insert(Language::Hip, for_device);
+        compiles.insert(Language::Hip, for_device.clone());
+        compiles.insert(Language::Cuda, for_device);
     }
 
     let (stubs, libs): (Vec<String>, _) =
@@ -206,6 +207,7 @@ mod tests {
             language_flags: [
                 (Language::Cxx, words!["-DONLY_CXX"]),
                 (Language::Hip, words!["-DONLY_CXX", "-ffast-math"]),
+                (Language::Cuda, words!["-DONLY_CXX", "-ffast-math"]),
             ]
             .into(),
             least_std: Some(20),

@@ -93,10 +93,11 @@ pub struct Compile {
 }
 
 impl Compile {
-    pub fn standard(&self, language: Language) -> &str {
+    pub fn standard(&self, language: Language) -> Option<&str> {
         match language.family() {
-            Family::C => &self.c_std,
-            Family::Cxx => &self.std,
+            Family::C => Some(&self.c_std),
+            Family::Cxx => Some(&self.std),
+            Family::Assembly => None,
         }
     }
 

@@ -58,10 +58,10 @@ struct Walk<'c, 'a> {
     keys: IndexSet<Key>,
 }
 
-/// The root's targets and all that they reach. The built-in `hip` is first.
+/// The root's targets and all that they reach. The built-in `hip` and `cuda` are first.
 pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
-    let mut walk =
-        Walk { context, declarations: HashMap::new(), keys: IndexSet::from([Key::Builtin("hip".into())]) };
+    let runtimes = [libraries::HIP, libraries::CUDA].map(|name| Key::Builtin(name.into()));
+    let mut walk = Walk { context, declarations: HashMap::new(), keys: runtimes.into() };
     let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
     let own = own.map(|(full, _)| Key::Declared(0, full.clone())).collect_vec();
     walk.keys.extend(own);
@@ -78,7 +78,7 @@ pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
     }
 
     let mut graph = DiGraph::<(), ()>::new();
-    graph.extend_with_edges((1..nodes.len() as u32).map(|node| (0, node)));
+    graph.extend_with_edges((2..nodes.len() as u32).map(|node| (1, node)).chain([(0, 1)]));
     for (user, node) in nodes.iter().enumerate() {
         graph.extend_with_edges(node.arrows.iter().map(|arrow| (arrow.target as u32, user as u32)));
     }

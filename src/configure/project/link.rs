@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::link_line::{Layers, LinkLine};
-use super::{Compile, Context, Dep, HIP, Kind, Link, Source, Target, link_files};
+use super::{CUDA, Compile, Context, Dep, HIP, Kind, Link, Source, Target, generated_code, link_files};
 use crate::base::error::Error;
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::selection::Compiler;
@@ -98,8 +98,11 @@ fn assemble(
     let used = || closure.iter().map(|index| &targets[*index]);
     let shared = used().filter(|used| used.kind == Kind::Shared).collect_vec();
 
-    let others = closure.iter().filter(|index| **index != HIP.target);
-    let runtime = closure.contains(&HIP.target).then(|| &targets[HIP.target].usage);
+    // On NVIDIA, `hip` holds all of `cuda`.
+    let runtimes = [HIP.target, CUDA.target];
+    let others = closure.iter().filter(|index| !runtimes.contains(index));
+    let runtime =
+        runtimes.into_iter().find(|index| closure.contains(index)).map(|index| &targets[index].usage);
     let layers = Layers {
         common,
         used: others.map(|index| &targets[*index].usage).collect(),
@@ -108,6 +111,7 @@ fn assemble(
     };
     let mut line = LinkLine::new(&layers, subject.is_shared || !shared.is_empty());
     link_files::find_in_toolchain(context, runtime, &mut line);
+    generated_code::link_archives_once(context, &mut line);
 
     // GNU ld opens all that a shared library needs, whether or not the program names it.
     let mut indirect_dirs = Vec::new();

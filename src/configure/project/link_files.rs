@@ -63,7 +63,9 @@ pub fn followed(context: &Context, targets: &[Target], subject: &Subject, line: 
         // What an earlier build left on disk must not decide.
         if file.starts_with(&outputs) {
             let products = subject.deps.iter().flat_map(|dep| targets[dep.target].products());
-            return products.chain(subject.order_only).any(|product| *product == file);
+            // A static library passes on its generators' archives.
+            let generated = targets.iter().flat_map(Target::generated_files).map(|(file, _)| file);
+            return products.chain(subject.order_only).chain(generated).any(|product| *product == file);
         }
 
         let exists = context.is_file(&file);

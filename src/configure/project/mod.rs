@@ -5,6 +5,7 @@ mod cmake;
 mod compile;
 mod declare;
 mod external;
+mod generated_code;
 mod generator;
 mod graph;
 mod install;
@@ -13,6 +14,7 @@ mod link_files;
 mod link_line;
 mod model;
 mod namesakes;
+mod nvcc_options;
 mod output;
 mod pkg_config;
 mod profile;
@@ -141,13 +143,16 @@ impl Project {
 
         let (build, manifest) = (context.build, context.workspace.manifest());
         if wants_gpu && context.is_cpu() && build.accel_place.is_none() && !build.accel_is_named {
-            let warning =
-                Error::new(format!("`{}` names no `accel`, so HIP sources are left out", manifest.file.name));
+            let warning = Error::new(format!(
+                "`{}` names no `accel`, so HIP and CUDA sources are left out",
+                manifest.file.name
+            ));
             context.warnings.push(warning.help(format!("under `[build]`, {}", accel::EXAMPLE)));
         } else if !wants_gpu && !context.is_cpu() {
-            let warning =
-                Error::new("an accelerator is named, and no target has a HIP source or a GPU dependency");
-            let help = "list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`";
+            let warning = Error::new(
+                "an accelerator is named, and no target has a HIP source, a CUDA source or a GPU dependency",
+            );
+            let help = "list `.cpp` files that hold kernels under `hip-sources` or `cuda-sources`, or remove `accel`";
             context.warnings.push(warning.at(build.accel_place.as_ref()).help(help));
         }
         if let Some(warning) = &context.toolchain.compress_warning

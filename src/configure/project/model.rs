@@ -60,8 +60,9 @@ pub struct Dep {
     pub public: bool,
 }
 
-/// The built-in `hip`, which is the first of every project's targets.
+/// The built-in `hip` and `cuda`, which are the first of every project's targets.
 pub const HIP: Dep = Dep { target: 0, public: true };
+pub const CUDA: Dep = Dep { target: 1, public: true };
 
 /// What building a target does.
 #[derive(Default)]
@@ -80,14 +81,21 @@ pub enum Work {
 
 /// Sources, and the one file that is made of them.
 pub struct Compiled {
-    /// There is at least one.
     pub sources: Vec<Source>,
+    /// Generators' objects, which join those of the sources.
+    pub objects: Vec<NinjaPath>,
     /// The target's own, then one for each mix of `files` entries that a source has.
     pub settings: Vec<Compile>,
     /// The generated files that the sources may read.
     pub order_only: Vec<NinjaPath>,
     pub output: NinjaPath,
     pub artifact: Artifact,
+}
+
+impl Compiled {
+    pub fn is_archive(&self) -> bool {
+        matches!(self.artifact, Artifact::Archive)
+    }
 }
 
 pub enum Artifact {

@@ -125,7 +125,7 @@ fn listings(sources: &Sources, folder: &str, has_choice: bool) -> Vec<Rc<Listing
 }
 
 fn may_lead_to_code(link: &Symlink) -> bool {
-    link.is_folder || is_header(&link.path) || Language::of_generated_file(&link.path).is_some()
+    link.is_folder || is_header(&link.path) || Language::of_file(&link.path).is_some()
 }
 
 /// The paths whose last part another has too.

@@ -46,7 +46,7 @@ pub fn check_code_object(context: &Context, sources: &[Source]) -> Result<()> {
             .help(format!("leave the target out with `if = \"not({name})\"`")));
     }
     if !matches!(sources, [only] if only.language.has_device_code()) {
-        return Err(Error::new("a code object is made from one HIP source")
+        return Err(Error::new("a code object is made from one HIP or CUDA source")
             .help("`#include` the others from one file, or make a code object of each with `each`"));
     }
     Ok(())

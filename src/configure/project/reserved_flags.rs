@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::source_list::SourceList;
-use super::{Compile, Context, Language};
+use super::{Compile, Context, Language, nvcc_options};
 use crate::base::error::{Error, Place, Result};
 use crate::base::paths::NinjaPath;
 use crate::configure::toolchain::Device;
@@ -93,6 +93,11 @@ fn check_compile(context: &Context, compile: &Compile, language: Language, targe
                     .at(&place_of(flag, target))
                     .help(help));
             }
+            if matches!(device, Some(Device::Nvidia(_)))
+                && let Some(error) = nvcc_options::refusal(language, flag, value)
+            {
+                return Err(error.at(&place_of(flag, target)));
+            }
         }
     }
     Ok(())
@@ -110,7 +115,7 @@ fn of_host_code(name: &str, value: &str) -> Refusal {
     let language = if name == "-x" { value } else { name.strip_prefix("-x")? };
     ["hip", "cuda", "cu"].contains(&language).then_some((
         "would compile C or C++ sources for a GPU",
-        "remove it, and list those files under `hip-sources`",
+        "remove it, and list those files under `hip-sources` or `cuda-sources`",
     ))
 }
 
@@ -146,7 +151,7 @@ fn of_device_code(context: &Context, device: &Device, compile: &Compile, name: &
         ),
         _ if HOST_ALONE.contains(&name) => (
             "leaves the kernels without code",
-            "remove it; a C++ source with `deps = [\"hip\"]` has host code alone",
+            "remove it; a C++ source with `hip` or `cuda` in `deps` has host code alone",
         ),
         "-keep-dir" | "--keep-dir" | "-odir" | "--output-directory" => (
             "would put several compiles' files in one folder",
@@ -159,10 +164,12 @@ fn of_device_code(context: &Context, device: &Device, compile: &Compile, name: &
 /// Where the target's manifest has the flag. One from an option or a dependency is laid to the target.
 fn place_of(flag: &str, target: &Place) -> Place {
     let text = &target.file.text;
-    let quoted = format!("\"{flag}\"");
-    let after_target = text[target.span.start..].find(&quoted).map(|at| target.span.start + at);
-    match after_target.or_else(|| text.find(&quoted)) {
-        Some(start) => Place::new(&target.file, start..start + quoted.len()),
+    let find = |from: usize| {
+        let starts = ['"', '\''].map(|quote| text[from..].find(&format!("{quote}{flag}{quote}")));
+        starts.into_iter().flatten().min().map(|at| from + at)
+    };
+    match find(target.span.start).or_else(|| find(0)) {
+        Some(start) => Place::new(&target.file, start..start + flag.len() + 2),
         None => target.clone(),
     }
 }

@@ -6,7 +6,7 @@ use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::catalog::languages::LANGUAGES;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::manifest::{At, LinkKeys, List, Table, Value};
+use crate::manifest::{At, LinkKeys, Table, Value};
 
 pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Compile) -> Result<()> {
     let keys = &layer.compile;
@@ -21,7 +21,7 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
 
     compile.defines.extend(defines(scope, &keys.defines)?);
 
-    let mut add_flags = |flags: &mut Vec<String>, written: &List| -> Result<()> {
+    let mut add_flags = |flags: &mut Vec<String>, written: &[At<String>]| -> Result<()> {
         let words = scope.words(written)?;
         compile.has_mutable_headers |= names_system_folder(&words);
         flags.extend(words);
@@ -79,6 +79,15 @@ pub fn inherit(usage: &Usage, compile: &mut Compile) {
     {
         compile.std = format!("{family}++{least}");
     }
+}
+
+/// Takes out what `hip` has given beyond `cuda`.
+pub fn disinherit_hip(hip: &Usage, cuda: &Usage, compile: &mut Compile) {
+    let is_hips =
+        |folder: &NinjaPath| hip.system_include.contains(folder) && !cuda.system_include.contains(folder);
+    let inherited = compile.system_include.split_off(compile.own_system_includes);
+    compile.system_include.extend(inherited.into_iter().filter(|folder| !is_hips(folder)));
+    compile.defines.retain(|define| !hip.defines.contains(define));
 }
 
 /// Applies `public` to the library itself and to what its users get.

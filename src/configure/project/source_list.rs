@@ -8,7 +8,8 @@ use itertools::Itertools;
 use super::{Compile, Context, Pch, Source, Target, settings};
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::paths::{self, NinjaPath, RootPath};
-use crate::catalog::languages::{LANGUAGES, Language, is_header};
+use crate::catalog::Vendor;
+use crate::catalog::languages::{LANGUAGES, Language, is_fortran, is_header};
 use crate::configure::pattern::Pattern;
 use crate::configure::scope::{Scope, is_arch};
 use crate::manifest::{List, Table};
@@ -20,12 +21,34 @@ pub struct SourceList {
     pub settings: Vec<Compile>,
     /// The generated files that the sources may read.
     pub order_only: Vec<NinjaPath>,
-    /// Whether this build leaves out sources with device code that the target has.
-    pub device_code_left_out: bool,
+    /// What its generators have compiled.
+    pub objects: Vec<NinjaPath>,
+    pub archives: Vec<NinjaPath>,
+    /// The language of sources with device code that the target has, and this build leaves out.
+    pub left_out: Option<Language>,
 }
 
-/// A file with no language keeps the place of the pattern that found it, in case no later list claims it.
-type Found = IndexMap<RootPath, std::result::Result<Language, Place>>;
+impl SourceList {
+    pub fn has(&self, language: Language) -> bool {
+        self.sources.iter().any(|source| source.language == language)
+    }
+
+    /// Gives the sources of one language settings of their own.
+    pub fn set_apart(&mut self, language: Language, change: impl Fn(&mut Compile)) {
+        let mut copies = HashMap::new();
+        for source in self.sources.iter_mut().filter(|source| source.language == language) {
+            source.settings = *copies.entry(source.settings).or_insert_with(|| {
+                let mut compile = self.settings[source.settings].clone();
+                change(&mut compile);
+                self.settings.push(compile);
+                self.settings.len() - 1
+            });
+        }
+    }
+}
+
+/// Each file's language, if it has one, and the place of the last pattern that found it.
+type Found = IndexMap<RootPath, (Option<Language>, Place)>;
 
 /// `order_only` holds the generated headers that the target sees.
 pub fn resolve(
@@ -50,22 +73,29 @@ pub fn resolve(
     let found = find(context, scope, layers)?;
     let mut sources = Vec::with_capacity(found.len());
     let mut left_out = Vec::new();
-    for (file, language) in found {
-        if is_excluded(&file) {
+    for (file, (language, place)) in &found {
+        if is_excluded(file) {
             left_out.push(file.into());
             continue;
         }
-        let language = language.map_err(|place| unknown_language(&file).at(&place))?;
-        sources.push(source(context.layout.for_ninja(&file), file.into(), language));
+        let language = language.ok_or_else(|| unknown_language(file).at(place))?;
+        sources.push(source(context.layout.for_ninja(file), file.into(), language));
     }
 
     // Another source may include a generated one that `exclude` names.
     let mut included = Vec::new();
+    let (mut objects, mut archives) = (Vec::new(), Vec::new());
     for generator in generators {
         for (path, name) in generator.generated_files() {
             let identity = format!("{GENERATED}{}/{name}", generator.name);
             scope.spend([path.as_str(), &identity])?;
 
+            match paths::extension(path) {
+                "o" | "a" if is_excluded(&match_name(scope, &identity)) => {}
+                "o" => objects.push(path.clone()),
+                "a" => archives.push(path.clone()),
+                _ => {}
+            }
             let Some(language) = Language::of_generated_file(path) else { continue };
             if is_excluded(&match_name(scope, &identity)) {
                 included.push(path.clone());
@@ -77,12 +107,20 @@ pub fn resolve(
 
     let mut settings = apply_files(context, scope, layers, &mut sources, &left_out, base)?;
 
-    let count = sources.len();
     let has_no_gpu = |source: &Source| {
         let is_for_other_archs = settings[source.settings].archs.is_empty();
         context.is_cpu() || (is_for_other_archs && !context.build.accel.archs.is_empty())
     };
-    sources.retain(|source| !(source.language.has_device_code() && has_no_gpu(source)));
+    let without_gpu =
+        sources.extract_if(.., |source| source.language.has_device_code() && has_no_gpu(source));
+    let left_out = without_gpu.map(|source| source.language).min();
+
+    if let Some(source) = sources.iter().find(|source| source.language == Language::Cuda)
+        && context.build.vendor() != Some(Vendor::Nvidia)
+    {
+        let place = found.get(&RootPath::new(&source.identity)).map(|(_, place)| place);
+        return Err(cuda_without_nvidia(context, &match_name(scope, &source.identity)).at(place));
+    }
 
     if !sources.is_empty() {
         for compile in &mut settings {
@@ -91,7 +129,23 @@ pub fn resolve(
     }
 
     order_only.extend(included);
-    Ok(SourceList { device_code_left_out: sources.len() < count, sources, settings, order_only })
+    let mut list = SourceList { sources, settings, order_only, objects, archives, left_out };
+
+    // `.incbin` and `.include` start at the folder that ninja runs in, which `-B` moves.
+    let from_manifest = words!["-Xassembler", format!("-I{}", context.layout.for_ninja(scope.dir))];
+    for language in [Language::Assembly, Language::PreprocessedAssembly] {
+        list.set_apart(language, |compile| {
+            drop(compile.language_flags.insert(language, from_manifest.clone()))
+        });
+    }
+    Ok(list)
+}
+
+fn cuda_without_nvidia(context: &Context, file: &str) -> Error {
+    let platform = context.build.platform().name();
+    Error::new(format!("`{file}` is CUDA, which platform `{platform}` cannot compile"))
+        .help("if it holds HIP, list it under `hip-sources`")
+        .help("or list it under the target's `when.nvidia`, to build it for NVIDIA alone")
 }
 
 fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
@@ -111,7 +165,7 @@ fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
 
             for file in files.into_iter().filter(|file| !is_header(file)) {
                 let language = forced.or_else(|| Language::of_file(&file));
-                found.insert(file, language.ok_or_else(|| place.clone()));
+                found.insert(file, (language, place.clone()));
             }
         }
     }
@@ -119,16 +173,20 @@ fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
 }
 
 fn unknown_language(file: &str) -> Error {
-    let error = Error::new(format!("hipgen cannot tell the language of `{file}`"));
-    if paths::extension(file) == "cu" {
-        return error.help("list it under `hip-sources` to compile it as HIP");
+    if is_fortran(file) {
+        return Error::new(format!("hipgen compiles no Fortran, which `{file}` is"))
+            .help("have a generator compile it to a `.o` file, and name that generator in `deps`")
+            .help("`docs/languages.md` has the lines to write, under \"Fortran\"");
     }
 
+    let error = Error::new(format!("hipgen cannot tell the language of `{file}`"));
     let device_first = LANGUAGES.iter().sorted_by_key(|row| !row.has_device_code);
     let mut known = device_first.flat_map(|row| row.extensions).map(|it| format!(".{it}")).collect_vec();
     let last = known.pop().unwrap_or_default();
     let known = quoted(known);
-    error.help(format!("`sources` takes {known} and `{last}`: use `hip-sources` for HIP, or `exclude` it"))
+    error.help(format!(
+        "`sources` takes {known} and `{last}`: use `hip-sources` or `cuda-sources`, or `exclude` it"
+    ))
 }
 
 /// What patterns see of a source. A generated one goes by its output's name.

@@ -10,8 +10,8 @@ use super::graph::{Arrow, Node, Role, What};
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
-    Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output, reserved_flags,
-    settings, test,
+    CUDA, Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output,
+    reserved_flags, settings, test,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
@@ -51,12 +51,14 @@ impl<'a> Builder<'a> {
             What::Builtin(name) => {
                 let usage =
                     external::builtin(self.context, name).map_err(|error| reach.unavailable = Some(error));
-                let deps = (libraries::needs_gpu(name) && name != "hip").then_some(HIP).into_iter().collect();
+                let is_runtime = [libraries::HIP, libraries::CUDA].contains(&name.as_str());
+                let deps =
+                    Vec::from_iter((libraries::needs_gpu(name) && !is_runtime).then(|| self.runtime()));
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
             What::Dependency(package, name) => {
                 let usage = external::dependency(self.context, &self.profile.mode, *package, name)?;
-                let deps = usage.needs_runtime.then_some(HIP).into_iter().collect();
+                let deps = usage.needs_runtime.then(|| self.runtime()).into_iter().collect();
                 self.wants_gpu |= usage.needs_runtime;
                 Target { name: name.clone(), usage, deps, ..Target::default() }
             }
@@ -92,9 +94,14 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// The targets, and whether any has a HIP source or a GPU dependency.
+    /// The targets, and whether any has device code or a GPU dependency.
     pub fn finish(self) -> (Vec<Target>, bool) {
         (self.targets, self.wants_gpu)
+    }
+
+    /// What a GPU's library builds on.
+    fn runtime(&self) -> Dep {
+        if self.context.toolchain.has_hip() { HIP } else { CUDA }
     }
 
     /// A chain of libraries that add nothing shares one list, so that it costs no more than its length.
@@ -136,13 +143,10 @@ impl<'a> Builder<'a> {
 
         let mut list = self.sources(&scope, &defaults, &own, &mut target)?;
         let has_device_code = list.sources.iter().any(|source| source.language.has_device_code());
-        if has_device_code && !target.deps.contains(&HIP) {
-            target.deps.push(HIP);
-            list.settings.iter_mut().for_each(|compile| self.imply_hip(&target, compile));
-        }
+        self.imply_runtimes(&mut target, &mut list)?;
         reserved_flags::check(context, &mut list, &declared.place)?;
-        self.check_builtins(arrows, list.device_code_left_out)?;
-        self.wants_gpu |= list.device_code_left_out || has_device_code;
+        self.check_builtins(arrows, list.left_out.is_some())?;
+        self.wants_gpu |= list.left_out.is_some() || has_device_code;
 
         let is_library = declared.section == "lib";
         let rdc = list.settings[0].rdc;
@@ -154,11 +158,11 @@ impl<'a> Builder<'a> {
             defaults: &defaults,
             own: &own,
         };
-        if list.sources.is_empty() {
-            target.work = self.without_sources(declared, kind, &layers, list.device_code_left_out)?;
+        if list.sources.is_empty() && (list.objects.is_empty() || list.left_out.is_some()) {
+            target.work = self.without_sources(declared, kind, &layers, list.left_out)?;
             if is_library {
                 target.kind = Kind::Headers;
-                maker.pass_on(&mut target)?;
+                maker.pass_on(&list, &mut target)?;
             }
         } else {
             target.work = Work::Compile(maker.compiled(declared, list, &mut target)?);
@@ -196,12 +200,14 @@ impl<'a> Builder<'a> {
         declared: &Declared,
         kind: Kind,
         layers: &[&Table],
-        left_out: bool,
+        left_out: Option<Language>,
     ) -> Result<Work> {
-        if left_out && self.context.is_cpu() {
-            return Ok(Work::Skipped("it has only HIP sources".to_owned()));
+        if let Some(language) = left_out
+            && self.context.is_cpu()
+        {
+            return Ok(Work::Skipped(format!("it has only {} sources", language.name().to_uppercase())));
         }
-        if left_out {
+        if left_out.is_some() {
             return Ok(Work::Skipped("its sources are for other architectures".to_owned()));
         }
 
@@ -252,15 +258,35 @@ impl<'a> Builder<'a> {
         source_list::resolve(context, scope, &[defaults, own].concat(), &generators, order_only, compile)
     }
 
-    /// A HIP source implies `hip`, unless a dependency has already given it.
-    fn imply_hip(&self, target: &Target, compile: &mut Compile) {
-        let others = &target.deps[..target.deps.len() - 1];
-        if !others.iter().any(|dep| self.reach[dep.target].exposed.contains(&HIP.target)) {
-            settings::inherit(&self.targets[HIP.target].usage, compile);
+    /// A HIP source implies `hip`, and a CUDA source `cuda`. CUDA sees nothing of HIP's, wherever that comes from.
+    fn imply_runtimes(&self, target: &mut Target, list: &mut SourceList) -> Result<()> {
+        let is_given = |target: &Target, runtime: Dep| {
+            target.deps.iter().any(|dep| self.reach[dep.target].exposed.contains(&runtime.target))
+        };
+        let usage = |runtime: Dep| &self.targets[runtime.target].usage;
+
+        for (language, runtime) in [(Language::Hip, HIP), (Language::Cuda, CUDA)] {
+            if !list.has(language) || target.deps.contains(&runtime) {
+                continue;
+            }
+            if let Some(error) = &self.reach[runtime.target].unavailable {
+                return Err(error.clone());
+            }
+            if !is_given(target, runtime) {
+                list.settings.iter_mut().for_each(|compile| settings::inherit(usage(runtime), compile));
+            }
+            target.deps.push(runtime);
         }
+
+        if is_given(target, HIP) {
+            list.set_apart(Language::Cuda, |compile| {
+                settings::disinherit_hip(usage(HIP), usage(CUDA), compile)
+            });
+        }
+        Ok(())
     }
 
-    /// On the `cpu` platform, GPU libraries go with the HIP sources that used them.
+    /// On the `cpu` platform, GPU libraries go with the sources that used them.
     fn check_builtins(&mut self, arrows: &[Arrow], device_code_left_out: bool) -> Result<()> {
         for arrow in arrows {
             let used = &self.targets[arrow.target];

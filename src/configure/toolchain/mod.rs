@@ -56,6 +56,10 @@ impl Toolchain {
         self.builtins[name].as_ref().map_err(Error::clone)
     }
 
+    pub fn has_hip(&self) -> bool {
+        self.builtins[libraries::HIP].is_ok()
+    }
+
     /// The compiler's own, HIP's and CUDA's, and those of the built-in libraries of templates.
     pub fn header_folders(&self) -> Vec<String> {
         let templates = libraries::TEMPLATES.iter().filter_map(|name| self.builtins.get(name)?.as_ref().ok());
@@ -88,12 +92,14 @@ pub struct HostCompiler {
 pub struct Hip {
     /// As `hip/hip_version.h` states it.
     pub version: Option<String>,
-    /// The `hip` dependency.
+    /// The `hip` dependency, or `cuda` in a build that does without HIP.
     pub usage: Usage,
+    /// The `cuda` dependency, on NVIDIA.
+    pub cuda: Option<Usage>,
     pub device: Device,
 }
 
-/// What compiles HIP. `plan` has a back end for each.
+/// What compiles HIP, and CUDA on NVIDIA. `plan` has a back end for each.
 pub enum Device {
     Amd(Amd),
     Nvidia(Nvidia),

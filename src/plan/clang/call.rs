@@ -55,7 +55,7 @@ pub struct Call {
 
 impl Call {
     /// `start` is the compiler, with the flags of the language and the GPUs.
-    pub fn new(start: Vec<String>, compile: &Compile, mode: &Mode) -> Self {
+    pub fn new(start: Vec<String>, compile: &Compile, language: Language, mode: &Mode) -> Self {
         let mut call = Self { shape: start.clone(), words: start, ..Self::default() };
         // A flag for one side is no mistake on the other.
         call.add(Side::Both, &words!["-Wno-unused-command-line-argument", "-fPIC"]);
@@ -67,8 +67,8 @@ impl Call {
             call.add(Side::Host, &host_mode);
         }
 
-        call.add(Side::Both, &flags::preprocessor(compile, Language::Hip));
-        for option in flags::options(&flags::written(compile, Language::Hip)) {
+        call.add(Side::Both, &flags::preprocessor(compile, language));
+        for option in flags::options(&flags::written(compile, language)) {
             let side = if starts_with_any(&option[0], FOR_THE_HOST) { Side::Host } else { Side::Both };
             call.add(side, option);
         }

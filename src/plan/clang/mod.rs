@@ -1,4 +1,4 @@
-//! HIP with clang. The edges are the jobs of the driver's own call; `docs/design.md` lists how they differ.
+//! HIP and CUDA with clang. The edges are the jobs of the driver's own call; `docs/design.md` lists how they differ.
 
 mod call;
 mod jobs;
@@ -15,7 +15,7 @@ use super::passes::{self, PLAIN_NAMES, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{flags, launcher};
 use crate::catalog::hosts::Host;
-use crate::configure::project::{Compile, Language, Mode, Source};
+use crate::configure::project::{Compile, Mode, Source};
 use crate::configure::toolchain::HostCompiler;
 use call::{Call, Side};
 pub use jobs::{Job, Word};
@@ -61,7 +61,7 @@ pub trait Offload {
 pub fn objects(offload: &dyn Offload, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
     let call = whole_call(offload, planner, units, units.compile.rdc);
     let Some(pipeline) = pipeline(offload, planner, &call, units.compile) else {
-        let rule = plain_rule(offload, planner, units.compile, call.words);
+        let rule = plain_rule(offload, planner, units, call.words);
         let object = |source: &&Source| vec![planner.intermediate(plain_edge(units, rule, source))];
         return units.sources.iter().map(object).collect();
     };
@@ -84,7 +84,7 @@ pub fn code_object(
     let edge = match device_stages {
         Some(stages) => Split::new(planner, units, stages, &call.slots, &[]).device_code(planner, source),
         None => {
-            let rule = plain_rule(offload, planner, units.compile, [call.words, words!["-fno-lto"]].concat());
+            let rule = plain_rule(offload, planner, units, [call.words, words!["-fno-lto"]].concat());
             let object = planner.intermediate(plain_edge(units, rule, source));
             planner.extraction(object)
         }
@@ -93,18 +93,13 @@ pub fn code_object(
 }
 
 /// The host's side, which is what an editor shows.
-pub fn editor_command(
-    host: &HostCompiler,
-    language: &[String],
-    compile: &Compile,
-    mode: &Mode,
-) -> Vec<String> {
+pub fn editor_command(host: &HostCompiler, language: &[String], units: &Units, mode: &Mode) -> Vec<String> {
     [
         &host.cxx,
         language,
         &words!["--offload-host-only", RELOCATABLE, PLAIN_NAMES],
-        &flags::host(compile, mode, Language::Hip),
-        &flags::forced_include(compile, Language::Hip),
+        &flags::host(units.compile, mode, units.language),
+        &flags::forced_include(units.compile, units.language),
     ]
     .concat()
 }
@@ -115,7 +110,7 @@ fn whole_call(offload: &dyn Offload, planner: &mut Planner, units: &Units, rdc: 
     start.extend(words![RELOCATABLE, PLAIN_NAMES]);
     start.extend(passes::hide_store(planner.toolchain, &planner.project.mode));
 
-    let mut call = Call::new(start, units.compile, &planner.project.mode);
+    let mut call = Call::new(start, units.compile, units.language, &planner.project.mode);
     call.add(Side::Both, &offload.last_flags(units));
     call
 }
@@ -142,18 +137,22 @@ fn pipeline(
 fn plain_rule(
     offload: &dyn Offload,
     planner: &mut Planner,
-    compile: &Compile,
+    units: &Units,
     mut command: Vec<String>,
 ) -> RuleId {
+    let Units { compile, language, .. } = *units;
     command.splice(1..1, offload.plain_flags(planner));
-    command.extend(flags::forced_include(compile, Language::Hip));
+    command.extend(flags::forced_include(compile, language));
     command.extend(words!["-Xclang", "--show-includes"]);
     if compile.has_mutable_headers {
         command.extend(words!["-Xclang", "-sys-header-deps"]);
     }
     let files = [vec![Arg::Extra], texts(["-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
-    let rule =
-        Rule { headers: Headers::Printed, pool: Pool::Device, ..Rule::new("hip", &command, files.concat()) };
+    let rule = Rule {
+        headers: Headers::Printed,
+        pool: Pool::Device,
+        ..Rule::new(language.name(), &command, files.concat())
+    };
 
     if launcher::is_known_cache(&planner.toolchain.launcher) {
         planner.cacheable(rule)

@@ -29,15 +29,15 @@ impl<'a> Split<'a> {
         warnings: &[String],
     ) -> Self {
         let passes: Vec<Pass> = stages.iter().filter_map(|stage| pass(stage, slots)).collect();
-        let starts = precompile::uses(planner, units, &passes, Language::Hip);
+        let starts = precompile::uses(planner, units, &passes);
         let mut passes = passes.iter().zip(starts);
 
         let mut rules = Vec::new();
         for stage in stages {
             let front_end = stage.action.as_ref().and_then(|_| passes.next());
             let (rule, start) = match front_end {
-                Some((pass, start)) => (pass.rule(units.compile, start.flags.clone()), start),
-                None => (tool_rule(stage, slots), Use::default()),
+                Some((pass, start)) => (pass.rule(units, start.flags.clone()), start),
+                None => (tool_rule(stage, slots, units.language), Use::default()),
             };
 
             let mut options = if stage.compiles { launcher::step_options(planner) } else { Vec::new() };
@@ -145,8 +145,8 @@ fn pass(stage: &Stage, slots: &[Vec<String>]) -> Option<Pass> {
     })
 }
 
-fn tool_rule(stage: &Stage, slots: &[Vec<String>]) -> Rule {
-    let label = stage.side.as_ref().map_or("bundle".to_owned(), |side| format!("hip {side}"));
+fn tool_rule(stage: &Stage, slots: &[Vec<String>], language: Language) -> Rule {
+    let label = stage.side.as_ref().map_or("bundle".to_owned(), |side| format!("{} {side}", language.name()));
     let args = [fill(&stage.args, slots), fill(&stage.then, slots)].concat();
     let pool = if stage.compiles { Pool::Device } else { Pool::Any };
     Rule { pool, ..Rule::new(label, std::slice::from_ref(&stage.program), args) }

@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::base::paths::NinjaPath;
-use crate::configure::project::{Compile, Mode};
+use crate::configure::project::{Compile, Language, Mode};
 use crate::fake::{FakeProject, Generated};
 
 const FRONT_END: &str =
@@ -135,7 +135,7 @@ fn targets_that_differ_in_macros_and_folders_ask_one_question() {
             device_flags: names.iter().flat_map(|name| words!["-isystem", name]).collect(),
             ..Compile::default()
         };
-        Call::new(words!["clang++"], &compile, &Mode::default())
+        Call::new(words!["clang++"], &compile, Language::Hip, &Mode::default())
     };
     let (one, other) = (call(&["a"], "-DX"), call(&["b", "c/d"], "-DY"));
     assert_eq!(one.shape, other.shape);

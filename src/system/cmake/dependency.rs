@@ -77,8 +77,13 @@ impl Dependency<'_> {
         };
 
         let is_fixed = prefix.as_deref().is_some_and(|prefix| environment.settings.is_in_payload(prefix));
-        let search =
-            probe::Search { query, prefix: prefix.as_deref(), has_gpu: toolchain.hip.is_some(), is_fixed };
+        let search = probe::Search {
+            query,
+            prefix: prefix.as_deref(),
+            has_gpu: toolchain.hip.is_some(),
+            has_hip: toolchain.has_hip(),
+            is_fixed,
+        };
         let mut answer = search.run(&runner, &setting)?;
         answer.link = answer.link.into_iter().map(|word| sdk.real_library(word)).collect();
         if query.source.is_some() {

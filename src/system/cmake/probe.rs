@@ -22,6 +22,7 @@ pub struct Search<'a> {
     pub query: &'a Query,
     pub prefix: Option<&'a Path>,
     pub has_gpu: bool,
+    pub has_hip: bool,
     /// Whether the package cannot change, so that an earlier answer holds.
     pub is_fixed: bool,
 }
@@ -72,7 +73,7 @@ impl Search<'_> {
     }
 
     fn languages(&self) -> impl Iterator<Item = (Language, &'static str, &'static str)> {
-        LANGUAGES.into_iter().filter(|(language, ..)| self.has_gpu || !language.has_device_code())
+        LANGUAGES.into_iter().filter(|(language, ..)| self.has_hip || !language.has_device_code())
     }
 
     fn configure(&self, runner: &Runner, folder: &Path, build_dir: &Path) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::probe::HIP_SOURCE;
 use super::{Amd, Device, Hip, HostCompiler, Parts, Probes, Usage, clang};
 use crate::base::error::Result;
 use crate::base::paths::{self, NinjaPath};
@@ -39,16 +40,18 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
     }
 
     check_archs(build, parts, host, probes, &bitcode, &language)?;
-    clang::check_headers(host, probes, &language, &usage, &build.accel.archs[0]).map_err(|error| {
-        error
-            .restate(format!(
-                "clang {} cannot compile the headers of HIP {hip_version}",
-                host.compiler.version
-            ))
-            .help(r#"under `[payloads]`, `rocm = "7.2"` alone takes parts that fit, with LLVM 22"#)
-            .help(r#"`llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
-            .blame(&[HIP_AMD, ROCM_DEVICE_LIBS])
-    })?;
+    clang::check_headers(host, probes, &language, (HIP_SOURCE, &usage), &build.accel.archs[0]).map_err(
+        |error| {
+            error
+                .restate(format!(
+                    "clang {} cannot compile the headers of HIP {hip_version}",
+                    host.compiler.version
+                ))
+                .help(r#"under `[payloads]`, `rocm = "7.2"` alone takes parts that fit, with LLVM 22"#)
+                .help(r#"`llvm = "21"` works with `hip-amd = "6.4"` and `rocm-device-libs = "6.4"`"#)
+                .blame(&[HIP_AMD, ROCM_DEVICE_LIBS])
+        },
+    )?;
     let has_linker_wrapper = has_linker_wrapper(host, probes, &language, &build.accel.archs[0]);
     let amd = Amd {
         has_linker_wrapper,
@@ -59,7 +62,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
         language,
         device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
     };
-    Ok(Hip { version: Some(hip_version), usage, device: Device::Amd(amd) })
+    Ok(Hip { version: Some(hip_version), usage, cuda: None, device: Device::Amd(amd) })
 }
 
 /// A host pass can run alone only if it refers to its bundle by a name of the unit's own.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Parts;
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
-use crate::catalog::libraries::{self, Builtin, CUDA_DRIVER};
+use crate::catalog::libraries::{self, Builtin, CUDA, CUDA_DRIVER};
 use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
 use crate::configure::toolchain::{Hip, HostCompiler, Usage};
 use crate::manifest::grammar::accel::Platform;
@@ -30,6 +30,11 @@ pub fn usage(
 
     let both = |flag: &str| Usage { host_flags: words![flag], link_flags: words![flag], ..Usage::default() };
     match (name, hip) {
+        (CUDA, Some(Hip { cuda: Some(cuda), .. })) => Ok(cuda.clone()),
+        (_, Some(Hip { cuda: Some(_), version: None, .. })) if libraries::needs_hip(name) => {
+            Err(Error::new("this build has CUDA alone, and no HIP")
+                .help(r#"write `deps = ["hip"]` in a target"#))
+        }
         ("hip", Some(hip)) => Ok(hip.usage.clone()),
         ("threads", _) => Ok(both("-pthread")),
         ("openmp", _) if host.is_clang => Ok(Usage {
@@ -44,8 +49,8 @@ pub fn usage(
 /// The headers of a dependency's payloads and of all that they bring, and its libraries.
 pub fn of_payloads(builtin: &Builtin, parts: &Parts) -> Result<Usage> {
     let mut usage = Usage::default();
-    // What every build of the platform has is in the `hip` dependency.
-    let is_own = |name: &&str| builtin.payloads.contains(name) || !payloads::NVIDIA.contains(name);
+    // What every build of the platform has is in the `cuda` dependency.
+    let is_own = |name: &&str| builtin.payloads.contains(name) || !payloads::CUDA.contains(name);
     for name in builtin.all_payloads().into_iter().filter(is_own) {
         let root = parts.root(name)?;
         let further = payloads::find(name, builtin.vendor).map_or(&[][..], |row| row.include);

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use super::probe::HIP_SOURCE;
 use super::{CompilerFacts, HostCompiler, Parts, Probes, Usage};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
@@ -118,13 +117,13 @@ pub fn check_headers(
     host: &HostCompiler,
     probes: &Probes,
     language: &[String],
-    hip: &Usage,
+    (source, usage): (&str, &Usage),
     arch: &str,
 ) -> Result<()> {
-    let defines = hip.defines.iter().map(|define| format!("-D{define}"));
-    let system = hip.system_include.iter().map(|folder| format!("-isystem{folder}"));
-    let after = hip.after_include.iter().map(|folder| format!("-idirafter{folder}"));
+    let defines = usage.defines.iter().map(|define| format!("-D{define}"));
+    let system = usage.system_include.iter().map(|folder| format!("-isystem{folder}"));
+    let after = usage.after_include.iter().map(|folder| format!("-idirafter{folder}"));
     let mut argv = [&host.cxx, language, &words!["-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
     argv.extend(defines.chain(system).chain(after));
-    probes.compile(&argv, &words![format!("--offload-arch={arch}")], HIP_SOURCE).map(drop)
+    probes.compile(&argv, &words![format!("--offload-arch={arch}")], source).map(drop)
 }

@@ -4,9 +4,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::{Parts, Usage, clang};
+use super::probe::{CUDA_SOURCE, HIP_SOURCE};
+use super::{Device, Hip, Parts, Usage, clang};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
+use crate::catalog::Needs;
+use crate::catalog::payloads::{self, HIP_NVIDIA};
 use crate::configure::selection::Build;
 use crate::store::Provider;
 use crate::system::toolkit;
@@ -19,15 +22,16 @@ pub struct Cuda {
     /// The folder of the runtime.
     pub lib: String,
     pub version: String,
-    pub hip_version: String,
-    /// The `hip` dependency.
-    pub usage: Usage,
+    /// The `cuda` dependency.
+    usage: Usage,
+    /// HIP's version and the `hip` dependency, unless the build does without.
+    hip: Option<(String, Usage)>,
 }
 
 impl Cuda {
-    pub fn find(parts: &Parts, provider: &mut Provider) -> Result<Self> {
+    pub fn find(parts: &Parts, needs: &Needs, provider: &mut Provider) -> Result<Self> {
         let (held, loose): (Vec<&str>, Vec<&str>) =
-            crate::catalog::payloads::NVIDIA[1..].iter().partition(|name| parts.is_toolkits(name));
+            payloads::CUDA.iter().partition(|name| parts.is_toolkits(name));
         let loose: Vec<_> = loose.iter().map(|name| parts.get(name)).try_collect()?;
         // Payloads are merged into one root. A toolkit is used where it is, since it may be all of `/usr`.
         let merged = if loose.is_empty() { None } else { Some(paths::text(&provider.cuda_root(&loose)?)?) };
@@ -49,12 +53,10 @@ impl Cuda {
             shared_libs: shared(&lib, "cudart").as_deref().map(paths::text).into_iter().try_collect()?,
             // HIP's headers call the driver for modules, contexts and some device queries.
             stubs: driver_stub.as_deref().map(paths::text).into_iter().try_collect()?,
-            defines: words!["__HIP_PLATFORM_NVIDIA__"],
             libs: words![format!("{lib}/libcudart_static.a"), "-ldl", "-lrt", "-lpthread"],
             has_mutable_headers: !held.is_empty() || loose.iter().any(|part| !part.in_store),
             ..Usage::default()
         };
-        parts.add_headers("hip-nvidia", &mut usage)?;
         let held: Vec<_> = held.iter().map(|name| parts.root(name)).try_collect()?;
         // CUDA 13 keeps CCCL in a folder of its own.
         let folders = merged.iter().chain(&held).unique().cartesian_product(["include", "include/cccl"]);
@@ -71,12 +73,26 @@ impl Cuda {
             root: root.unwrap_or(tools),
             lib,
             version: parts.get("cuda-nvcc")?.version.clone(),
-            hip_version: parts.hip_version("hip-nvidia")?,
+            hip: if needs.is_cuda_alone { None } else { Some(hip_over(&usage, parts)?) },
             usage,
         })
     }
 
-    /// The flags that make clang read a source as HIP for NVIDIA.
+    pub fn hip_version(&self) -> Option<&str> {
+        self.hip.as_ref().map(|(version, _)| version.as_str())
+    }
+
+    /// A program on all the headers that the build has, and what it compiles with.
+    pub fn probe(&self) -> (&'static str, &Usage) {
+        self.hip.as_ref().map_or((CUDA_SOURCE, &self.usage), |(_, usage)| (HIP_SOURCE, usage))
+    }
+
+    pub fn with_device(self, device: Device) -> Hip {
+        let (version, usage) = self.hip.unzip();
+        Hip { version, usage: usage.unwrap_or_else(|| self.usage.clone()), cuda: Some(self.usage), device }
+    }
+
+    /// The flags that make clang read a source as CUDA, which HIP for NVIDIA is too.
     pub fn clang_language(&self) -> Vec<String> {
         words!["-x", "cuda", format!("--cuda-path={}", self.root), "-Wno-unknown-cuda-version"]
     }
@@ -93,6 +109,15 @@ impl Cuda {
                 .note(format!("both declare `{function}`, which is new in glibc 2.41 or 2.42")),
         )
     }
+}
+
+/// HIP for NVIDIA is headers on top of CUDA's.
+fn hip_over(cuda: &Usage, parts: &Parts) -> Result<(String, Usage)> {
+    let mut usage = Usage { defines: words!["__HIP_PLATFORM_NVIDIA__"], ..cuda.clone() };
+    let folders = [std::mem::take(&mut usage.system_include), std::mem::take(&mut usage.after_include)];
+    parts.add_headers(HIP_NVIDIA, &mut usage)?;
+    folders.into_iter().flatten().for_each(|folder| usage.add_system_include(folder));
+    Ok((parts.hip_version(HIP_NVIDIA)?, usage))
 }
 
 /// The architectures in the `--help` of nvcc or ptxas. `--list-gpu-code` leaves out `sm_90a` and its like.

@@ -67,7 +67,7 @@ impl<'a> Description<'a> {
         let facts = gcc::facts(&compiler, probes);
         let command = [compiler, texts(&self.table.flags)].concat();
         let arch_flag = self.table.arch_flag.as_ref().map(At::to_string);
-        Ok(Hip { version, usage, device: Device::Custom(Custom { command, arch_flag, facts }) })
+        Ok(Hip { version, usage, cuda: None, device: Device::Custom(Custom { command, arch_flag, facts }) })
     }
 
     fn check_archs(&self, build: &Build) -> Result<()> {

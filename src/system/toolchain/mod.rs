@@ -67,17 +67,19 @@ pub fn resolve(
     let mut hip = match (build.platform(), build.compiler) {
         (Platform::Amd, _) => Some(amd::resolve(build, &parts, &host, &probes)?),
         (Platform::Nvidia, Compiler::Clang) => {
-            Some(nvidia::resolve(build, &parts, &host, &probes, Cuda::find(&parts, provider)?)?)
+            Some(nvidia::resolve(build, &parts, &host, &probes, Cuda::find(&parts, needs, provider)?)?)
         }
         (Platform::Nvidia, Compiler::Nvcc) => {
-            Some(nvcc::resolve(build, &parts, &host, &probes, Cuda::find(&parts, provider)?)?)
+            Some(nvcc::resolve(build, &parts, &host, &probes, Cuda::find(&parts, needs, provider)?)?)
         }
         _ => custom
             .zip(custom_compiler)
             .map(|(it, compiler)| it.resolve(build, compiler, &probes))
             .transpose()?,
     };
-    if let Some((vendor, hip)) = build.vendor().zip(hip.as_mut()) {
+    if let Some((vendor, hip)) = build.vendor().zip(hip.as_mut())
+        && !needs.is_cuda_alone
+    {
         loader::complete(&mut hip.usage, &parts, vendor);
         let trial =
             Trial { vendor, arch: &build.accel.archs[0], parts: &parts, host: &host, hip, probes: &probes };

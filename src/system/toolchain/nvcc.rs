@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use super::cuda::{self, Cuda};
-use super::probe::HIP_SOURCE;
 use super::{CompilerFacts, Device, Hip, HostCompiler, Nvcc, Parts, Probes};
 use crate::base::error::{Error, Result};
 use crate::configure::selection::Build;
@@ -40,7 +39,7 @@ pub fn resolve(
     };
     check_pair(&nvcc, &cuda, probes, &build.accel.archs[0])
         .map_err(|error| explain(error, &nvcc, host, &cuda))?;
-    Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvcc(nvcc) })
+    Ok(cuda.with_device(Device::Nvcc(nvcc)))
 }
 
 /// Reads lines such as `--std {c++17|c++20}   (-std)`.
@@ -55,14 +54,14 @@ fn options(help: &str) -> BTreeMap<String, bool> {
 }
 
 fn check_pair(nvcc: &Nvcc, cuda: &Cuda, probes: &Probes, arch: &str) -> Result<()> {
-    let usage = &cuda.usage;
+    let (source, usage) = cuda.probe();
     let mut argv =
         [&nvcc.command[..], &words!["-x", "cu", "-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
     argv.extend(usage.defines.iter().map(|define| format!("-D{define}")));
     for (option, folders) in [("-isystem", &usage.system_include), ("-idirafter", &usage.after_include)] {
         argv.extend(folders.iter().map(|folder| Nvcc::for_host(&format!("{option}{folder}"))));
     }
-    probes.compile(&argv, &words![format!("-arch={arch}")], HIP_SOURCE).map(drop)
+    probes.compile(&argv, &words![format!("-arch={arch}")], source).map(drop)
 }
 
 fn explain(error: Error, nvcc: &Nvcc, host: &HostCompiler, cuda: &Cuda) -> Error {
@@ -80,8 +79,13 @@ fn explain(error: Error, nvcc: &Nvcc, host: &HostCompiler, cuda: &Cuda) -> Error
                 "name an older one with `host-compiler` under `[toolchain.nvidia]`, or {payload}"
             ));
     }
+    let Some(hip) = cuda.hip_version() else {
+        return error
+            .restate(format!("nvcc {version} with {name} {host_version} cannot compile CUDA's headers"))
+            .help(r#"CUDA 12.9 and 13 work with `gcc = "14"` under `[payloads]`"#);
+    };
     error
-        .restate(format!("nvcc {version} with {name} {host_version} cannot compile HIP {}", cuda.hip_version))
+        .restate(format!("nvcc {version} with {name} {host_version} cannot compile HIP {hip}"))
         .help(r#"CUDA 12.9 works with `gcc = "14"` and `hip-nvidia = "5.7"` under `[payloads]`"#)
         .help(r#"CUDA 13 needs `hip-nvidia = "7.2"`"#)
         .blame(&[crate::catalog::payloads::HIP_NVIDIA])

@@ -20,13 +20,13 @@ pub fn resolve(
     let compiled = clang::processors(host, probes, "nvptx64-nvidia-cuda", "sm_")?;
     let assembled = cuda::archs_in(&probes.ask(&words![ptxas, "--help"])?);
     cuda::check_archs(build, parts, &[("llvm", &compiled), ("cuda-nvcc", &assembled)])?;
-    clang::check_headers(host, probes, &language, &cuda.usage, &build.accel.archs[0]).map_err(|error| {
+    clang::check_headers(host, probes, &language, cuda.probe(), &build.accel.archs[0]).map_err(|error| {
         if let Some(clash) = cuda.blame_c_library(&error) {
             return clash.help(r#"pin `sysroot = "2.28"` under `[payloads]`"#);
         }
-        let (clang, hip) = (&host.compiler.version, &cuda.hip_version);
-        let error =
-            error.restate(format!("clang {clang} cannot compile HIP {hip} with CUDA {}", cuda.version));
+        let clang = &host.compiler.version;
+        let hip = cuda.hip_version().map(|hip| format!("HIP {hip} with ")).unwrap_or_default();
+        let error = error.restate(format!("clang {clang} cannot compile {hip}CUDA {}", cuda.version));
         if version::numbers(&cuda.version) >= version::numbers("13")
             && version::numbers(clang) < version::numbers("23")
         {
@@ -38,6 +38,6 @@ pub fn resolve(
             .help(r#"`cuda12.9` in `accel` works with `llvm = "21"` under `[payloads]`"#)
             .blame(&[crate::catalog::payloads::HIP_NVIDIA])
     })?;
-    let nvidia = Nvidia { language, root: cuda.root, bin: cuda.bin };
-    Ok(Hip { version: Some(cuda.hip_version), usage: cuda.usage, device: Device::Nvidia(nvidia) })
+    let nvidia = Nvidia { language, root: cuda.root.clone(), bin: cuda.bin.clone() };
+    Ok(cuda.with_device(Device::Nvidia(nvidia)))
 }

@@ -17,6 +17,10 @@ pub const HIP_SOURCE: &str = "#include <hip/hip_runtime.h>\n#include <cmath>\n#i
     __global__ void probe(float* x) { x[threadIdx.x] = std::sqrt(x[warpSize]); }\n\
     int main() { probe<<<1, 1>>>(nullptr); return hipDeviceSynchronize() != hipSuccess; }\n";
 
+pub const CUDA_SOURCE: &str = "#include <cuda_runtime.h>\n#include <cmath>\n#include <vector>\n\
+    __global__ void probe(float* x) { x[threadIdx.x] = std::sqrt(x[warpSize]); }\n\
+    int main() { probe<<<1, 1>>>(nullptr); return cudaDeviceSynchronize() != cudaSuccess; }\n";
+
 pub struct Probes {
     folder: PathBuf,
     identity: Option<String>,

@@ -111,7 +111,8 @@ fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
 fn compile_words(model: &Codemodel, group: &CompileGroup) -> Vec<String> {
     let mut words = vec![compiler(model, &group.language)];
     match group.language.as_str() {
-        "HIP" | "CUDA" => words.extend(words!["-x", "hip"]),
+        "HIP" => words.extend(words!["-x", "hip"]),
+        "CUDA" => words.extend(words!["-x", "cuda"]),
         "CXX" if !words[0].contains("hip") => words.extend(words!["-x", "c++"]),
         _ => {}
     }

@@ -15,11 +15,15 @@ const UNORDERED: [&str; 4] = ["defines", "deps", "std", "c-std"];
 /// `[defaults]` takes no others from the targets.
 #[rustfmt::skip]
 const SHAREABLE: &[&str] = &[
-    "std", "c-std", "include", "system-include", "defines", "flags", "c-flags", "cxx-flags", "hip-flags", "host-flags",
-    "device-flags",
+    "std", "c-std", "include", "system-include", "defines", "flags", "c-flags", "cxx-flags", "hip-flags", "cuda-flags",
+    "host-flags", "device-flags",
 ];
-const LANGUAGE_FLAGS: [(Language, &str); 3] =
-    [(Language::C, "c-flags"), (Language::Cxx, "cxx-flags"), (Language::Hip, "hip-flags")];
+const LANGUAGE_FLAGS: [(Language, &str); 4] = [
+    (Language::C, "c-flags"),
+    (Language::Cxx, "cxx-flags"),
+    (Language::Hip, "hip-flags"),
+    (Language::Cuda, "cuda-flags"),
+];
 
 pub fn factor(project: &mut Project) {
     project.targets.iter_mut().for_each(lift_to_target);
@@ -49,20 +53,25 @@ fn lift_to_target(target: &mut Target) {
         let common = take_common(&mut lists_of(sources, |source| source.language == language), "flags");
         settings.extend(common.into_iter().map(|setting| Setting { key, ..setting }));
     }
-    for key in ["device-flags", super::flags::NVCC_FLAGS] {
-        settings.extend(take_common(&mut lists_of(sources, |source| source.language.has_device_code()), key));
+    settings.extend(take_common(
+        &mut lists_of(sources, |source| source.language.has_device_code()),
+        "device-flags",
+    ));
+    for (language, key) in [(Language::Hip, super::flags::NVCC_FLAGS), (Language::Cuda, "cuda-flags")] {
+        settings.extend(take_common(&mut lists_of(sources, |source| source.language == language), key));
     }
 
     keep_newest_standard(settings, "std", "c++17");
     keep_newest_standard(settings, "c-std", "gnu17");
     drop_repeats(settings);
 
-    // A HIP source, or any library for the GPU, brings HIP itself.
-    let brings_hip =
-        |it: &Setting| it.key == "deps" && it.words[0] != "hip" && libraries::needs_gpu(&it.words[0]);
-    if sources.iter().any(|source| source.language.has_device_code()) || settings.iter().any(brings_hip) {
-        settings.retain(|setting| *setting != Setting::new("deps", "hip"));
-    }
+    // A source brings its own runtime, and so does a library on HIP. On NVIDIA, `hip` holds all of `cuda`.
+    let has = |language| sources.iter().any(|source| source.language == language);
+    let (hip, cuda) = (Setting::new("deps", libraries::HIP), Setting::new("deps", libraries::CUDA));
+    let is_on_hip = |it: &Setting| it.key == "deps" && *it != hip && libraries::needs_hip(&it.words[0]);
+    let brings_hip = has(Language::Hip) || settings.iter().any(is_on_hip);
+    let brings_cuda = brings_hip || has(Language::Cuda) || settings.contains(&hip);
+    settings.retain(|it| !(brings_hip && *it == hip || brings_cuda && *it == cuda));
 }
 
 /// A repeated flag may undo another, or be half of an option, so those stay.

@@ -43,7 +43,7 @@ const TOOLCHAIN_MACROS: &[&str] = &[
 const LANDMARKS: [(&str, &str); 5] = [
     ("hip/hip_runtime.h", "hip"),
     ("../hip/hip_runtime.h", "hip"),
-    ("cuda_runtime.h", "hip"),
+    ("cuda_runtime.h", "cuda"),
     ("mpi.h", "mpi"),
     ("Python.h", "python"),
 ];
@@ -70,6 +70,7 @@ pub struct Compile {
     /// As in `-O2`.
     pub level: Option<String>,
     pub is_device_only: bool,
+    pub is_nvcc: bool,
     /// The words that are for the linker, where one command compiles and links.
     pub links: Vec<String>,
     pub output: Option<String>,
@@ -103,12 +104,11 @@ impl Reader<'_> {
         let is_nvcc = is_run(&["nvcc", "nvcc_wrapper"]);
 
         let language = match paths::extension(&command.source) {
-            "cu" => Some(Language::Hip),
-            "cpp" | "cc" | "cxx" if is_run(&["hipcc", "hip++"]) => Some(Language::Hip),
+            "cu" | "cpp" | "cc" | "cxx" if is_run(&["hipcc", "hip++"]) => Some(Language::Hip),
             _ => Language::of_file(&command.source),
         };
 
-        let mut compile = Compile { language, ..Compile::default() };
+        let mut compile = Compile { language, is_nvcc, ..Compile::default() };
         let mut has_passed_source = false;
         for option in options(&words) {
             has_passed_source |= paths::join(&command.directory, &option[0]) == command.source;
@@ -116,6 +116,13 @@ impl Reader<'_> {
             if !is_late_language {
                 self.option(option, &command.directory, is_nvcc, &mut compile);
             }
+        }
+
+        // For NVIDIA, HIP is compiled as CUDA with its platform's macro.
+        if compile.language == Some(Language::Cuda)
+            && words.iter().any(|word| word.contains("__HIP_PLATFORM_"))
+        {
+            compile.language = Some(Language::Hip);
         }
         compile
     }
@@ -134,7 +141,8 @@ impl Reader<'_> {
 
         if let Some(language) = value(&["-x"]) {
             compile.language = match language {
-                "hip" | "cu" | "cuda" => Some(Language::Hip),
+                "hip" => Some(Language::Hip),
+                "cu" | "cuda" if compile.language != Some(Language::Hip) => Some(Language::Cuda),
                 "c++" => Some(Language::Cxx),
                 "c" => Some(Language::C),
                 _ => compile.language,
@@ -329,7 +337,7 @@ mod tests {
              -Xcompiler=-fPIC,-Wall --use_fast_math -lcublas a.cpp -x cu",
         );
 
-        assert_eq!((compile.language, compile.links), (Some(Language::Hip), words!["-lcublas"]));
+        assert_eq!((compile.language, compile.links), (Some(Language::Cuda), words!["-lcublas"]));
         assert_eq!(compile.archs.iter().join(" "), "ptx>=90 sm_80 sm_90");
         assert_eq!(settings, format!("host-flags: -Wall; {NVCC_FLAGS}: --use_fast_math"));
     }

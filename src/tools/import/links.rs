@@ -12,7 +12,7 @@ use crate::catalog::{Vendor, libraries};
 /// Libraries that a built-in dependency's row does not name.
 #[rustfmt::skip]
 const RUNTIMES: &[(&str, &str)] = &[
-    ("amdhip64", "hip"), ("cudart", "hip"), ("cudart_static", "hip"), ("cudadevrt", "hip"), ("pthread", "threads"),
+    ("amdhip64", "hip"), ("cudart", "cuda"), ("cudart_static", "cuda"), ("cudadevrt", "cuda"), ("pthread", "threads"),
     ("gomp", "openmp"), ("omp", "openmp"), ("mpi_cxx", "mpi"),
 ];
 
@@ -55,7 +55,7 @@ impl Reader<'_> {
         }
 
         // CUDA's runtime brings these.
-        if vendor == Some(Vendor::Nvidia) && settings.contains(&Setting::new("deps", "hip")) {
+        if vendor == Some(Vendor::Nvidia) && settings.contains(&Setting::new("deps", "cuda")) {
             settings.retain(|it| !(it.key == "libs" && matches!(it.words[0].as_str(), "rt" | "dl")));
         }
         settings.into_iter().unique().collect()

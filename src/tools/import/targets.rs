@@ -5,14 +5,14 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::flags::{Compile, Reader, Setting};
+use super::flags::{Compile, NVCC_FLAGS, Reader, Setting};
 use super::old_build::{Command, Kind, OldBuild, OldTarget};
 use super::places::{Place, Places};
 use super::test_runs::Test;
 use crate::base::error::Result;
 use crate::base::paths;
-use crate::catalog::Vendor;
 use crate::catalog::languages::{self, Language};
+use crate::catalog::{Vendor, libraries};
 use crate::tools::scaffold::{Summary, Survey, target_name};
 
 const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
@@ -22,6 +22,8 @@ pub struct Project {
     pub accel: Option<String>,
     /// The optimisation level of most sources, as in `-O2`.
     pub level: Option<String>,
+    /// Whether nvcc compiled CUDA.
+    pub needs_nvcc: bool,
     pub defaults: Vec<Setting>,
     pub targets: Vec<Target>,
     pub tests: Vec<Test>,
@@ -52,7 +54,7 @@ type Compiled = (String, Compile);
 pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut Summary) -> Result<Project> {
     let mut reader = Reader { places, summary };
     let mut compiled = old.targets.iter().map(|target| reader.compiles(&target.commands)).collect_vec();
-    let loose = reader.compiles(&old.loose);
+    let mut loose = reader.compiles(&old.loose);
 
     let all = || compiled.iter().flatten().chain(&loose);
     let paths = all().map(|(path, _)| path.as_str()).unique().collect_vec();
@@ -62,6 +64,12 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     let level =
         levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
 
+    let mut needs_nvcc = false;
+    for (path, compile) in compiled.iter_mut().flatten().chain(&mut loose) {
+        settle_cuda(compile, survey.needs_hip(path) || archs.iter().any(|arch| arch.starts_with("gfx")));
+        needs_nvcc |= compile.is_nvcc && compile.language == Some(Language::Cuda);
+    }
+
     if !old.knows_links {
         reader
             .summary
@@ -70,7 +78,7 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
         infer_links(&mut old.targets, &compiled, &survey);
     }
 
-    let mut project = Project { level, ..Project::default() };
+    let mut project = Project { level, needs_nvcc, ..Project::default() };
     let vendor = archs.first().map(|arch| if arch.starts_with("gfx") { Vendor::Amd } else { Vendor::Nvidia });
     let is_kept = |(target, sources): &(OldTarget, Vec<Compiled>)| {
         !sources.is_empty()
@@ -82,7 +90,10 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
         let mut new = reader.target(target, sources, &project, vendor);
         new.deps = kept.iter().positions(|other| target.deps.contains(&other.name)).collect();
         for source in &new.sources {
-            new.settings.extend(survey.builtins(&source.path, vendor).map(|name| Setting::new("deps", name)));
+            // CUDA has its own Thrust.
+            let is_needed = |name: &&str| source.language != Language::Cuda || !libraries::needs_hip(name);
+            let builtins = survey.builtins(&source.path, vendor).filter(is_needed);
+            new.settings.extend(builtins.map(|name| Setting::new("deps", name)));
         }
         project.targets.push(new);
     }
@@ -105,6 +116,21 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     Ok(project)
 }
 
+/// A `.cu` file may hold HIP. Where it is CUDA, the manifest keeps nvcc, and so needs no condition for its flags.
+fn settle_cuda(compile: &mut Compile, is_hip: bool) {
+    match compile.language {
+        Some(Language::Cuda) if is_hip => compile.language = Some(Language::Hip),
+        Some(Language::Cuda) => {
+            compile
+                .settings
+                .iter_mut()
+                .filter(|it| it.key == NVCC_FLAGS)
+                .for_each(|it| it.key = "cuda-flags");
+        }
+        _ => {}
+    }
+}
+
 fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
     let (ptx, code): (Vec<&String>, Vec<&String>) = archs.iter().partition(|arch| arch.starts_with("ptx"));
     if let (Some(ptx), false) = (ptx.last(), code.is_empty()) {
@@ -114,7 +140,7 @@ fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
         return Some(code.iter().join(", "));
     }
 
-    let is_for_gpu = |it: &Setting| it.key == "deps" && crate::catalog::libraries::needs_gpu(&it.words[0]);
+    let is_for_gpu = |it: &Setting| it.key == "deps" && libraries::needs_gpu(&it.words[0]);
     let needs_gpu = |target: &Target| {
         let in_source =
             |source: &Source| source.language.has_device_code() || source.settings.iter().any(is_for_gpu);
@@ -188,7 +214,7 @@ impl Reader<'_> {
                     (path, "ninja or a compiler would misread the name")
                 }
                 Place::Project(path) => match self.read(command) {
-                    Compile { language: None, .. } => (path, "not C, C++ or HIP"),
+                    Compile { language: None, .. } => (path, "not C, C++, HIP, CUDA or assembly"),
                     compile => {
                         compiled.push((path, compile));
                         continue;

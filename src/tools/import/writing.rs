@@ -17,7 +17,7 @@ use crate::tools::scaffold::{Summary, add_list, insert, unsubstituted};
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "std", "c-std", "public.include", "include", "system-include", "defines", "flags", "c-flags", "cxx-flags",
-    "hip-flags", "host-flags", "device-flags", NVCC_FLAGS, "rdc", "compress", "pch", "deps", "lib-dirs", "libs",
+    "hip-flags", "cuda-flags", "host-flags", "device-flags", NVCC_FLAGS, "rdc", "compress", "pch", "deps", "lib-dirs", "libs",
     "link-flags", "prefix", "output-name", "output-dir", "soversion", "install", "launcher", "args", "env", "cwd",
     "timeout", "pass", "fail",
 ];
@@ -27,7 +27,7 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
     let settings = project.targets.iter().flat_map(|target| {
         target.settings.iter().chain(target.sources.iter().flat_map(|source| &source.settings))
     });
-    if settings.clone().any(|setting| setting.key == NVCC_FLAGS) {
+    if project.needs_nvcc || settings.clone().any(|setting| setting.key == NVCC_FLAGS) {
         text += "\n[toolchain.nvidia]\ncompiler = \"nvcc\"\n";
     }
     match project.level.as_deref().and_then(|level| level.strip_prefix("-O")) {
@@ -131,12 +131,16 @@ impl Writer<'_> {
             _ => {}
         }
 
-        let is_renamed = |source: &&Source| {
-            source.language == Language::Hip && Language::of_file(&source.path) != Some(Language::Hip)
+        let key_of = |source: &Source| match source.language {
+            language if Language::of_file(&source.path) == Some(language) => "sources",
+            Language::Hip => "hip-sources",
+            Language::Cuda => "cuda-sources",
+            _ => "sources",
         };
-        let (hip, rest): (Vec<&Source>, Vec<&Source>) = target.sources.iter().partition(is_renamed);
-        add_list(&mut table, "sources", self.patterns(&rest));
-        add_list(&mut table, "hip-sources", self.patterns(&hip));
+        for key in ["sources", "hip-sources", "cuda-sources"] {
+            let listed = target.sources.iter().filter(|source| key_of(source) == key).collect_vec();
+            add_list(&mut table, key, self.patterns(&listed));
+        }
 
         let own = target.deps.iter().map(|dep| Setting::new("deps", &self.project.targets[*dep].name));
         let unshadowed = target.settings.iter().map(|setting| {

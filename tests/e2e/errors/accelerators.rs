@@ -35,7 +35,7 @@ error: the part for NVIDIA names no GPU architecture
     says(
         &project("bin.app.sources = 'gpu/*.hip'").hipgen("-q").exits(0),
         str![[r#"
-warning: `hip.toml` names no `accel`, so HIP sources are left out
+warning: `hip.toml` names no `accel`, so HIP and CUDA sources are left out
  |
  = help: under `[build]`, write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
@@ -44,13 +44,13 @@ warning: `hip.toml` names no `accel`, so HIP sources are left out
     says(
         &project("build.accel = 'gfx90a'\nbin.app.sources = 'src/*.c'").hipgen("-q").exits(0),
         str![[r#"
-warning: an accelerator is named, and no target has a HIP source or a GPU dependency
+warning: an accelerator is named, and no target has a HIP source, a CUDA source or a GPU dependency
  --> hip.toml:1:15
   |
 1 | build.accel = 'gfx90a'
   |               ^^^^^^^^
   |
-  = help: list `.cu` and `.cpp` files that hold HIP under `hip-sources`, or remove `accel`
+  = help: list `.cpp` files that hold kernels under `hip-sources` or `cuda-sources`, or remove `accel`
 
 "#]],
     );

@@ -11,7 +11,10 @@ use snapbox::data::Inline;
 use crate::support::*;
 
 pub fn project(manifest: &str) -> Project {
-    Project::new(manifest, &[("src/main.c", MAIN), ("gpu/kernel.hip", ""), ("gpu/kernel.cu", "")])
+    Project::new(
+        manifest,
+        &[("src/main.c", MAIN), ("gpu/kernel.hip", ""), ("gpu/kernel.cu", ""), ("old/solve.f90", "")],
+    )
 }
 
 #[track_caller]

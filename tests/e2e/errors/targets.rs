@@ -46,15 +46,57 @@ error: no file matches `source/*.c`
 "#]],
     );
     refuses(
-        "bin.app.sources = 'gpu/*.cu'",
+        "bin.app.sources = 'old/*'",
         str![[r#"
-error: hipgen cannot tell the language of `gpu/kernel.cu`
+error: hipgen compiles no Fortran, which `old/solve.f90` is
  --> hip.toml:1:19
   |
-1 | bin.app.sources = 'gpu/*.cu'
+1 | bin.app.sources = 'old/*'
+  |                   ^^^^^^^
+  |
+  = help: have a generator compile it to a `.o` file, and name that generator in `deps`
+  = help: `docs/languages.md` has the lines to write, under "Fortran"
+
+"#]],
+    );
+    refuses(
+        "bin.app.sources = 'hip.toml'",
+        str![[r#"
+error: hipgen cannot tell the language of `hip.toml`
+ --> hip.toml:1:19
+  |
+1 | bin.app.sources = 'hip.toml'
   |                   ^^^^^^^^^^
   |
-  = help: list it under `hip-sources` to compile it as HIP
+  = help: `sources` takes `.hip`, `.cu`, `.c`, `.cpp`, `.cc`, `.cxx`, `.s` and `.S`: use `hip-sources` or `cuda-sources`, or `exclude` it
+
+"#]],
+    );
+    refuses(
+        "build.accel = 'sm_90'\nbin.app = { sources = 'gpu/*.cu', cuda-flags = ['-Xptxas=-v,-O2'] }",
+        str![[r#"
+error: the flag `-Xptxas=-v,-O2` is nvcc's, and this build compiles with clang
+ --> hip.toml:2:49
+  |
+2 | bin.app = { sources = 'gpu/*.cu', cuda-flags = ['-Xptxas=-v,-O2'] }
+  |                                                 ^^^^^^^^^^^^^^^^
+  |
+  = help: for clang, write `cuda-flags = ["-Xcuda-ptxas", "-v", "-Xcuda-ptxas", "-O2"]`
+  = help: or keep it for nvcc under `when.'compiler = "nvcc"'`, or pass `--compiler nvcc`
+
+"#]],
+    );
+    refuses(
+        "build.accel = 'gfx90a'\nbin.app.sources = 'gpu/*.cu'",
+        str![[r#"
+error: `gpu/kernel.cu` is CUDA, which platform `amd` cannot compile
+ --> hip.toml:2:19
+  |
+2 | bin.app.sources = 'gpu/*.cu'
+  |                   ^^^^^^^^^^
+  |
+  = help: if it holds HIP, list it under `hip-sources`
+  = help: or list it under the target's `when.nvidia`, to build it for NVIDIA alone
 
 "#]],
     );

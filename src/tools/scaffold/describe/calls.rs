@@ -70,7 +70,7 @@ impl<'a> Definers<'a> {
 
     /// `user` and the sources whose device functions or variables it names, if there are any.
     pub fn device_links(&self, user: &'a Unit) -> Vec<&'a Path> {
-        if !user.is_hip() {
+        if !user.has_device_code() {
             return Vec::new();
         }
 

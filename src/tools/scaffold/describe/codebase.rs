@@ -11,10 +11,11 @@ use walkdir::{DirEntry, WalkDir};
 use super::Summary;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths;
+use crate::catalog::languages::is_fortran;
 use crate::configure::layout::{MANIFEST, MARKER};
 
 const SOURCES: [&str; 6] = ["hip", "cu", "c", "cpp", "cc", "cxx"];
-const UNBUILDABLE: [&str; 9] = ["s", "asm", "ll", "cl", "f", "f90", "f03", "m", "mm"];
+const UNBUILDABLE: [&str; 5] = ["asm", "ll", "cl", "m", "mm"];
 
 /// The files of a folder that has no manifest yet. Paths are relative to the root.
 #[derive(Default)]
@@ -81,8 +82,12 @@ impl Codebase {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if SOURCES.contains(&extension(path)) {
             self.sources.push(path.to_owned());
+        } else if matches!(extension(path), "s" | "S") {
+            summary.leave_out(path, "assembly; add it to `sources` if it is for this processor");
+        } else if is_fortran(&name) {
+            summary.leave_out(path, "Fortran; a generator can compile it");
         } else if UNBUILDABLE.contains(&extension(path).to_lowercase().as_str()) {
-            summary.leave_out(path, "not C, C++ or HIP");
+            summary.leave_out(path, "not C, C++, HIP or CUDA");
         } else if matches!(&*name, "CMakeLists.txt" | "Makefile" | "makefile" | "GNUmakefile" | "meson.build")
         {
             self.read_build_file(root, path)?;
@@ -94,7 +99,8 @@ impl Codebase {
     fn read_build_file(&mut self, root: &Path, path: &Path) -> Result<()> {
         static OUTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\.\./)+[\w./-]*").unwrap());
         static STANDARD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?:(?:c|gnu)\+\+|cxx_std_|(?:CXX|HIP)_STANDARD\s+)(17|20|23|26)\b").unwrap()
+            Regex::new(r"(?:(?:c|gnu)\+\+|(?:cxx|cuda)_std_|(?:CXX|HIP|CUDA)_STANDARD\s+)(17|20|23|26)\b")
+                .unwrap()
         });
         static MACROS: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"[\s=\x22']-D(\w+)|compile_definitions\s*\(([^)]*)").unwrap());

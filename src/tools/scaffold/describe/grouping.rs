@@ -36,7 +36,8 @@ pub fn group<'a>(units: &'a [Unit], summary: &mut Summary) -> Vec<Group<'a>> {
     let (mains, others): (Vec<&Unit>, Vec<&Unit>) = units.iter().partition(|unit| unit.is_program());
     let definers = Definers::of(&others);
     let calls = CallGraph::of(&mains, &definers);
-    let loaders = calls.programs_with(|unit| unit.mentions("hipModuleGetFunction"));
+    let loaders = calls
+        .programs_with(|unit| unit.mentions("hipModuleGetFunction") || unit.mentions("cuModuleGetFunction"));
 
     let mut programs = mains.iter().map(|main| Group::new(GroupKind::Program, vec![main])).collect_vec();
     let mut groups = Vec::new();
@@ -75,7 +76,10 @@ pub fn group<'a>(units: &'a [Unit], summary: &mut Summary) -> Vec<Group<'a>> {
 
     let relocatable: BTreeSet<&Path> = units.iter().flat_map(|unit| definers.device_links(unit)).collect();
     for group in &mut groups {
-        group.rdc = group.units.iter().any(|unit| relocatable.contains(unit.path.as_path()));
+        group.rdc = group
+            .units
+            .iter()
+            .any(|unit| relocatable.contains(unit.path.as_path()) || unit.launches_on_device());
     }
     groups
 }
@@ -133,7 +137,7 @@ fn asks_for_kernels(code: &Unit, module: &Unit) -> bool {
 fn drop_rivals(units: &mut Vec<&Unit>, summary: &mut Summary) {
     let mut defined: HashMap<&str, &Path> = HashMap::new();
     let everywhere = units.iter().copied().filter(|unit| unit.only_for.is_none());
-    for unit in everywhere.sorted_by_key(|unit| !unit.is_hip()) {
+    for unit in everywhere.sorted_by_key(|unit| !unit.has_device_code()) {
         let certain = unit.outline.definitions.iter().filter(|definition| definition.guard == Guard::Always);
         let signatures = certain.map(|definition| definition.signature.as_str()).collect_vec();
         match signatures.first().and_then(|first| defined.get(first)) {

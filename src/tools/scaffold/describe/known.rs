@@ -1,12 +1,14 @@
 //! Headers that come from outside a project, and what each asks of its manifest.
 
+use crate::catalog::{Vendor, libraries};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HeaderOrigin {
     /// Part of C, C++ or POSIX.
     System,
     /// Comes with this built-in dependency.
     Builtin(&'static str),
-    /// Comes with this built-in dependency, and only a HIP compiler can read it.
+    /// Comes with this built-in dependency, and only a compiler of device code can read it.
     DeviceLibrary(&'static str),
     /// Part of CUDA itself.
     Cuda,
@@ -20,6 +22,12 @@ const SYSTEM_HEADERS: &str = "aio alloca arm_neon arm_sve assert byteswap comple
     search setjmp signal spawn stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string \
     strings syscall sysexits syslog termios tgmath time uchar ucontext unistd utime wchar wctype wordexp";
 
+const CUDA_FOLDERS: &str = "cuda cub cooperative_groups crt nv";
+const CUDA_HEADERS: &str = "builtin_types channel_descriptor cuComplex cudaProfiler cudaTypedefs \
+    device_atomic_functions device_functions device_launch_parameters device_types driver_functions driver_types \
+    host_defines library_types math_constants math_functions mma surface_types texture_types vector_functions \
+    vector_types";
+
 pub fn origin(header: &str) -> Option<HeaderOrigin> {
     use HeaderOrigin::{Builtin, DeviceLibrary};
     let among = |list: &str, name: &str| list.split_whitespace().any(|item| item == name);
@@ -32,9 +40,17 @@ pub fn origin(header: &str) -> Option<HeaderOrigin> {
         ("omp.h", _) => Builtin("openmp"),
         ("mpi.h", _) => Builtin("mpi"),
         ("Python.h", _) => Builtin("python"),
-        (_, "cuda" | "cub" | "cooperative_groups") => HeaderOrigin::Cuda,
-        _ if header.starts_with("cuda_") => HeaderOrigin::Cuda,
-        ("cublas_v2.h", _) => Builtin("cublas"),
+        _ if among(CUDA_FOLDERS, library) || header.starts_with("cuda_") => HeaderOrigin::Cuda,
+        _ if header.strip_suffix(".h").is_some_and(|stem| among(CUDA_HEADERS, stem)) => HeaderOrigin::Cuda,
+        ("cublas_v2.h" | "cublasXt.h", _) => Builtin("cublas"),
+        ("cublasLt.h", _) => Builtin("cublaslt"),
+        ("cufftXt.h", _) => Builtin("cufft"),
+        ("cusparse.h" | "cusparse_v2.h", _) => Builtin("cusparse"),
+        _ if header.starts_with("cusolver") => Builtin("cusolver"),
+        ("nccl.h", _) => Builtin("nccl"),
+        ("nvrtc.h", _) => Builtin("nvrtc"),
+        (_, "nvtx3") => Builtin("nvtx"),
+        (_, "cutlass" | "cute") => Builtin("cutlass"),
         (_, "hipcub") => DeviceLibrary("hipcub"),
         (_, "rocprim") => DeviceLibrary("rocprim"),
         (_, "thrust") => DeviceLibrary("rocthrust"),
@@ -51,6 +67,16 @@ pub fn origin(header: &str) -> Option<HeaderOrigin> {
             None => return None,
         },
     })
+}
+
+/// Whether the header is CUDA's, or that of a library for CUDA alone.
+pub fn is_cudas(header: &str) -> bool {
+    match origin(header) {
+        Some(HeaderOrigin::Builtin(name)) => {
+            libraries::needs_gpu(name) && libraries::find(name, Some(Vendor::Amd)).is_none()
+        }
+        origin => origin == Some(HeaderOrigin::Cuda),
+    }
 }
 
 /// The C++ standard that brought a header, if that is later than hipgen's default.

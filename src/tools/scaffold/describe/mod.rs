@@ -2,6 +2,7 @@
 
 mod calls;
 mod codebase;
+mod cuda;
 mod grouping;
 mod guard;
 mod known;
@@ -19,8 +20,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::base::error::{Error, Result, quoted};
+use crate::catalog::languages::Language;
+use crate::manifest::grammar::accel::Accel;
 use codebase::Codebase;
 pub use codebase::repository_depth;
+use cuda::Gpus;
 use guard::Guard;
 use known::HeaderOrigin;
 pub use summary::Summary;
@@ -36,12 +40,15 @@ pub struct Proposal {
     pub summary: Summary,
 }
 
-pub fn describe(root: &Path, project: &str) -> Result<Proposal> {
+/// `accel` is the manifest's, if the user has named it.
+pub fn describe(root: &Path, project: &str, accel: Option<&[Accel]>) -> Result<Proposal> {
+    let gpus = Gpus(accel);
     let mut summary = Summary::default();
     let codebase = Codebase::walk(root, &mut summary)?;
-    let units = units(root, &codebase, &mut summary)?;
+    let units = units(root, &codebase, gpus, &mut summary)?;
     if units.is_empty() {
-        let error = Error::new(format!("found no C, C++ or HIP source to build in `{}`", root.display()));
+        let error =
+            Error::new(format!("found no C, C++, HIP or CUDA source to build in `{}`", root.display()));
         let error = summary.left_out().fold(error, |error, line| error.note(format!("left out {line}")));
         return Err(error.help("`hipgen new DIR` starts a project from a template"));
     }
@@ -49,6 +56,10 @@ pub fn describe(root: &Path, project: &str) -> Result<Proposal> {
     note_guesses(&units, &mut summary);
 
     let mut tables = String::new();
+    if let Some(need) = cuda::need_for_nvcc(&units, gpus) {
+        tables += "\n[toolchain.nvidia]\ncompiler = \"nvcc\"\n";
+        summary.guess(format!("nvcc as the compiler, for {need}"));
+    }
     if let Some(standard) = newer_standard(&units, &codebase) {
         tables += &format!("\n[defaults]\nstd = \"c++{standard}\"\n");
         summary.guess(format!("C++{standard}, from the includes or the present build files"));
@@ -56,7 +67,7 @@ pub fn describe(root: &Path, project: &str) -> Result<Proposal> {
     note_macros(&units, &codebase, &mut summary);
 
     let groups = grouping::group(&units, &mut summary);
-    tables += &target::tables(&groups, project, &codebase, &mut summary);
+    tables += &target::tables(&groups, project, &codebase, gpus, &mut summary);
     let built = groups.iter().flat_map(|group| group.units.iter().copied());
     summary.warnings = missing_headers(built, &codebase);
     if !units.iter().any(Unit::is_program) {
@@ -69,10 +80,12 @@ pub fn describe(root: &Path, project: &str) -> Result<Proposal> {
 }
 
 fn note_guesses(units: &[Unit], summary: &mut Summary) {
-    let by_content = units.iter().filter(|unit| unit.is_hip() && codebase::extension(&unit.path) != "hip");
-    let by_content = by_content.map(|unit| &unit.path).collect_vec();
-    if !by_content.is_empty() {
-        summary.guess(format!("HIP code in {}", some(&by_content)));
+    for language in [Language::Hip, Language::Cuda] {
+        let by_content = units.iter().filter(|unit| target::forced_language(unit) == Some(language));
+        let by_content = by_content.map(|unit| &unit.path).collect_vec();
+        if !by_content.is_empty() {
+            summary.guess(format!("{} code in {}", language.name().to_uppercase(), some(&by_content)));
+        }
     }
 
     let folders: BTreeSet<_> = units.iter().flat_map(|unit| &unit.include_folders).collect();
@@ -103,26 +116,21 @@ fn needs_gpu(unit: &Unit) -> bool {
         Some(HeaderOrigin::Builtin(name)) => !["threads", "openmp", "mpi", "python", "hsa"].contains(&name),
         _ => false,
     };
-    unit.is_hip() || unit.foreign.iter().any(|(header, guard)| *guard < Guard::Hip && is_gpu_header(header))
+    unit.has_device_code()
+        || unit.is_cuda
+        || unit.foreign.iter().any(|(header, guard)| *guard < Guard::Hip && is_gpu_header(header))
 }
 
 /// The sources that are compiled on their own.
-fn units(root: &Path, codebase: &Codebase, summary: &mut Summary) -> Result<Vec<Unit>> {
+fn units(root: &Path, codebase: &Codebase, gpus: Gpus, summary: &mut Summary) -> Result<Vec<Unit>> {
     let mut reader = Reader::new(root, codebase);
     let mut units: Vec<Unit> = codebase.sources.iter().map(|path| reader.unit(path)).try_collect()?;
     let included: BTreeSet<PathBuf> = units.iter().flat_map(|unit| unit.headers.keys().cloned()).collect();
-    units.retain(|unit| {
-        let objection = if included.contains(&unit.path) && unit.outline.main().is_none() {
-            "included by another source"
-        } else if unit.is_cuda() {
-            "CUDA, not HIP; `hipify-perl` converts it"
-        } else {
-            return true;
-        };
-        summary.leave_out(&unit.path, objection);
-        false
-    });
+    for unit in units.extract_if(.., |unit| included.contains(&unit.path) && unit.outline.main().is_none()) {
+        summary.leave_out(&unit.path, "included by another source");
+    }
 
+    cuda::mark(&mut units, gpus, summary);
     twins::separate(&mut units, summary);
     Ok(units)
 }

@@ -16,6 +16,8 @@ pub struct Outline {
     /// The strings with no space in them, which may name a kernel or a file.
     pub strings: HashSet<String>,
     pub uses_openmp: bool,
+    /// Whether its device code launches a kernel.
+    pub launches_on_device: bool,
 }
 
 #[derive(Debug)]
@@ -67,6 +69,7 @@ impl Outline {
             }
         }
         outline.definitions = definitions(&code);
+        outline.launches_on_device = launches_on_device(&code);
         outline
     }
 
@@ -115,6 +118,22 @@ fn is_harmless(tokens: &[Token], index: usize) -> bool {
         Token::Word("__device__") => around.contains(&Token::Word("__host__")),
         _ => false,
     }
+}
+
+fn launches_on_device(code: &[(Token, Guard)]) -> bool {
+    // The braces that are open in a function for the device, once its head has been seen.
+    let mut depth = None;
+    for (token, _) in code {
+        depth = match (token, depth) {
+            (Token::Mark("<<<"), Some(1..)) => return true,
+            (Token::Word("__global__" | "__device__"), None) => Some(0),
+            (Token::Mark(";"), Some(0)) | (Token::Mark("}"), Some(..=1)) => None,
+            (Token::Mark("{"), Some(open)) => Some(open + 1),
+            (Token::Mark("}"), Some(open)) => Some(open - 1),
+            _ => depth,
+        };
+    }
+    false
 }
 
 /// Reads the statements outside all functions and classes.

@@ -10,7 +10,7 @@ use super::known::{self, HeaderOrigin};
 use super::unit::{Reader, Unit};
 use super::{Summary, grouping, naming};
 use crate::base::error::Result;
-use crate::catalog::Vendor;
+use crate::catalog::{Vendor, libraries};
 
 pub struct Survey {
     units: Vec<Unit>,
@@ -45,6 +45,11 @@ impl Survey {
         self.unit(source).is_some_and(Unit::is_program)
     }
 
+    /// Whether it is sure to include HIP's headers on NVIDIA.
+    pub fn needs_hip(&self, source: &str) -> bool {
+        self.headers(source, Some(Vendor::Nvidia)).any(|header| header.starts_with("hip/"))
+    }
+
     pub fn group_name(&self, source: &str) -> Option<&str> {
         self.group(source).map(|(name, ..)| name.as_str())
     }
@@ -60,7 +65,8 @@ impl Survey {
     pub fn builtins(&self, source: &str, vendor: Option<Vendor>) -> impl Iterator<Item = &'static str> {
         self.headers(source, vendor).filter_map(|header| match known::origin(header)? {
             HeaderOrigin::Builtin(name) | HeaderOrigin::DeviceLibrary(name) => Some(name),
-            HeaderOrigin::System | HeaderOrigin::Cuda => None,
+            HeaderOrigin::Cuda => Some(libraries::CUDA),
+            HeaderOrigin::System => None,
         })
     }
 

@@ -35,11 +35,17 @@ pub fn separate(units: &mut Vec<Unit>, summary: &mut Summary) {
     let mut rivals = vec![None; units.len()];
     for twins in definers.values() {
         let native = twins.iter().find(|twin| homes[**twin] != Home::Elsewhere);
-        let serves = |vendor| twins.iter().any(|twin| homes[*twin] == Home::Gpu(vendor));
+        // Beside CUDA, HIP is there for AMD.
+        let has_cuda = twins.iter().any(|twin| units[*twin].is_cuda);
+        let home_of = |twin: usize| match homes[twin] {
+            Home::Anywhere if has_cuda && units[twin].names_hip() => Home::Gpu(Vendor::Amd),
+            home => home,
+        };
+        let serves = |vendor| twins.iter().any(|twin| home_of(*twin) == Home::Gpu(vendor));
         let has_both = serves(Vendor::Amd) && serves(Vendor::Nvidia);
 
         for &twin in twins {
-            match homes[twin] {
+            match home_of(twin) {
                 Home::Elsewhere => {
                     rivals[twin] = rivals[twin].take().max(native.map(|it| units[*it].path.clone()))
                 }
@@ -73,7 +79,7 @@ fn home(unit: &Unit) -> Home {
             .any(|(name, guard)| *guard == Guard::Always && is_foreign(&name.to_lowercase()))
     {
         Home::Elsewhere
-    } else if says(&["nvidia", "nv", "cuda"]) {
+    } else if unit.is_cuda || says(&["nvidia", "nv", "cuda"]) {
         Home::Gpu(Vendor::Nvidia)
     } else if says(&["amd", "rocm", "hip"]) {
         Home::Gpu(Vendor::Amd)

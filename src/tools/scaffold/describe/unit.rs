@@ -9,13 +9,14 @@ use itertools::Itertools;
 
 use super::codebase::{self, Codebase, closeness, normalize};
 use super::guard::Guard;
-use super::known::{HeaderOrigin, origin};
+use super::known::{HeaderOrigin, is_cudas, origin};
 use super::outline::{Outline, Space};
 use crate::base::error::Result;
 use crate::base::lexer::HeaderName;
 use crate::catalog::Vendor;
+use crate::catalog::languages::Language;
 
-/// Words that only a HIP compiler understands.
+/// Words that only a compiler of device code understands.
 const DEVICE_WORDS: [&str; 8] = [
     "__global__",
     "<<<",
@@ -37,6 +38,8 @@ pub struct Unit {
     pub foreign: BTreeSet<(String, Guard)>,
     /// Set where another source does the same for the other vendor.
     pub only_for: Option<Vendor>,
+    /// Whether it is built with CUDA, not HIP.
+    pub is_cuda: bool,
 }
 
 impl Unit {
@@ -69,7 +72,7 @@ impl Unit {
         self.foreign.iter().filter(|(name, guard)| *guard < Guard::Hip && origin(name).is_none())
     }
 
-    pub fn is_hip(&self) -> bool {
+    pub fn has_device_code(&self) -> bool {
         let holds = |outline: &Outline, widest: Guard| {
             DEVICE_WORDS.iter().any(|word| outline.words.get(*word).is_some_and(|guard| *guard <= widest))
         };
@@ -92,21 +95,32 @@ impl Unit {
         }
     }
 
-    /// Whether it is written against CUDA and has not been ported.
-    pub fn is_cuda(&self) -> bool {
-        let includes = |wanted, widest| {
-            self.foreign.iter().any(|(name, guard)| *guard <= widest && origin(name) == Some(wanted))
+    /// The language that its device code is compiled in.
+    pub fn device_language(&self) -> Option<Language> {
+        self.has_device_code().then_some(if self.is_cuda { Language::Cuda } else { Language::Hip })
+    }
+
+    pub fn launches_on_device(&self) -> bool {
+        self.outlines().any(|outline| outline.launches_on_device)
+    }
+
+    pub fn names_hip(&self) -> bool {
+        let is_hips = |(name, guard): &(String, Guard)| {
+            *guard <= Guard::Unknown
+                && name.starts_with("hip")
+                && origin(name).is_some_and(|it| it != HeaderOrigin::System)
         };
-        let calls = |prefix| {
-            let is_call = |word: &str| {
-                word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
-            };
-            self.words().any(is_call)
-        };
-        let is_cu = codebase::extension(&self.path) == "cu";
-        (includes(HeaderOrigin::Cuda, Guard::Always) || (is_cu && calls("cuda")))
-            && !includes(HeaderOrigin::Builtin("hip"), Guard::Unknown)
-            && !calls("hip")
+        codebase::extension(&self.path) == "hip" || self.foreign.iter().any(is_hips) || self.calls("hip")
+    }
+
+    pub fn names_cuda(&self) -> bool {
+        self.foreign.iter().any(|(name, guard)| *guard == Guard::Always && is_cudas(name))
+            || (codebase::extension(&self.path) == "cu" && self.calls("cuda"))
+    }
+
+    fn calls(&self, prefix: &str) -> bool {
+        self.words()
+            .any(|word| word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase)))
     }
 }
 
@@ -132,6 +146,7 @@ impl<'a> Reader<'a> {
             include_folders: BTreeSet::new(),
             foreign: BTreeSet::new(),
             only_for: None,
+            is_cuda: false,
         };
         let mut pending = vec![(path.to_owned(), Guard::Always)];
         let mut seen = HashSet::new();
