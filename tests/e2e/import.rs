@@ -71,7 +71,7 @@ hip-flags = ["-ffast-math"]
 fn cmakes_folder_gives_targets_links_tests_and_installs() {
     let lists = r#"
         cmake_minimum_required(VERSION 3.21)
-        project(heat CXX)
+        project(heat VERSION 2.4 LANGUAGES CXX)
         enable_testing()
         find_package(Threads REQUIRED)
         add_compile_options(-Wall)
@@ -136,7 +136,7 @@ output-name = "heat2d"
 install = true
 install-files."share/data" = ["data/in.txt"]
 
-# Needs a source that the old build makes.
+# Needs a file that the old build makes.
 # [bin.needs_made]
 
 [test.core_test]
@@ -152,9 +152,37 @@ pass = "sum 1"
 "#;
     assert_eq!(tables(&project), expected);
 
+    assert!(project.read("hip.toml").contains("version = \"2.4\""));
+
     project.hipgen("test").ok().says("2 passed");
     project.hipgen("install --prefix ../prefix").ok();
     assert!(project.exists("../prefix/bin/heat2d") && project.exists("../prefix/share/data/in.txt"));
+}
+
+#[test]
+fn the_cache_names_the_gpus_of_hipcc_and_a_generated_object_holds_its_program_back() {
+    let lists = r#"
+        cmake_minimum_required(VERSION 3.21)
+        project(samples CXX)
+        add_executable(bare main.cpp)
+        include_directories(common)
+        foreach(name a b c d)
+            add_executable(${name} main.cpp)
+        endforeach()
+        set_property(TARGET bare PROPERTY INCLUDE_DIRECTORIES)
+        add_custom_command(OUTPUT device.o COMMAND touch device.o)
+        target_sources(d PRIVATE ${CMAKE_BINARY_DIR}/device.o)
+    "#;
+    let project = tree(&[("CMakeLists.txt", lists), ("main.cpp", MAIN), ("common/n.h", "")]);
+    project.hipgen("exec --accel gfx1100 -- cmake -B out -DCMAKE_CXX_COMPILER=hipcc").ok();
+
+    project.hipgen("init --from out").ok().says("`device.o`: the old build makes it");
+    let start = "accel = \"gfx1100\"\n\n[defaults]\ninclude = [\"common\"]\n\n[bin.a]\nhip-sources = [\"main.cpp\"]\n\n";
+    assert!(
+        tables(&project).starts_with(start) && tables(&project).contains("# [bin.d]"),
+        "{}",
+        tables(&project)
+    );
 }
 
 #[test]

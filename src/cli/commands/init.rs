@@ -40,7 +40,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         found = scaffold::describe(&root, &name, Some(&accel.platforms))?;
     }
 
-    let choices = Choices { name, accel, ci: args.project.ci };
+    let choices = Choices { name, version: found.version, accel, ci: args.project.ci };
     if !common.quiet {
         crate::base::terminal::write(&found.summary);
     }

@@ -37,7 +37,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
     scaffold::refuse_project(&root)?;
     let accel = scaffold::choose_accel(common.request.accel.as_deref())?;
-    let choices = Choices { name, accel, ci: args.project.ci };
+    let choices = Choices { name, version: None, accel, ci: args.project.ci };
     choices.start(args.template).write(&root).map_err(|error| {
         error.help("choose another folder; `hipgen init` describes the sources that one already holds")
     })?;

@@ -17,7 +17,9 @@ use crate::tools::scaffold::Summary;
 pub const CACHE: &str = "CMakeCache.txt";
 
 pub fn read(folder: &Path, summary: &mut Summary) -> Result<OldBuild> {
-    let model = codemodel(folder)?;
+    let cache = fs::read(folder.join(CACHE)).cannot("read", &folder.join(CACHE))?;
+    let cache = String::from_utf8_lossy(&cache);
+    let model = codemodel(folder, &cache)?;
 
     let mut targets = Vec::new();
     for target in &model.targets {
@@ -35,15 +37,34 @@ pub fn read(folder: &Path, summary: &mut Summary) -> Result<OldBuild> {
         tests: ctest::read(folder),
         installed_files: installed_files(&model, summary),
         build_dir: Some(model.build_dir),
+        version: cached(&cache, "CMAKE_PROJECT_VERSION").map(str::to_owned),
+        archs: architectures(&cache),
     })
 }
 
+fn cached<'c>(cache: &'c str, name: &str) -> Option<&'c str> {
+    let value = cache.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split_once('='))?.1;
+    Some(value).filter(|value| !value.is_empty())
+}
+
+/// CMake spells NVIDIA's as `90` or `90-real`.
+fn architectures(cache: &str) -> Vec<String> {
+    let names = ["CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_CUDA_ARCHITECTURES"];
+    let listed = names.iter().find_map(|name| cached(cache, name)).unwrap_or_default();
+
+    let arch = |name: &str| match name.strip_suffix("-virtual") {
+        _ if name.starts_with("gfx") => Some(name.to_owned()),
+        _ if !name.starts_with(|first: char| first.is_ascii_digit()) => None,
+        Some(number) => Some(format!("ptx>={number}")),
+        None => Some(format!("sm_{}", name.trim_end_matches("-real"))),
+    };
+    listed.split(';').filter_map(arch).collect()
+}
+
 /// CMake writes it only when asked, so the folder is configured again, by the CMake that made it.
-fn codemodel(folder: &Path) -> Result<Codemodel> {
-    let cache = fs::read(folder.join(CACHE)).cannot("read", &folder.join(CACHE))?;
-    let cache = String::from_utf8_lossy(&cache);
-    let own = cache.lines().find_map(|line| line.strip_prefix("CMAKE_COMMAND:INTERNAL="));
-    let program = own.filter(|program| Path::new(program).is_file()).unwrap_or("cmake");
+fn codemodel(folder: &Path, cache: &str) -> Result<Codemodel> {
+    let program =
+        cached(cache, "CMAKE_COMMAND").filter(|program| Path::new(program).is_file()).unwrap_or("cmake");
 
     file_api::ask(folder)?;
     let output = std::process::Command::new(program).arg(folder).stdin(Stdio::null()).output();
@@ -90,6 +111,11 @@ fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
     };
     let mut links = file_api::words(&target.link.command_fragments);
     links.retain(|word| !is_own_library(word));
+
+    // Those of the project's object libraries are among `deps`.
+    let objects =
+        target.sources.iter().filter(|it| paths::extension(&it.path) == "o" && !it.path.contains(".dir/"));
+    links.extend(objects.map(|object| paths::join(&model.source_dir, &object.path)));
 
     let headers = target.compile_groups.iter().flat_map(|group| &group.precompile_headers);
     OldTarget {

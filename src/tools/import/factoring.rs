@@ -24,6 +24,8 @@ const LANGUAGE_FLAGS: [(Language, &str); 4] = [
     (Language::Hip, "hip-flags"),
     (Language::Cuda, "cuda-flags"),
 ];
+/// How many targets must have an include folder, for each that has none.
+const FEWEST_TO_OUTVOTE: usize = 4;
 
 pub fn factor(project: &mut Project) {
     project.targets.iter_mut().for_each(lift_to_target);
@@ -34,6 +36,13 @@ pub fn factor(project: &mut Project) {
     let mut lists = compiled.map(|target| &mut target.settings).collect_vec();
     if lists.len() > 1 {
         project.defaults = SHAREABLE.iter().flat_map(|key| take_common(&mut lists, key)).collect();
+
+        // The few targets with no include folder at all do not stop the others from sharing theirs.
+        let count = lists.len();
+        lists.retain(|list| list.iter().any(|setting| setting.key.ends_with("include")));
+        if lists.len() >= FEWEST_TO_OUTVOTE * (count - lists.len()).max(1) {
+            project.defaults.extend(take_common(&mut lists, "include"));
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::flags::{self, Reader, Setting};
 use super::places::Place;
+use super::targets::GENERATED;
 use crate::base::paths;
 use crate::catalog::{Vendor, libraries};
 
@@ -62,6 +63,11 @@ impl Reader<'_> {
     }
 
     fn library_file(&mut self, path: &str, vendor: Option<Vendor>) -> Option<Setting> {
+        if let Place::Generated(path) = self.places.of(path) {
+            self.summary.leave_out(Path::new(&path), GENERATED);
+            return None;
+        }
+
         let file = paths::file_name(path);
         let name = file.split(".so").next().unwrap_or(file).trim_end_matches(".a");
         let setting = library(name.strip_prefix("lib").unwrap_or(name), vendor)?;

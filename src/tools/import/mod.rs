@@ -24,7 +24,9 @@ const DATABASE: &str = "compile_commands.json";
 
 /// `root` is the manifest's folder. `from` is a compilation database, a folder with one, or CMake's build folder.
 pub fn describe(root: &Path, from: &Path, project: &str) -> Result<Proposal> {
-    let from = from.canonicalize().cannot("open", from)?;
+    let from = from.canonicalize().cannot("open", from).map_err(|error| {
+        error.help("give a configured CMake build folder, or a `compile_commands.json` such as `bear -- make` writes")
+    })?;
     let mut summary = Summary::default().in_full();
 
     let old = if from.join(cmake::CACHE).is_file() {
@@ -39,6 +41,7 @@ pub fn describe(root: &Path, from: &Path, project: &str) -> Result<Proposal> {
     };
 
     let places = Places::new(&paths::text(root)?, old.build_dir.as_deref());
+    let version = old.version.clone();
     let mut project = targets::translate(old, &places, project, &mut summary)?;
     if project.targets.is_empty() {
         let error = Error::new(format!("`{}` builds no source of `{}`", from.display(), root.display()));
@@ -47,5 +50,10 @@ pub fn describe(root: &Path, from: &Path, project: &str) -> Result<Proposal> {
     }
 
     factoring::factor(&mut project);
-    Ok(Proposal { tables: writing::tables(&project, root, &mut summary), accel: project.accel, summary })
+    Ok(Proposal {
+        tables: writing::tables(&project, root, &mut summary),
+        accel: project.accel,
+        version,
+        summary,
+    })
 }

@@ -12,6 +12,9 @@ pub struct OldBuild {
     pub installed_files: Vec<(String, String)>,
     /// What is there was generated.
     pub build_dir: Option<String>,
+    pub version: Option<String>,
+    /// The GPUs that it was configured for. A `hipcc` may compile for them with no flag.
+    pub archs: Vec<String>,
 }
 
 #[derive(Default)]

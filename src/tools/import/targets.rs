@@ -15,7 +15,7 @@ use crate::catalog::languages::{self, Language};
 use crate::catalog::{Vendor, libraries};
 use crate::tools::scaffold::{Summary, Survey, target_name};
 
-const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
+pub const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
 
 #[derive(Default)]
 pub struct Project {
@@ -38,7 +38,7 @@ pub struct Target {
     pub settings: Vec<Setting>,
     /// By index.
     pub deps: Vec<usize>,
-    /// Whether it needs a source that the old build makes.
+    /// Whether it needs a file that the old build makes.
     pub is_incomplete: bool,
 }
 
@@ -59,7 +59,10 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     let all = || compiled.iter().flatten().chain(&loose);
     let paths = all().map(|(path, _)| path.as_str()).unique().collect_vec();
     let survey = Survey::of(Path::new(&places.root), name, &paths)?;
-    let archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
+    let mut archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
+    if archs.is_empty() && all().any(|(_, compile)| compile.language.is_some_and(Language::has_device_code)) {
+        archs.extend(old.archs.clone());
+    }
     let levels = all().filter_map(|(_, compile)| compile.level.clone()).counts();
     let level =
         levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
@@ -229,8 +232,10 @@ impl Reader<'_> {
     }
 
     fn has_generated(&self, target: &OldTarget) -> bool {
-        let mut sources = target.commands.iter().filter(|command| !command.source.contains("/cmake_pch."));
-        sources.any(|command| matches!(self.places.of(&command.source), Place::Generated(_)))
+        let sources =
+            target.commands.iter().map(|command| &command.source).filter(|it| !it.contains("/cmake_pch."));
+        let linked = target.links.iter().filter(|word| word.starts_with('/'));
+        sources.chain(linked).any(|file| matches!(self.places.of(file), Place::Generated(_)))
     }
 
     fn target(

@@ -58,9 +58,9 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
 
         let table = document(&name, table);
         if writer.is_held_back(index) {
-            text += "\n# Needs a source that the old build makes.\n";
+            text += "\n# Needs a file that the old build makes.\n";
             text.extend(table.lines().flat_map(|line| ["# ", line, "\n"]));
-            summary.leave_out(Path::new(&name), "a source is missing, so the table is a comment");
+            summary.leave_out(Path::new(&name), "a file is missing, so the table is a comment");
         } else {
             text += &format!("\n{table}");
             summary.targets.push((

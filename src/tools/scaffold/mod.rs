@@ -43,6 +43,7 @@ pub fn refuse_project(root: &Path) -> Result<()> {
 /// What the user has chosen for a project.
 pub struct Choices {
     pub name: String,
+    pub version: Option<String>,
     pub accel: Accelerator,
     pub ci: Option<Ci>,
 }
@@ -124,6 +125,7 @@ impl Choices {
         static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new("@([a-z]+)@").unwrap());
         let value = |found: &Captures| match &found[1] {
             "name" => self.name.clone(),
+            "version" => unsubstituted(self.version.as_deref().unwrap_or("0.1.0")).to_string(),
             "identifier" => identifier(&self.name),
             "accel" => unsubstituted(&self.accel.text).to_string(),
             "platform" => self.accel.platforms[0].platform.name().to_owned(),

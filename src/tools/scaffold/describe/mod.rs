@@ -37,6 +37,8 @@ pub struct Proposal {
     pub tables: String,
     /// `None` where there is GPU code, and nothing says for which GPUs.
     pub accel: Option<String>,
+    /// The project's, where the old build states one.
+    pub version: Option<String>,
     pub summary: Summary,
 }
 
@@ -76,7 +78,7 @@ pub fn describe(root: &Path, project: &str, accel: Option<&[Accel]>) -> Result<P
     summary.old_build = codebase.old_build(root);
 
     let accel = (!units.iter().any(needs_gpu)).then(|| "none".to_owned());
-    Ok(Proposal { tables, accel, summary })
+    Ok(Proposal { tables, accel, version: None, summary })
 }
 
 fn note_guesses(units: &[Unit], summary: &mut Summary) {
