@@ -180,7 +180,7 @@ pub fn cmake_names(name: &str) -> Option<(&str, String)> {
         "hip" | "roctx" => return None,
         "hiprtc" => "hiprtc",
         "hipcub" | "hipfft" | "hiprand" => "hip",
-        _ if home(name) == Some(Amd) => "roc",
+        _ if find(name, Some(Amd))?.vendor == Some(Amd) => "roc",
         _ => return None,
     };
     Some((name, format!("{namespace}::{name}")))
@@ -215,6 +215,15 @@ mod tests {
         for name in builtins().flat_map(|builtin| builtin.payloads) {
             assert!(payloads::names().contains(name), "{name}");
         }
+    }
+
+    #[test]
+    fn each_of_amds_libraries_has_a_cmake_package() {
+        let amds = builtins().filter(|it| it.vendor == Some(Amd) && it.name != "roctx");
+        amds.for_each(|builtin| assert!(cmake_names(builtin.name).is_some(), "{}", builtin.name));
+
+        assert_eq!(cmake_names("hipblas"), Some(("hipblas", "roc::hipblas".to_owned())));
+        assert_eq!(cmake_names("cublas").or(cmake_names("threads")), None);
     }
 
     #[test]

@@ -11,6 +11,7 @@ pub const SYSROOT: &str = "sysroot";
 pub const GCC: &str = "gcc";
 pub const NINJA: &str = "ninja";
 pub const CMAKE: &str = "cmake";
+pub const HIPIFY: &str = "hipify";
 pub const OPENMPI: &str = "openmpi";
 pub const HIP_AMD: &str = "hip-amd";
 pub const HIP_RUNTIME_AMD: &str = "hip-runtime-amd";
@@ -62,6 +63,7 @@ static TOOLCHAIN: &[Payload] = &[
     ]),
     payload(NINJA, ">=1.11", &[conda(&["ninja"]).closure()]),
     payload(CMAKE, ">=3.28", &[conda(&["cmake"]).closure()]),
+    payload(HIPIFY, "*", &[debian(&["hipify-perl"]), amd(&["hipify-clang"])]).holds(&["bin/hipify-perl"]),
     payload(OPENMPI, "5", &[conda(&["openmpi"]).closure()]).links(&["mpi"]),
 
     rocm(HIP_AMD, HIP_HEADERS)

@@ -9,7 +9,7 @@ use super::toolchains;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{env, files};
 use crate::catalog::libraries;
-use crate::catalog::payloads::{CMAKE, LLVM, NINJA};
+use crate::catalog::payloads::{CMAKE, HIPIFY, LLVM, NINJA};
 use crate::configure::layout::{Layout, MANIFEST};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
@@ -22,14 +22,16 @@ const NO_PROJECT: &str = "[project]\nname = \"exec\"\n\n[toolchain]\ncompiler = 
 
 /// The variables that make the first selected build's toolchain a command's own. The store keeps all that they
 /// lead to while `user`, a folder, exists.
-pub fn lend(common: &Common, libraries: &[String], user: &Path) -> Result<Variables> {
+pub fn lend(common: &Common, with: &[String], user: &Path) -> Result<Variables> {
+    let (tools, libraries): (Vec<String>, Vec<String>) =
+        with.iter().cloned().partition(|name| name == HIPIFY);
     if let Some(unknown) = libraries.iter().find(|name| !libraries::exists(name)) {
         let error = Error::new(format!("`--with {unknown}` names no built-in library"));
-        return Err(error.suggest(unknown, libraries::names()).usage());
+        return Err(error.suggest(unknown, libraries::names().into_iter().chain([HIPIFY])).usage());
     }
 
     let (mut invocation, scratch) = invocation(common)?;
-    invocation.libraries = libraries.to_vec();
+    invocation.libraries.clone_from(&libraries);
     invocation.fetch_dependencies(None)?;
     let builds = invocation.builds()?;
     let build = &builds[0];
@@ -43,13 +45,16 @@ pub fn lend(common: &Common, libraries: &[String], user: &Path) -> Result<Variab
     }
     let toolchain = toolchains::resolve(&invocation, &builds[..1], &mut provider)?.remove(0);
     toolchain.warnings.iter().for_each(Error::warn);
-    for name in libraries {
+    for name in &libraries {
         toolchain
             .builtin(name)
             .map_err(|error| Error::new(error.message()).note(format!("`--with {name}` asks for it")))?;
     }
 
-    let extras = extras(build, &toolchain, &mut provider, invocation.request.offline)?;
+    let mut extras = extras(&invocation, build, &toolchain, &mut provider)?;
+    if !tools.is_empty() {
+        extras.programs.push(provider.helper(HIPIFY, &build.pins)?.join("bin/hipify-perl"));
+    }
     let sdk = Sdk::assemble(build, &toolchain, &extras, &mut provider)?;
     provider.keep_for(user)?;
 
@@ -68,7 +73,7 @@ fn invocation(common: &Common) -> Result<(Invocation, Option<TempDir>)> {
     }
     if common.request.accel.is_none() {
         return Err(Error::new(format!("there is no `{MANIFEST}` here to name the GPUs"))
-            .help("name them, as in `--accel gfx942`, or pass `--accel native`")
+            .help("name them, as in `--accel gfx942`, or pass `--accel native` or `--accel none`")
             .usage());
     }
 
@@ -83,7 +88,19 @@ fn invocation(common: &Common) -> Result<(Invocation, Option<TempDir>)> {
 }
 
 /// What a command may want that neither the toolchain nor the machine has.
-fn extras(build: &Build, toolchain: &Toolchain, provider: &mut Provider, offline: bool) -> Result<Extras> {
+fn extras(
+    invocation: &Invocation,
+    build: &Build,
+    toolchain: &Toolchain,
+    provider: &mut Provider,
+) -> Result<Extras> {
+    let offline = invocation.request.offline;
+    // One that an earlier `hipgen env` lent must be kept for this folder too.
+    let is_the_machines = |name: &str| {
+        env::find_program(name)
+            .is_some_and(|program| !invocation.environment.settings.is_in_payload(&program))
+    };
+
     // Offline, the command may well do without it.
     let mut helper = |name: &str| -> Result<Option<PathBuf>> {
         let folder = provider.helper(name, &build.pins);
@@ -95,13 +112,13 @@ fn extras(build: &Build, toolchain: &Toolchain, provider: &mut Provider, offline
     if toolchain.payload_dir(LLVM).is_none() && build.toolkit.is_none() && may_fetch(LLVM) {
         extras.llvm = helper(LLVM)?;
     }
-    if !cmake::is_on_path(&build.pins)
+    if !(is_the_machines(CMAKE) && cmake::is_on_path(&build.pins))
         && may_fetch(CMAKE)
         && let Some(folder) = helper(CMAKE)?
     {
         extras.programs.extend(["cmake", "ctest", "cpack"].map(|name| folder.join("bin").join(name)));
     }
-    if (build.pins.contains_key(NINJA) || env::find_program(NINJA).is_none()) && may_fetch(NINJA) {
+    if (build.pins.contains_key(NINJA) || !is_the_machines(NINJA)) && may_fetch(NINJA) {
         extras.programs.extend(helper(NINJA)?.map(|folder| folder.join("bin/ninja")));
     }
     Ok(extras)

@@ -12,6 +12,10 @@ const LISTS: &str = r#"
     cmake_minimum_required(VERSION 3.21)
     project(old LANGUAGES CXX HIP)
     find_package(hip 5.0 REQUIRED)
+    execute_process(COMMAND hipconfig --rocmpath OUTPUT_VARIABLE root COMMAND_ERROR_IS_FATAL ANY)
+    if(NOT root STREQUAL "$ENV{ROCM_PATH}")
+        message(FATAL_ERROR "another ROCm")
+    endif()
     add_executable(kernel kernel.hip)
     add_executable(host host.cpp)
     target_link_libraries(host hip::host)
@@ -97,6 +101,14 @@ fn env_gives_a_shell_the_projects_toolchain() {
     assert_eq!(ask("hipconfig --rocmpath"), ask("printf %s \"$ROCM_PATH\""));
     assert!(ask("hipcc --version").starts_with(&format!("HIP version: {}", ask("hipconfig --version"))));
     assert_eq!(ask("clang-format a.c"), "int a;\n");
+
+    // As builds for ROCm 6 write it.
+    let targets = "-targets=host-x86_64-unknown-linux,hipv4-amdgcn-amd-amdhsa--gfx90a";
+    ask(&format!("clang-offload-bundler -type=o {targets} -input=/dev/null -input=a.c -output=bundle"));
+    assert!(holds(&project, "bundle", "amdhsa--gfx90a"));
+
+    let again = ask(&format!("{HIPGEN} exec --platform nvidia -- printenv PATH"));
+    assert_eq!(again.matches("/sdk-").count(), 1);
 
     project.hipgen("exec --platform nvidia -- sh -c 'hipconfig -P; exit 7'").exits(7).says("nvidia");
 }

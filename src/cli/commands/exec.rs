@@ -21,7 +21,7 @@ pub struct Args {
 
 #[derive(clap::Args, Debug)]
 pub struct Libraries {
-    /// Add a built-in library, such as hipblas
+    /// Add a built-in library, such as hipblas, or the tool hipify
     #[arg(long = "with", value_name = "NAME", value_delimiter = ',')]
     pub names: Vec<String>,
 }

@@ -13,6 +13,7 @@ use crate::store::{Node, Tree};
 
 /// `hipcc`, by a name that CMake does not refuse.
 pub const HIP_COMPILER: &str = "bin/hip++";
+const BUNDLER: &str = "clang-offload-bundler";
 const LINKER: &str = "libexec/hipgen/ld";
 
 /// LLVM's payload also holds the programs of what it depends on, which must not hide the machine's.
@@ -195,6 +196,10 @@ impl Sdk<'_> {
             for name in names_in(&bin).iter().filter(|name| is_llvm_tool(name)) {
                 link_into(tree, "bin", &format!("{bin}/{name}"));
             }
+
+            let bundler = shell_words([format!("{bin}/{BUNDLER}")]);
+            let script = fill(include_str!("templates/bundler.sh"), &[("BUNDLER", &bundler)]);
+            tree.insert(format!("bin/{BUNDLER}"), Node::Script(script));
         }
 
         for program in &extras.programs {

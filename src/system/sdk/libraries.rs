@@ -92,9 +92,14 @@ impl Sdk<'_> {
         usage.libs.iter().chain(&usage.shared_libs).chain(&usage.stubs).filter_map(find).collect()
     }
 
-    /// A word of a link. The path of one of this folder's libraries becomes that of the payload's own.
+    /// A word of a link. The name or path of one of this folder's libraries becomes the path of the payload's own.
     pub fn real_library(&self, word: String) -> String {
-        let target = std::fs::read_link(&word).ok().filter(|_| word.starts_with(&self.root));
+        let files = match word.strip_prefix("-l") {
+            Some(name) => [".so", ".a"].map(|suffix| self.path(&format!("lib/lib{name}{suffix}"))).to_vec(),
+            None => vec![word.clone()],
+        };
+        let target =
+            files.iter().filter(|file| file.starts_with(&self.root)).flat_map(std::fs::read_link).next();
         target.and_then(|target| paths::text(&target).ok()).unwrap_or(word)
     }
 

@@ -21,6 +21,8 @@ use crate::store::{Node, Provider, Tree};
 
 pub use variables::Variables;
 
+/// The start of the folder's name in the store.
+const KIND: &str = "sdk";
 const TOOLCHAIN_FILE: &str = "share/hipgen/toolchain.cmake";
 
 pub struct Sdk<'a> {
@@ -54,7 +56,7 @@ impl<'a> Sdk<'a> {
             .help("select `amd`, `nvidia` or `cpu` with `--platform`"));
         }
 
-        let root = provider.assemble("sdk", |root| at(root).tree(extras))?;
+        let root = provider.assemble(KIND, |root| at(root).tree(extras))?;
         Ok(at(&root))
     }
 

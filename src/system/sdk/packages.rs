@@ -101,6 +101,7 @@ impl Sdk<'_> {
 
         let values = [
             ("C_LIBRARY", &*quoted(&c_library.collect_vec().join(";"))),
+            ("ROOT_NAMES", &self.root_names().join(" ")),
             ("MULTIARCH", &self.toolchain.machine.multiarch()),
             ("TOOLKIT", &quoted(self.toolchain.facts.toolkit.as_deref().unwrap_or_default())),
             ("ARCHS", &quoted(&self.cmake_architectures())),

@@ -2,9 +2,12 @@
 
 use std::ffi::OsString;
 
-use super::Sdk;
+use itertools::Itertools;
+
 use super::compilers::HIP_COMPILER;
+use super::{KIND, Sdk};
 use crate::base::env::{self, Variable};
+use crate::base::paths;
 use crate::catalog::Vendor;
 
 pub type Variables = Vec<(String, OsString)>;
@@ -14,6 +17,14 @@ const ROCM_ROOTS: &[&str] = &["ROCM_PATH", "ROCM_HOME", "ROCM_INSTALL_DIR", "HIP
 const CUDA_ROOTS: &[&str] = &["CUDA_PATH", "CUDA_HOME", "CUDA_INSTALL_DIR"];
 
 impl Sdk<'_> {
+    pub(super) fn root_names(&self) -> Vec<&'static str> {
+        match self.build.vendor() {
+            Some(Vendor::Amd) => ROCM_ROOTS.to_vec(),
+            Some(Vendor::Nvidia) => [ROCM_ROOTS, CUDA_ROOTS].concat(),
+            None => Vec::new(),
+        }
+    }
+
     pub fn variables(&self) -> Variables {
         let (c, cxx) = self.host_compilers();
         let mut set = vec![
@@ -22,15 +33,13 @@ impl Sdk<'_> {
             ("CMAKE_TOOLCHAIN_FILE", self.toolchain_file()),
         ];
 
-        let mut roots = Vec::new();
+        let roots = self.root_names();
         if let Some(vendor) = self.build.vendor() {
-            roots.extend(ROCM_ROOTS);
             set.push(("HIP_PLATFORM", vendor.platform_name().to_owned()));
             set.push(("HIPCC", self.path("bin/hipcc")));
             set.push(("HIPCXX", self.path(HIP_COMPILER)));
         }
         if self.build.vendor() == Some(Vendor::Nvidia) {
-            roots.extend(CUDA_ROOTS);
             set.push(("CUDACXX", self.path(self.cuda_compiler())));
             set.push(("CUDAARCHS", self.cmake_architectures()));
         }
@@ -38,12 +47,25 @@ impl Sdk<'_> {
 
         let mut variables: Variables =
             set.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-        variables.push(prepended(env::PATH, &self.path("bin")));
-        variables.push(prepended(env::CMAKE_PREFIX_PATH, &self.root));
+        variables.push(self.prepended(env::PATH, &self.path("bin")));
+        variables.push(self.prepended(env::CMAKE_PREFIX_PATH, &self.root));
         if !roots.is_empty() {
             variables.push(self.make_flags(&roots));
         }
         variables
+    }
+
+    /// Another such folder leaves the list, or its programs and packages would show through.
+    fn prepended(&self, variable: Variable, folder: &str) -> (String, OsString) {
+        let any_root = format!("{}/{KIND}-", paths::parent(&self.root));
+        let old = variable.path().into_iter().flat_map(|list| std::env::split_paths(&list).collect_vec());
+
+        let mut list = OsString::from(folder);
+        for other in old.filter(|other| !other.to_string_lossy().starts_with(&any_root)) {
+            list.push(":");
+            list.push(other);
+        }
+        (variable.to_string(), list)
     }
 
     /// A Makefile's own `ROCM_PATH := /opt/rocm` wins over the environment, and loses to this.
@@ -57,13 +79,4 @@ impl Sdk<'_> {
         }
         (env::MAKEFLAGS.to_string(), flags)
     }
-}
-
-fn prepended(variable: Variable, folder: &str) -> (String, OsString) {
-    let mut list = OsString::from(folder);
-    if let Some(old) = variable.path() {
-        list.push(":");
-        list.push(old);
-    }
-    (variable.to_string(), list)
 }
