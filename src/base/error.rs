@@ -8,6 +8,8 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use itertools::Itertools;
 
+use super::secrets;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A file that messages can point into.
@@ -152,7 +154,8 @@ impl Error {
         let mut group = Group::with_title(level.primary_title(&details.message));
         if let Some(Place { file, span }) = &details.place {
             let mark = AnnotationKind::Primary.span(span.clone());
-            group = group.element(Snippet::source(&file.text).path(&file.name).annotation(mark));
+            group =
+                group.element(Snippet::source(secrets::masked(&file.text)).path(&file.name).annotation(mark));
         }
         let notes = details.notes.iter().map(|note| Level::NOTE.message(note));
         let helps = details.helps.iter().map(|help| Level::HELP.message(help));

@@ -16,4 +16,5 @@ pub mod linker;
 pub mod markup;
 pub mod paths;
 pub mod recipe;
+pub mod secrets;
 pub mod version;

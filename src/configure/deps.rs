@@ -4,7 +4,7 @@ use std::slice;
 
 use crate::base::error::{Place, Result};
 use crate::configure::scope::Scope;
-use crate::manifest::{At, Table};
+use crate::manifest::{At, Shape, Table};
 
 /// One item of a `deps` list that applies to a target.
 pub struct DepEntry<'t> {
@@ -35,4 +35,18 @@ pub fn entries<'t>(scope: &Scope<'t>, table: &'t Table) -> Result<Vec<DepEntry<'
         }
     }
     Ok(entries)
+}
+
+/// The names that an entry of `[dependencies]` has in its own `deps`.
+pub fn of_entry(scope: &Scope, name: &str) -> Result<Vec<(String, Place)>> {
+    let Some(Shape::Table(dependency)) = scope.manifest.dependencies.get(name).map(|entry| &entry.value)
+    else {
+        return Ok(Vec::new());
+    };
+
+    let mut names = Vec::new();
+    for layer in scope.dependency_layers(dependency)? {
+        names.extend(scope.nonempty_items(&layer.deps)?);
+    }
+    Ok(names)
 }

@@ -96,6 +96,12 @@ fn possible_deps(scope: &Scope, sources: &Sources, table: &Table) -> Result<BTre
             }
         }
     }
+
+    let mut pending: Vec<String> = names.iter().cloned().collect();
+    while let Some(name) = pending.pop() {
+        let needed = deps::of_entry(scope, &name).unwrap_or_default().into_iter().map(|(name, _)| name);
+        pending.extend(needed.filter(|name| names.insert(name.clone())));
+    }
     Ok(names)
 }
 

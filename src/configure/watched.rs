@@ -24,9 +24,13 @@ impl<'a> Watched<'a> {
 
     /// Watches a file, or a folder's list of files.
     pub fn add(&self, path: &RootPath) {
-        if !Path::new(path.as_str()).starts_with(self.checkouts.as_str()) {
+        if !self.is_fetched(path) {
             self.paths.borrow_mut().insert(path.clone());
         }
+    }
+
+    pub fn is_fetched(&self, path: &RootPath) -> bool {
+        Path::new(path.as_str()).starts_with(self.checkouts.as_str())
     }
 
     /// Watches a path of ninja's, if it can. Ninja removes `name/..` without following links, so that must exist.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{At, List, Manifest, Map, Shape, Table, Value};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -23,7 +23,7 @@ pub struct Dependency {
     pub branch: Option<At<String>>,
     /// The repository's commit, by its hash or the start of that.
     pub rev: Option<At<String>>,
-    /// The address of a tar archive that holds its sources.
+    /// The address of a tar or zip archive that holds its sources.
     pub url: Option<At<String>>,
     /// The archive's hash.
     pub sha256: Option<At<String>>,
@@ -33,6 +33,8 @@ pub struct Dependency {
     pub cmake: Option<Cmake>,
     /// Values for the `[options]` of its `hip.toml`.
     pub options: Map<At<Value>>,
+    /// The built-in names and other entries that it needs. CMake finds them, and its users get them too.
+    pub deps: List,
     /// Folders searched for headers.
     pub include: List,
     /// The same as `include`, since a dependency's warnings are always silenced.
@@ -77,9 +79,14 @@ impl Dependency {
             || self.when.values().any(Self::has_headers)
     }
 
+    pub fn has_deps(&self) -> bool {
+        !self.deps.is_empty() || self.when.values().any(Self::has_deps)
+    }
+
     /// Whether it says itself what its users get.
     pub fn has_settings(&self) -> bool {
-        let lists = [&self.include, &self.system_include, &self.libs, &self.flags, &self.link_flags];
+        let lists =
+            [&self.include, &self.system_include, &self.libs, &self.flags, &self.link_flags, &self.deps];
         lists.iter().any(|list| !list.is_empty()) || self.when.values().any(Self::has_settings)
     }
 
@@ -120,39 +127,36 @@ impl Manifest {
         })
     }
 
-    /// Whether any build could have this name in a target's `deps`.
+    /// Whether any build could have this name in some `deps`.
     pub fn may_use(&self, name: &str) -> bool {
+        fn may_be(dep: &str, name: &str) -> bool {
+            dep == name || dep.contains("${")
+        }
         fn names(table: &Table, name: &str) -> bool {
             let mut deps = table.deps.iter().chain(table.public.deps.iter());
-            deps.any(|dep| dep.as_str() == name || dep.contains("${"))
-                || table.when.values().any(|it| names(it, name))
+            deps.any(|dep| may_be(dep, name)) || table.when.values().any(|it| names(it, name))
         }
 
         let tables = self.target_sections().into_iter().flat_map(|(_, section)| section.values());
+        let entries =
+            self.dependency_tables().flat_map(|(_, entry)| [vec![entry], entry.branches()].concat());
         tables.chain([&self.defaults]).any(|table| names(table, name))
+            || entries.flat_map(|entry| entry.deps.iter()).any(|dep| may_be(dep, name))
     }
 
     pub(super) fn check_dependencies(&self) -> Result<()> {
-        self.dependency_tables().try_for_each(|(name, dependency)| self.check_dependency(name, dependency))
+        self.dependency_tables().try_for_each(|(_, dependency)| self.check_dependency(dependency))
     }
 
-    fn check_dependency(&self, name: &str, dependency: &Dependency) -> Result<()> {
+    fn check_dependency(&self, dependency: &Dependency) -> Result<()> {
         let keys = dependency.origin_keys();
         let has = |key: &str| keys.iter().any(|(name, _)| *name == key);
-        let refuse = |value: &At<String>, message: String| {
-            // An excerpt would show the credentials in an address.
-            let is_secret = keys.iter().any(|(_, value)| value.contains("://") && value.contains('@'));
-            if is_secret {
-                Error::new(message).note(format!("that is in `{name}`"))
-            } else {
-                self.error(value, message)
-            }
-        };
 
         for rivals in [&["git", "url", "path"][..], &["git", "url", "conda"], &["tag", "branch", "rev"]] {
             let mut given = keys.iter().filter(|(key, _)| rivals.contains(key));
             if let (Some((first, _)), Some((second, value))) = (given.next(), given.next()) {
-                return Err(refuse(value, format!("a dependency has `{first}` or `{second}`, not both"))
+                return Err(self
+                    .error(value, format!("a dependency has `{first}` or `{second}`, not both"))
                     .help("remove one"));
             }
         }
@@ -168,26 +172,25 @@ impl Manifest {
             if !companions.iter().any(|companion| has(companion)) {
                 let help =
                     if *key == "url" { "`sha256sum FILE` prints it" } else { "add that, or remove this" };
-                return Err(
-                    refuse(value, format!("`{key}` needs `{}`", companions.join("` or `"))).help(help)
-                );
+                return Err(self
+                    .error(value, format!("`{key}` needs `{}`", companions.join("` or `")))
+                    .help(help));
             }
         }
 
         if let Some(option) = dependency.options.keys().next()
             && (dependency.source().is_none() || dependency.uses_cmake())
         {
-            return Err(refuse(
-                option,
-                "`options` is for a dependency that its own `hip.toml` builds".to_owned(),
-            )
-            .help("CMake's variables go in `cmake.options`, and macros in `defines`"));
+            return Err(self
+                .error(option, "`options` is for a dependency that its own `hip.toml` builds".to_owned())
+                .help("CMake's variables go in `cmake.options`, and macros in `defines`"));
         }
 
         if let Some((key, value)) =
             dependency.branches().iter().flat_map(|branch| branch.origin_keys()).next()
         {
-            return Err(refuse(value, format!("`{key}` does not belong under `when`"))
+            return Err(self
+                .error(value, format!("`{key}` does not belong under `when`"))
                 .help("make two entries, and choose between them in a target's `when.CONDITION.deps`"));
         }
         Ok(())

@@ -86,7 +86,7 @@ pub fn debian(destination: &mut Destination, file: &Path) -> io::Result<()> {
     Err(io::Error::other("it has no `data.tar`"))
 }
 
-/// Unpacks the file of a `url` pin: a tar archive, a Debian package or a conda package.
+/// Unpacks the file of a `url` pin: a tar or zip archive, a Debian package or a conda package.
 pub fn any(destination: &mut Destination, file: &Path, file_name: &str, name: &str) -> io::Result<()> {
     destination.lifts_cuda = true;
     let open = || File::open(file).map(BufReader::new);
@@ -94,7 +94,8 @@ pub fn any(destination: &mut Destination, file: &Path, file_name: &str, name: &s
         [b'!', b'<', b'a', b'r', b'c', b'h', ..] => debian(destination, file),
         [b'P', b'K', ..] if file_name.ends_with(".conda") => conda(destination, file, name),
         [b'P', b'K', ..] => {
-            Err(io::Error::other("it is a zip file, and hipgen reads tar, `.deb` and `.conda`"))
+            destination.unpack_zip(zip::ZipArchive::new(open()?)?)?;
+            lift_only_folder(&destination.existing(Path::new(""))?)
         }
         _ => {
             destination.unpack(tar::Archive::new(decompressed(open()?)?), |path, _| Some(path.to_owned()))?;

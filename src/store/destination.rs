@@ -1,7 +1,7 @@
 //! Writing the members of untrusted archives into one folder, and nowhere else.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -17,6 +17,7 @@ const MOST_MEMBERS: u64 = 1_000_000;
 /// A payload may always unpack to this much, and to `MOST_GROWTH` times its download on top.
 const FREE_BYTES: u64 = 128 << 20;
 const MOST_GROWTH: u64 = 200;
+const LONGEST_LINK: u64 = 4096;
 /// 1980, for members with no time. Ninja takes a file from 1970 for a missing one.
 const OLDEST: u64 = 315_532_800;
 
@@ -72,6 +73,29 @@ impl Destination {
                     }
                 }
                 _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn unpack_zip(&mut self, mut archive: zip::ZipArchive<impl Read + Seek>) -> io::Result<()> {
+        let modified = SystemTime::UNIX_EPOCH + Duration::from_secs(OLDEST);
+        for index in 0..archive.len() {
+            let member = archive.by_index(index)?;
+            let (size, mode) = (member.size(), member.unix_mode().unwrap_or(0));
+            self.count(size)?;
+            let path = relative(Path::new(&*member.name()?))?;
+
+            if member.is_dir() {
+                self.folder(&path)?;
+            } else if member.is_symlink() {
+                symlink(io::read_to_string(member.take(size.min(LONGEST_LINK)))?, self.vacate(&path)?)?;
+            } else {
+                let written =
+                    self.write(&path, mode, modified, |out| io::copy(&mut member.take(size + 1), out))?;
+                if written != size {
+                    return Err(io::Error::other(format!("`{}` has the wrong size", path.display())));
+                }
             }
         }
         Ok(())

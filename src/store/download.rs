@@ -58,7 +58,7 @@ impl Failure {
             let error = Error::new(format!("cannot fetch `{address}`: {cause}"));
             match setting {
                 Some(setting) => error.help(format!("try again, or name another mirror in `{setting}`")),
-                None => error.help("check the payload's `url` and `sha256`"),
+                None => error.help("check its `url` and `sha256`"),
             }
         };
         match self {

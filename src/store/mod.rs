@@ -37,6 +37,7 @@ use std::path::PathBuf;
 pub use assembly::{Node, Tree};
 pub use checkouts::Checkouts;
 pub use cuda_line::cuda_line;
+pub use progress::Jobs;
 pub use provider::Provider;
 pub use settings::Settings;
 pub use upkeep::Upkeep;

@@ -2,9 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, stderr};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// How long a count stands where there is no terminal to redraw.
+const BETWEEN_LINES: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub struct Progress {
@@ -16,12 +19,6 @@ impl Progress {
         if !self.quiet {
             say!("{text}");
         }
-    }
-
-    /// Announces a piece of work. Its bar counts jobs.
-    pub fn jobs(self, title: impl Display) -> ProgressBar {
-        let style = ProgressStyle::with_template("  {spinner} [{bar:30}] {pos}/{len}").expect("it is valid");
-        self.step(title, Some(0)).with_style(style.progress_chars("=> "))
     }
 
     /// Announces a step. Its bar counts bytes up to `total`, and vanishes when it is dropped.
@@ -38,5 +35,38 @@ impl Progress {
         let bar = bar.with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear);
         bar.enable_steady_tick(Duration::from_millis(100));
         bar.with_message("downloading")
+    }
+}
+
+/// A piece of work that counts its jobs. It says nothing until it starts.
+pub struct Jobs {
+    progress: Progress,
+    title: String,
+    bar: Option<ProgressBar>,
+    last_line: Instant,
+}
+
+impl Jobs {
+    pub(super) fn new(progress: Progress, title: String) -> Self {
+        Self { progress, title, bar: None, last_line: Instant::now() }
+    }
+
+    pub fn start(&mut self) -> &ProgressBar {
+        self.bar.get_or_insert_with(|| {
+            let style =
+                ProgressStyle::with_template("  {spinner} [{bar:30}] {pos}/{len}").expect("it is valid");
+            self.progress.step(&self.title, Some(0)).with_style(style.progress_chars("=> "))
+        })
+    }
+
+    pub fn count(&mut self, done: u64, all: u64) {
+        let bar = self.start();
+        bar.set_length(all);
+        bar.set_position(done);
+
+        if bar.is_hidden() && self.last_line.elapsed() > BETWEEN_LINES {
+            self.progress.line(format!("  {done}/{all}"));
+            self.last_line = Instant::now();
+        }
     }
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use indicatif::ProgressBar;
 use itertools::Itertools;
 
 use super::install::{self, Fetcher};
 use super::locker::{Locker, Requests};
 use super::lockfile::{Entry, Lock};
 use super::request::{self, Key, Request, Wanted};
-use super::{Installed, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint};
+use super::{Installed, Jobs, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint};
 use crate::base::error::{Error, IoContext, Result, quoted};
 use crate::catalog::{Needs, Pins};
 
@@ -201,9 +200,8 @@ impl Provider {
         }
     }
 
-    /// A bar for the jobs of some work, which is shown if that has a title.
-    pub fn jobs(&self, title: Option<String>) -> ProgressBar {
-        title.map_or_else(ProgressBar::hidden, |title| self.fetcher.progress.jobs(title))
+    pub fn jobs(&self, title: String) -> Jobs {
+        Jobs::new(self.fetcher.progress, title)
     }
 
     pub fn is_offline(&self) -> bool {

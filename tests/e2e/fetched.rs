@@ -1,5 +1,7 @@
 //! `git` and `url` dependencies, from repositories and archives that the tests make.
 
+use std::io::{Cursor, Write};
+
 use sha2::{Digest, Sha256};
 
 use crate::support::*;
@@ -140,7 +142,13 @@ fn credentials_reach_git_and_no_lock_or_message() {
     let failed = project.hipgen("").exits(1).says("cannot fetch tag v1 of http://127.0.0.1:1/kernels");
     project.git("-C ../kernels tag v1").ok();
     let passed = project.hipgen("").ok();
-    for text in [failed.stderr, passed.stderr, project.read("hip.lock"), project.read("build.ninja")] {
+
+    // An excerpt of the entry's line.
+    project.replace("hip.toml", "\"v1\"", "\"v1\", options = { size = 1 }");
+    let refused = project.hipgen("").exits(1).says("http://*********@127.0.0.1:1/kernels");
+    for text in
+        [failed.stderr, passed.stderr, refused.stderr, project.read("hip.lock"), project.read("build.ninja")]
+    {
         assert!(!text.contains("secret"), "{text}");
     }
 }
@@ -189,6 +197,28 @@ fn an_archive_is_checked_by_its_hash() {
 }
 
 #[test]
+fn a_zip_archive_serves_too_and_stays_in_its_folder() {
+    let project = Project::new(APP, &[("main.c", "#include <n.h>\nint main(void) { return N; }\n")]);
+    let manifest = project.read("hip.toml");
+    let name_archive_of = |member: &str| {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        archive.start_file(member, zip::write::SimpleFileOptions::default()).unwrap();
+        writeln!(archive, "// {}\n#define N 7", project.root.display()).unwrap();
+        let bytes = archive.finish().unwrap().into_inner();
+
+        let (url, hash) = (project.root.with_file_name("tiles.zip"), hex::encode(Sha256::digest(&bytes)));
+        project.write("../tiles.zip", bytes);
+        let entry = format!("url = {url:?}\nsha256 = \"{hash}\"\ninclude = [\"include\"]\n");
+        project.write("hip.toml", format!("{manifest}[dependencies.kernels]\n{entry}"));
+    };
+
+    name_archive_of("tiles-1.0/include/n.h");
+    project.hipgen("run").exits(7);
+    name_archive_of("../n.h");
+    project.hipgen("").exits(1).says("`../n.h` leads out of the archive's folder");
+}
+
+#[test]
 fn a_wrong_entry_says_what_is_wrong() {
     for (entry, message) in [
         (r#"{ git = "../k", tag = "a", rev = "b" }"#, "a dependency has `tag` or `rev`, not both"),
@@ -196,7 +226,13 @@ fn a_wrong_entry_says_what_is_wrong() {
         (r#"{ url = "/k.tar" }"#, "`url` needs `sha256`"),
         (r#"{ git = "../k", when.amd.tag = "a" }"#, "`tag` does not belong under `when`"),
         (r#"{ git = "../absent" }"#, "cannot fetch HEAD of ../absent"),
-        (r#"{ git = "../kernels", rev = "0123abc" }"#, "it has no one commit for rev 0123abc"),
+        (r#"{ git = "../kernels", rev = "0123abc" }"#, "it has no such commit"),
+        (r#"{ git = "../kernels", branch = "mian" }"#, "did you mean `main`?"),
+        (r#"{ git = "../kernels", tag = "main" }"#, "write `branch = \"main\"`"),
+        (
+            r#"{ git = "../kernels", deps = ["threads"] }"#,
+            "`deps` is not for a dependency that has a `hip.toml`",
+        ),
         (r#"{ git = "../kernels", subdir = "../.." }"#, "`../..` leads out of what was fetched"),
         (r#"{ git = "../kernels", subdir = "src" }"#, "what was fetched has no `hip.toml`"),
         (r#"{ git = "../kernels", options = { size = 1 } }"#, "unknown option `size`"),

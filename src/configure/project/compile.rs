@@ -86,6 +86,8 @@ pub struct Compile {
     pub archs: Vec<String>,
     pub ptx: Option<String>,
     pub rdc: bool,
+    /// A dependency has C++ sources compiled for the GPU.
+    pub cxx_is_for_gpu: bool,
     pub compress: bool,
     pub pch: Pch,
     /// Some system headers can change in place, so depfiles must list them.

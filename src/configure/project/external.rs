@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::pkg_config::{self, Prefix};
-use super::{Context, Mode, cmake, settings};
+use super::{Context, cmake, settings};
 use crate::base::error::{Error, Result};
 use crate::base::linker;
-use crate::base::paths::NinjaPath;
+use crate::base::paths::{self, NinjaPath};
 use crate::catalog;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
@@ -27,9 +27,16 @@ fn python(context: &Context) -> Result<Usage> {
     Ok(Usage { system_include: folders, after_include, has_mutable_headers: true, ..Usage::default() })
 }
 
-pub fn dependency(context: &Context, mode: &Mode, package: usize, name: &str) -> Result<Usage> {
+/// `needed` has the prefixes of what the entry's `deps` lead to.
+pub fn dependency(
+    context: &Context,
+    cmake: &mut cmake::Packages,
+    package: usize,
+    name: &str,
+    needed: &[String],
+) -> Result<Usage> {
     let scope = context.scope(package, &[]);
-    let (key, written) = scope.manifest.dependencies.get_key_value(name).expect("the graph found it");
+    let written = scope.manifest.dependencies.get(name).expect("the graph found it");
     let unsourced = || {
         let forms =
             r#"write `{ conda = "…" }`, `{ pkg-config = "…" }`, `{ path = "…" }`, or `include` and `libs`"#;
@@ -42,17 +49,15 @@ pub fn dependency(context: &Context, mode: &Mode, package: usize, name: &str) ->
         Some(Ok(Found::Folder(dir))) => Some(dir),
         _ => None,
     };
-    let tables: Vec<_> = layers.iter().filter_map(|layer| layer.cmake.as_ref()).collect();
 
     let module = dependency.pkg_config.as_ref();
     let mut usage = match (&dependency.conda, module) {
-        _ if !tables.is_empty() => {
+        _ if cmake.has(package, name) => {
             let payload = dependency.conda.as_ref().map(|_| conda_payload(context.workspace, package, name));
             let prefix = payload.and_then(|payload| context.toolchain.payload_dir(&payload));
-            let found = cmake::usage(context, mode, &cmake::Entry { name, package, tables, source, prefix });
 
-            let mut usage = found.map_err(|error| error.at(&scope.place(key)))?;
-            if source.is_none() && prefix.is_none() {
+            let mut usage = cmake.usage(package, name, prefix, needed)?;
+            if usage.prefix.is_none() || usage.libs.iter().any(|word| is_the_machines(word)) {
                 reach_past_sysroot(context, &mut usage);
             }
             usage
@@ -131,7 +136,7 @@ fn conda(context: &Context, package: usize, name: &str, spec: &str, module: Opti
             .help(format!("name one of those in `{folder}/lib/pkgconfig`, or give `libs`")));
     }
 
-    let mut usage = pkg_config::usage(found.unwrap_or_default());
+    let mut usage = Usage { prefix: Some(folder.to_owned()), ..pkg_config::usage(found.unwrap_or_default()) };
     usage.system_include.push(NinjaPath::new(folder).join("include"));
     usage.lib_dirs.push(NinjaPath::new(folder).join("lib"));
     Ok(usage)
@@ -144,6 +149,14 @@ fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {
     let mut usage = Usage { has_mutable_headers: true, ..pkg_config::usage(module) };
     reach_past_sysroot(context, &mut usage);
     Ok(usage)
+}
+
+/// Whether a word of a link is the name of a library that is not the toolchain's, or its path in a system folder.
+fn is_the_machines(word: &str) -> bool {
+    match word.strip_prefix("-l") {
+        Some(name) => !linker::Library { name, is_static: false }.is_standard(),
+        None => paths::is_system_lib_dir(paths::parent(word)),
+    }
 }
 
 /// The machine's folders are invisible under the sysroot, so headers are searched last and libraries go by path.

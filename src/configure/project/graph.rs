@@ -52,6 +52,13 @@ pub struct Node<'a> {
     pub arrows: Vec<Arrow>,
 }
 
+impl Node<'_> {
+    /// Its package and name, if it is an entry of `[dependencies]`.
+    pub fn entry(&self) -> Option<(usize, &str)> {
+        if let What::Dependency(package, name) = &self.what { Some((*package, name)) } else { None }
+    }
+}
+
 struct Walk<'c, 'a> {
     context: &'c Context<'a>,
     declarations: HashMap<usize, Declarations<'a>>,
@@ -142,6 +149,12 @@ impl<'a> Walk<'_, 'a> {
                 if !(from_defaults && target == key) {
                     arrows.push(Arrow { target: self.keys.insert_full(target).0, role, place });
                 }
+            }
+        }
+        if let What::Dependency(package, name) = &what {
+            for (name, place) in deps::of_entry(&self.context.scope(*package, &[]), name)? {
+                let target = self.follow(*package, &name, Role::Public).map_err(|error| error.at(&place))?;
+                arrows.push(Arrow { target: self.keys.insert_full(target).0, role: Role::Public, place });
             }
         }
         Ok(Node { label, what, arrows })

@@ -132,8 +132,10 @@ impl<'a> Context<'a> {
 impl Project {
     pub fn resolve(context: &Context) -> Result<Self> {
         let profile = profile::resolve(context)?;
-        let mut builder = target::Builder::new(context, &profile);
-        for node in graph::sorted(context)? {
+        let nodes = graph::sorted(context)?;
+        let cmake = cmake::Packages::new(context, &profile, nodes.iter().filter_map(graph::Node::entry))?;
+        let mut builder = target::Builder::new(context, &profile, cmake);
+        for node in nodes {
             builder.add(node)?;
         }
 

@@ -70,6 +70,7 @@ pub fn inherit(usage: &Usage, compile: &mut Compile) {
     compile.flags.extend_from_slice(&usage.flags);
     compile.host_flags.extend_from_slice(&usage.host_flags);
     compile.has_mutable_headers |= usage.has_mutable_headers;
+    compile.cxx_is_for_gpu |= usage.cxx_is_for_gpu;
     for (language, flags) in &usage.language_flags {
         compile.language_flags.entry(*language).or_default().extend_from_slice(flags);
     }
@@ -154,7 +155,8 @@ pub fn folders(context: &Context, scope: &Scope, list: &[At<String>]) -> Result<
     let check = |(folder, place): (RootPath, _)| {
         if !context.sources.is_folder(&folder) {
             let warning = Error::new(format!("there is no folder `{folder}`")).at(&place);
-            context.warnings.push(warning.help("paths start at the manifest's folder"));
+            let start = if context.watched.is_fetched(scope.dir) { "dependency" } else { "manifest" };
+            context.warnings.push(warning.help(format!("paths start at the {start}'s folder")));
         }
         context.layout.for_ninja(&folder)
     };

@@ -105,6 +105,10 @@ pub fn resolve(
         }
     }
 
+    for source in sources.iter_mut().filter(|source| base.cxx_is_for_gpu && source.language == Language::Cxx)
+    {
+        source.language = if context.toolchain.has_hip() { Language::Hip } else { Language::Cuda };
+    }
     let mut settings = apply_files(context, scope, layers, &mut sources, &left_out, base)?;
 
     let has_no_gpu = |source: &Source| {

@@ -10,7 +10,7 @@ use super::graph::{Arrow, Node, Role, What};
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
-    CUDA, Compile, Context, Dep, HIP, Kind, Target, Work, external, generator, install, output,
+    CUDA, Compile, Context, Dep, HIP, Kind, Target, Work, cmake, external, generator, install, output,
     reserved_flags, settings, test,
 };
 use crate::base::error::{Error, Result};
@@ -27,6 +27,8 @@ struct Reach {
     exposed: Rc<[usize]>,
     rdc: bool,
     device_code: bool,
+    /// Where CMake finds an entry of `[dependencies]`, and all that it needs.
+    prefixes: Vec<String>,
     /// Why a built-in dependency cannot be used in this build.
     unavailable: Option<Error>,
 }
@@ -34,14 +36,15 @@ struct Reach {
 pub struct Builder<'a> {
     context: &'a Context<'a>,
     profile: &'a Profile,
+    cmake: cmake::Packages<'a>,
     targets: Vec<Target>,
     reach: Vec<Reach>,
     wants_gpu: bool,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(context: &'a Context<'a>, profile: &'a Profile) -> Self {
-        Self { context, profile, targets: Vec::new(), reach: Vec::new(), wants_gpu: false }
+    pub fn new(context: &'a Context<'a>, profile: &'a Profile, cmake: cmake::Packages<'a>) -> Self {
+        Self { context, profile, cmake, targets: Vec::new(), reach: Vec::new(), wants_gpu: false }
     }
 
     /// Its dependencies must have been added.
@@ -56,12 +59,7 @@ impl<'a> Builder<'a> {
                     Vec::from_iter((libraries::needs_gpu(name) && !is_runtime).then(|| self.runtime()));
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
-            What::Dependency(package, name) => {
-                let usage = external::dependency(self.context, &self.profile.mode, *package, name)?;
-                let deps = usage.needs_runtime.then(|| self.runtime()).into_iter().collect();
-                self.wants_gpu |= usage.needs_runtime;
-                Target { name: name.clone(), usage, deps, ..Target::default() }
-            }
+            What::Dependency(package, name) => self.dependency(*package, name, &node.arrows, &mut reach)?,
             What::Declared(declared) => {
                 let target = match declared.body {
                     Body::Table(table) => self.compiled(declared, table, &node.arrows, &mut reach),
@@ -92,6 +90,30 @@ impl<'a> Builder<'a> {
         self.reach.push(reach);
         self.targets[index].install.export = install::export(self.context, &self.targets);
         Ok(())
+    }
+
+    /// An entry of `[dependencies]`.
+    fn dependency(
+        &mut self,
+        package: usize,
+        name: &str,
+        arrows: &[Arrow],
+        reach: &mut Reach,
+    ) -> Result<Target> {
+        self.check_builtins(arrows, false)?;
+        let needed =
+            arrows.iter().flat_map(|arrow| self.reach[arrow.target].prefixes.clone()).unique().collect_vec();
+        let usage = external::dependency(self.context, &mut self.cmake, package, name, &needed)?;
+        self.wants_gpu |= usage.needs_runtime;
+
+        let named = || arrows.iter().map(|arrow| &self.reach[arrow.target]);
+        reach.rdc = usage.rdc || named().any(|it| it.rdc);
+        reach.device_code = usage.needs_runtime || named().any(|it| it.device_code);
+        reach.prefixes = usage.prefix.iter().cloned().chain(needed).collect();
+
+        let deps = arrows.iter().map(|arrow| Dep { target: arrow.target, public: true });
+        let deps = deps.chain(usage.needs_runtime.then(|| self.runtime())).unique().collect();
+        Ok(Target { name: name.to_owned(), usage, deps, ..Target::default() })
     }
 
     /// The targets, and whether any has device code or a GPU dependency.

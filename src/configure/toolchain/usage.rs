@@ -32,6 +32,12 @@ pub struct Usage {
     pub has_foreign_libs: bool,
     /// Its archives hold device code, so whatever links them needs the GPU's runtime.
     pub needs_runtime: bool,
+    /// That code is relocatable, and so is its users'.
+    pub rdc: bool,
+    /// Its users' C++ is compiled for the GPU.
+    pub cxx_is_for_gpu: bool,
+    /// The absolute folder in which a conda package, or one that CMake built, is installed.
+    pub prefix: Option<String>,
 }
 
 impl Usage {
@@ -44,7 +50,7 @@ impl Usage {
     }
 
     pub fn affects_compiles(&self) -> bool {
-        self.compile_words().next().is_some() || self.least_std.is_some()
+        self.compile_words().next().is_some() || self.least_std.is_some() || self.cxx_is_for_gpu
     }
 
     pub fn libs_for(&self, beside_shared: bool) -> &[String] {

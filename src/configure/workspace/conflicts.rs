@@ -15,7 +15,7 @@ pub struct Use {
     origin: Origin,
     subdir: String,
     dir: RootPath,
-    place: Option<Place>,
+    place: Place,
 }
 
 impl Use {
@@ -25,7 +25,7 @@ impl Use {
         dependency: &Dependency,
         origin: Origin,
         dir: &RootPath,
-        place: Option<Place>,
+        place: Place,
     ) -> Self {
         Self {
             user: user.manifest.about.name.to_string(),
@@ -60,7 +60,7 @@ impl Use {
 }
 
 /// For a second project with the name of the package `first`.
-pub fn two_copies(workspace: &Workspace, first: usize, place: Option<Place>) -> Error {
+pub fn two_copies(workspace: &Workspace, first: usize, place: Option<&Place>) -> Error {
     let manifest = &workspace.packages[first].manifest;
     let leads_to_first =
         |found: &Result<Found>| matches!(found, Ok(Found::Package(index)) if *index == first);
@@ -68,7 +68,7 @@ pub fn two_copies(workspace: &Workspace, first: usize, place: Option<Place>) -> 
 
     let user = user.map_or(String::new(), |user| format!(", which `{}` uses", user.manifest.about.name));
     Error::new(format!("this is a second project called `{}`", manifest.about.name))
-        .at(&place)
+        .at(place)
         .note(format!("the first is `{}`{user}", manifest.file.name))
         .help(HELP)
 }

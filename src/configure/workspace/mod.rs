@@ -71,9 +71,7 @@ impl Workspace {
                     continue;
                 }
 
-                let is_secret = origin.as_ref().is_some_and(Origin::has_credentials);
-                let place = if is_secret { None } else { Some(package.manifest.place(source)) };
-
+                let place = package.manifest.place(source);
                 let located = match &origin {
                     Some(origin) => {
                         fetch(name, origin).and_then(|top| workspace.subdir(top, dependency, world))
@@ -93,7 +91,7 @@ impl Workspace {
 
             for (name, located, place) in entries {
                 let found = match located {
-                    Ok((true, located)) => Ok(Found::Package(workspace.add(located, place, world)?)),
+                    Ok((true, located)) => Ok(Found::Package(workspace.add(located, Some(&place), world)?)),
                     Ok((false, located)) => Ok(Found::Folder(located.dir)),
                     Err(missing) => Err(missing),
                 };
@@ -118,10 +116,16 @@ impl Workspace {
     }
 
     pub fn uses_cmake(&self) -> bool {
-        self.packages
-            .iter()
-            .flat_map(|package| package.manifest.dependency_tables())
-            .any(|(_, it)| it.uses_cmake())
+        self.cmake_entries().next().is_some()
+    }
+
+    fn is_cmake_entry(&self, name: &str) -> bool {
+        self.cmake_entries().any(|entry| entry == name)
+    }
+
+    fn cmake_entries(&self) -> impl Iterator<Item = &str> {
+        let entries = self.packages.iter().flat_map(|package| package.manifest.dependency_tables());
+        entries.filter(|(_, dependency)| dependency.uses_cmake()).map(|(name, _)| name.as_str())
     }
 
     /// Each name by which the command line knows another package: that of an entry, nearest first, or its own.
@@ -149,10 +153,15 @@ impl Workspace {
         }
 
         let failed = self.packages.iter().find_map(|package| package.dependencies.get(name)?.as_ref().err());
-        let unknown = Error::new(format!("no dependency `{name}` has a `{MANIFEST}`"));
-        Err(failed
-            .cloned()
-            .unwrap_or(unknown.suggest(name, self.package_names().map(|(name, _)| name)).usage()))
+        if let Some(error) = failed {
+            return Err(error.clone());
+        }
+
+        let error = Error::new(format!("no dependency `{name}` has a `{MANIFEST}`")).usage();
+        if self.is_cmake_entry(name) {
+            return Err(error.help("run the tests of a CMake project in its folder, under `hipgen exec`"));
+        }
+        Err(error.suggest(name, self.package_names().map(|(name, _)| name)))
     }
 
     /// The folder of a `path` dependency.
@@ -187,6 +196,10 @@ impl Workspace {
             return Ok(false);
         }
         if world.is_file(&folder.join(MANIFEST)) {
+            if dependency.has_deps() {
+                let error = Error::new(format!("`deps` is not for a dependency that has a `{MANIFEST}`"));
+                return Err(error.help("name them in the `deps` of its library"));
+            }
             return Ok(true);
         }
         if world.is_folder(&folder) && dependency.has_headers() {
@@ -210,7 +223,7 @@ impl Workspace {
     }
 
     /// `place` is that of the entry which leads to it.
-    fn add(&mut self, located: Located, place: Option<Place>, world: &dyn World) -> Result<usize> {
+    fn add(&mut self, located: Located, place: Option<&Place>, world: &dyn World) -> Result<usize> {
         let Located { dir, checkout } = located;
         if let Some(known) = self.packages.iter().position(|package| package.dir == dir) {
             return Ok(known);

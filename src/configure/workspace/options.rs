@@ -94,6 +94,7 @@ impl Workspace {
             let index = match self.package_named(package) {
                 // Some commands fetch nothing, and a build that needs the package says why it is missing.
                 Err(_) if self.remote_dependencies().any(|(_, found)| found.is_err()) => continue,
+                Err(_) if self.is_cmake_entry(package) => continue,
                 index => index?,
             };
             let name = selection::define_option(&self.packages[index].manifest, &mut next[index], define)?;

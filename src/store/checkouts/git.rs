@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::{env, files};
+use crate::base::{env, files, secrets};
 use crate::catalog::origin::{self, Reference};
 use crate::store::destination::Destination;
 use crate::store::disk::Store;
@@ -25,6 +25,16 @@ const UNSET: &[&str] = &[
     "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_SHALLOW_FILE",
     "GIT_DEFAULT_HASH", "GIT_QUARANTINE_PATH",
 ];
+
+/// Of a name for a commit.
+#[derive(Clone, Copy, PartialEq)]
+struct Kind {
+    key: &'static str,
+    prefix: &'static str,
+}
+
+const TAG: Kind = Kind { key: "tag", prefix: "refs/tags/" };
+const BRANCH: Kind = Kind { key: "branch", prefix: "refs/heads/" };
 
 /// One commit, in a scratch repository.
 pub struct Fetched {
@@ -64,9 +74,14 @@ impl Fetched {
             if is_dumb { fetch(&["--", address, &refspec]) } else { shallow }.map(|_| "refs/hipgen/tip")
         };
 
+        let fetch_named = |kind: Kind, name: &str| {
+            let fetched = fetch_tip(&format!("{}{name}", kind.prefix));
+            fetched.map_err(|error| repository.missing(address, kind, name).unwrap_or(error))
+        };
+
         let name = match reference {
-            Reference::Tag(tag) => fetch_tip(&format!("refs/tags/{tag}"))?,
-            Reference::Branch(branch) => fetch_tip(&format!("refs/heads/{branch}"))?,
+            Reference::Tag(tag) => fetch_named(TAG, tag)?,
+            Reference::Branch(branch) => fetch_named(BRANCH, branch)?,
             Reference::Head => fetch_tip("HEAD")?,
             Reference::Rev(rev) if (is_commit(rev) || rev.starts_with("refs/")) && fetch_tip(rev).is_ok() => {
                 "refs/hipgen/tip"
@@ -85,7 +100,9 @@ impl Fetched {
             "--end-of-options",
             &format!("{name}^{{commit}}"),
         ]);
-        let commit = commit.map_err(|_| Error::new(format!("it has no one commit for {reference}")))?;
+        let commit = commit.map_err(|_| {
+            Error::new("it has no such commit, or several that start so").help("give the commit's whole hash")
+        })?;
         Ok(Self { commit: commit.trim().to_owned(), address: address.to_owned(), repository })
     }
 
@@ -181,11 +198,33 @@ impl Repository {
         command
     }
 
+    /// The error for a name that the repository lacks, if it can be read and does lack it.
+    fn missing(&self, address: &str, kind: Kind, name: &str) -> Option<Error> {
+        let listed = self.run(&["ls-remote", "--refs", "--", address]).ok()?;
+        let names = |kind: Kind| -> Vec<&str> {
+            listed
+                .lines()
+                .rev()
+                .filter_map(|line| line.split_once('\t')?.1.strip_prefix(kind.prefix))
+                .collect()
+        };
+        if names(kind).contains(&name) {
+            return None;
+        }
+
+        let error = Error::new(format!("it has no such {}", kind.key));
+        let other = if kind == TAG { BRANCH } else { TAG };
+        if names(other).contains(&name) {
+            return Some(error.help(format!("write `{} = \"{name}\"`", other.key)));
+        }
+        Some(error.suggest(name, names(kind)))
+    }
+
     /// What it prints.
     fn run(&self, arguments: &[&str]) -> Result<String> {
         let output = self.command(arguments).output().cannot("run", &self.git)?;
         if !output.status.success() {
-            let said = origin::without_credentials(String::from_utf8_lossy(&output.stderr).trim());
+            let said = secrets::without_credentials(String::from_utf8_lossy(&output.stderr).trim());
             return Err(Error::new(format!("`git {}` failed", arguments[0])).note(said));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())

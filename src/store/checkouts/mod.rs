@@ -223,12 +223,21 @@ impl Remote<'_> {
         Fetched::new(&fetcher.store, address, reference, true).map_err(|error| self.explain(error))
     }
 
+    fn fetch_locked(&self, commit: &str) -> Result<Fetched> {
+        self.fetch(&Reference::Rev(commit.to_owned())).map_err(|error| {
+            let update = format!("`hipgen update {}` replaces one that a forced push has removed", self.name);
+            error.note(format!("hip.lock holds commit {commit}; {update}"))
+        })
+    }
+
     fn explain(&self, error: Error) -> Error {
         let message = format!("cannot fetch {}: {}", self.origin, error.message());
-        error.restate(message).help(format!(
-            "check the entry, and that `git ls-remote` reads the repository; after a forced push, run `hipgen update {}`",
-            self.name
-        ))
+        if error.helps().is_empty() {
+            return error
+                .restate(message)
+                .help("check the entry, and that `git ls-remote` reads the repository");
+        }
+        error.restate(message)
     }
 
     /// `contents` is the lock's digest of the files, which is all that vouches for a mirror's copy.
@@ -245,8 +254,7 @@ impl Remote<'_> {
                     destination.unpack(archive, |path, _| Some(path.to_owned())).cannot("unpack", &copy)?;
                 }
                 (fetched, _) => {
-                    let fetched =
-                        fetched.map_or_else(|| self.fetch(&Reference::Rev(commit.to_owned())), Ok)?;
+                    let fetched = fetched.map_or_else(|| self.fetch_locked(commit), Ok)?;
                     fetched
                         .unpack(store, &mut destination, Path::new(""), 0)
                         .map_err(|error| self.explain(error))?;

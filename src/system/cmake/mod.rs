@@ -1,9 +1,11 @@
 //! Running CMake, and reading what it knows.
 
 mod dependency;
+mod earlier;
 pub mod file_api;
 mod probe;
 mod runner;
+mod source_tree;
 
 use std::path::Path;
 use std::process::Command;

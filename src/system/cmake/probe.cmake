@@ -13,7 +13,22 @@ if(probe_prefix)
   list(PREPEND CMAKE_PREFIX_PATH "${probe_prefix}")
   set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)
 endif()
-find_package(@PACKAGE@ REQUIRED)
+set(probe_package @PACKAGE@)
+find_package(${probe_package} REQUIRED)
+
+list(GET probe_package 0 probe_name)
+set(probe_folder "${${probe_name}_DIR}")
+cmake_path(IS_PREFIX probe_prefix "${probe_folder}" NORMALIZE probe_is_own)
+if(probe_prefix AND probe_folder AND NOT probe_is_own)
+  unset(${probe_name}_DIR CACHE)
+  message(FATAL_ERROR "The dependency installs no package ${probe_name}. The one in ${probe_folder} is not its own.")
+endif()
+
+# CMake omits a folder that the compiler searches anyway, and the toolchain's wrappers search more than a build does.
+foreach(language @LANGUAGES@)
+  list(FILTER CMAKE_${language}_IMPLICIT_INCLUDE_DIRECTORIES EXCLUDE REGEX "/usr/include$")
+  list(REMOVE_ITEM CMAKE_${language}_IMPLICIT_INCLUDE_DIRECTORIES "${_hipgen_root}/include")
+endforeach()
 
 foreach(target @TARGETS@)
   if(NOT TARGET "${target}")

@@ -15,14 +15,18 @@ use crate::configure::cmake::{Additions, Answer, Query};
 use crate::store::fingerprint;
 
 /// Each with CMake's name for it, and a source.
-const LANGUAGES: [(Language, &str, &str); 3] =
-    [(Language::C, "C", "a.c"), (Language::Cxx, "CXX", "b.cpp"), (Language::Hip, "HIP", "c.hip")];
+const LANGUAGES: [(Language, &str, &str); 4] = [
+    (Language::C, "C", "a.c"),
+    (Language::Cxx, "CXX", "b.cpp"),
+    (Language::Hip, "HIP", "c.hip"),
+    (Language::Cuda, "CUDA", "d.cu"),
+];
 
 pub struct Search<'a> {
     pub query: &'a Query,
     pub prefix: Option<&'a Path>,
-    pub has_gpu: bool,
     pub has_hip: bool,
+    pub has_cuda: bool,
     /// Whether the package cannot change, so that an earlier answer holds.
     pub is_fixed: bool,
 }
@@ -49,12 +53,7 @@ impl Search<'_> {
             found.ok_or_else(|| Error::new(format!("CMake does not describe its target `{name}`")))
         };
 
-        let mut answer = Answer {
-            compiles: Default::default(),
-            link: Vec::new(),
-            has_device_code: false,
-            inputs: Vec::new(),
-        };
+        let mut answer = Answer::default();
         for (language, name, _) in self.languages() {
             let (with, without) = (target(&format!("with_{name}"))?, target(&format!("without_{name}"))?);
             answer.compiles.insert(language, additions(with, without));
@@ -64,7 +63,8 @@ impl Search<'_> {
             }
         }
 
-        answer.has_device_code = self.has_gpu && answer.link.iter().any(|word| registers_device_code(word));
+        answer.has_device_code =
+            (self.has_hip || self.has_cuda) && answer.link.iter().any(|word| registers_device_code(word));
         if !self.is_fixed {
             answer.inputs = package_files(&build_dir);
             answer.inputs.extend(answer.link.iter().filter(|word| word.starts_with('/')).cloned());
@@ -73,7 +73,11 @@ impl Search<'_> {
     }
 
     fn languages(&self) -> impl Iterator<Item = (Language, &'static str, &'static str)> {
-        LANGUAGES.into_iter().filter(|(language, ..)| self.has_hip || !language.has_device_code())
+        LANGUAGES.into_iter().filter(|(language, ..)| match language {
+            Language::Hip => self.has_hip,
+            Language::Cuda => self.has_cuda,
+            _ => true,
+        })
     }
 
     fn configure(&self, runner: &Runner, folder: &Path, build_dir: &Path) -> Result<()> {
@@ -84,7 +88,7 @@ impl Search<'_> {
         }
 
         let failure = format!("CMake cannot use the package `{}`", package[0]);
-        runner.configure(folder, build_dir, &all, &failure).map_err(|error| match self.prefix {
+        runner.configure(folder, build_dir, &all, &failure).map(drop).map_err(|error| match self.prefix {
             Some(prefix) => {
                 error.help(format!("`cmake.package` and `cmake.targets` name {}", offered_by(prefix)))
             }
@@ -97,7 +101,7 @@ impl Search<'_> {
     fn project(&self) -> String {
         let Query { package, targets, .. } = self.query;
         let list = |words: &[String]| words.iter().map(|word| quoted(word)).join(" ");
-        let prefix = self.prefix.map(|prefix| quoted(&prefix.to_string_lossy())).unwrap_or_default();
+        let prefix = quoted(&self.prefix.map(Path::to_string_lossy).unwrap_or_default());
         let languages = self.languages().map(|(_, name, _)| name).join(" ");
         let sources = self.languages().map(|(.., source)| source).join(" ");
 
@@ -120,7 +124,10 @@ fn additions(with: &Target, without: &Target) -> Additions {
         added(words(with), words(without))
     };
     Additions {
-        include: of(|group| group.includes.iter().map(|it| it.path.clone()).collect()),
+        include: of(|group| {
+            let folders = group.includes.iter().map(|it| it.path.clone());
+            folders.filter(|folder| !folder.ends_with("/sysroot/usr/include")).collect()
+        }),
         defines: of(|group| group.defines.iter().map(|it| it.define.clone()).collect()),
         flags: of(|group| file_api::words(&group.compile_command_fragments)),
     }
@@ -139,7 +146,7 @@ fn added(mut with: Vec<String>, without: Vec<String>) -> Vec<String> {
 /// Whether it is an archive that calls the runtime when a program starts. CMake exports no such need.
 fn registers_device_code(word: &str) -> bool {
     let bytes = if word.ends_with(".a") { fs::read(word).unwrap_or_default() } else { Vec::new() };
-    ["__hipRegisterFatBinary", "__cudaRegisterFatBinary"]
+    ["__hipRegisterFatBinary", "__cudaRegisterFatBinary", "__cudaRegisterLinkedBinary"]
         .iter()
         .any(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_some())
 }
