@@ -10,6 +10,8 @@ const LISTS: &str = r#"
     target_include_directories(core PUBLIC $<BUILD_INTERFACE:${CMAKE_SOURCE_DIR}> $<INSTALL_INTERFACE:include/mesh>)
     target_compile_definitions(core PRIVATE CELLS=${CELLS} PUBLIC $<$<CONFIG:Release>:MESH_FAST>)
     target_compile_options(core INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+    find_library(CLOCKS rt REQUIRED)
+    target_link_libraries(core INTERFACE ${CLOCKS})
     install(TARGETS core EXPORT Mesh)
     install(FILES core.h DESTINATION include/mesh)
     install(EXPORT Mesh NAMESPACE Mesh:: FILE MeshConfig.cmake DESTINATION lib/cmake/Mesh)

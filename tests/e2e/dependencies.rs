@@ -128,6 +128,14 @@ fn a_library_given_by_folders_works_beside_the_sysroot_and_is_tracked() {
 }
 
 #[test]
+fn the_machines_headers_bring_no_symbol_of_its_c_library() {
+    let manifest = "bin.app = { sources = 'main.cpp', deps = 'it' }\n\
+        dependencies.it.include = ['/usr/include']\n";
+    let main = "#include <memory>\nstd::shared_ptr<int> kept;\nint main() { kept = std::make_shared<int>(3); return *kept; }";
+    Project::new(manifest, &[("main.cpp", main)]).hipgen("run").exits(3);
+}
+
+#[test]
 fn pkg_config_finds_a_library_of_the_machine() {
     let project = with_machine_library(r#"{ pkg-config = "outside >= 2" }"#);
     let (prefix, path) = (project.root.with_file_name("opt"), std::env::var("PATH").unwrap());

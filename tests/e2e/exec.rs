@@ -6,7 +6,9 @@ const KERNEL: &str = "#include <hip/hip_runtime.h>\n#include <cstdio>\n\
     #if defined __CUDA_ARCH__ && __CUDA_ARCH__ != 900\n#error another GPU\n#endif\n\
     __global__ void fill(int* x) { *x = 1; }\n\
     int main(int count, char**) { if (count > 1) fill<<<1, 1>>>(nullptr); std::puts(\"started\"); }\n";
-const HOST: &str = "#include <hip/hip_runtime_api.h>\nint main() { return !hipGetErrorName(hipSuccess); }\n";
+/// A `shared_ptr` would use the machine's C library if it could see that.
+const HOST: &str = "#include <hip/hip_runtime_api.h>\n#include <memory>\nauto kept = std::make_shared<int>();\n\
+    int main() { return !hipGetErrorName(hipSuccess); }\n";
 
 const LISTS: &str = r#"
     cmake_minimum_required(VERSION 3.21)

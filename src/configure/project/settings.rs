@@ -91,6 +91,14 @@ pub fn disinherit_hip(hip: &Usage, cuda: &Usage, compile: &mut Compile) {
     compile.defines.retain(|define| !hip.defines.contains(define));
 }
 
+/// For settings that are complete.
+pub fn shield_sysroot(context: &Context, compile: &mut Compile) {
+    let is_in_reach =
+        |header: &str| compile.after_include.iter().any(|folder| context.is_file(&folder.join(header)));
+    let macros = context.toolchain.shielding_macros(is_in_reach);
+    compile.defines.extend(macros.iter().map(ToString::to_string));
+}
+
 /// Applies `public` to the library itself and to what its users get.
 pub fn apply_public(
     context: &Context,

@@ -166,6 +166,7 @@ impl<'a> Builder<'a> {
         let mut list = self.sources(&scope, &defaults, &own, &mut target)?;
         let has_device_code = list.sources.iter().any(|source| source.language.has_device_code());
         self.imply_runtimes(&mut target, &mut list)?;
+        list.settings.iter_mut().for_each(|compile| settings::shield_sysroot(context, compile));
         reserved_flags::check(context, &mut list, &declared.place)?;
         self.check_builtins(arrows, list.left_out.is_some())?;
         self.wants_gpu |= list.left_out.is_some() || has_device_code;

@@ -14,7 +14,7 @@ pub use usage::Usage;
 
 use crate::base::error::{Error, Result};
 use crate::catalog::hosts::Host;
-use crate::catalog::libraries;
+use crate::catalog::{libraries, payloads};
 
 /// The variables by which a compiler, a bundler or a linker would let the machine change a build.
 #[rustfmt::skip]
@@ -25,6 +25,12 @@ pub const UNSET: &[&str] = &[
     "COMPRESSED_BUNDLE_FORMAT_VERSION", "CUDA_PATH", "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
     "INCLUDES", "LIBRARIES", "CUDAFE_FLAGS", "PTXAS_FLAGS",
 ];
+
+/// The C++ library reads a variable of glibc 2.32's wherever it can find this header.
+const NEWER_GLIBC_HEADER: &str = "sys/single_threaded.h";
+/// They empty that header, and put a constant that is 0 in the variable's place: there may always be threads.
+const WITHOUT_NEWER_GLIBC: [&str; 2] =
+    ["_SYS_SINGLE_THREADED_H", "__libc_single_threaded=PTHREAD_CREATE_JOINABLE"];
 
 pub struct Toolchain {
     pub host: HostCompiler,
@@ -66,6 +72,14 @@ impl Toolchain {
         let usages = self.hip.iter().map(|hip| &hip.usage).chain(templates);
         let folders = usages.flat_map(|usage| &usage.system_include).map(String::from);
         self.host.search_path.iter().cloned().chain(folders).unique().collect()
+    }
+
+    /// The macros that keep the machine's C library from showing through the sysroot. `is_in_reach` says whether a
+    /// header is in one of the machine's folders that a compile searches.
+    pub fn shielding_macros(&self, is_in_reach: impl Fn(&str) -> bool) -> &'static [&'static str] {
+        let has_sysroot =
+            [payloads::SYSROOT, payloads::GCC].iter().any(|name| self.payload_dir(name).is_some());
+        if has_sysroot && is_in_reach(NEWER_GLIBC_HEADER) { &WITHOUT_NEWER_GLIBC } else { &[] }
     }
 
     pub fn payload_dir(&self, name: &str) -> Option<&str> {

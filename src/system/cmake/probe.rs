@@ -59,7 +59,7 @@ impl Search<'_> {
             answer.compiles.insert(language, additions(with, without));
             if language == Language::Cxx {
                 let words = |target: &Target| file_api::words(&target.link.command_fragments);
-                answer.link = added(words(with), words(without));
+                answer.link = added(words(with), words(without)).into_iter().map(by_name_if_glibcs).collect();
             }
         }
 
@@ -141,6 +141,15 @@ fn added(mut with: Vec<String>, without: Vec<String>) -> Vec<String> {
         }
     }
     with
+}
+
+/// By its path, a library of the sysroot's would put that folder on the run path, and with it another `libc.so.6`.
+fn by_name_if_glibcs(word: String) -> String {
+    let name = paths::file_name(&word).strip_prefix("lib").and_then(|rest| rest.strip_suffix(".so"));
+    match name {
+        Some(name) if word.contains("/sysroot/") => format!("-l{name}"),
+        _ => word,
+    }
 }
 
 /// Whether it is an archive that calls the runtime when a program starts. CMake exports no such need.

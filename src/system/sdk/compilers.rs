@@ -112,7 +112,10 @@ impl Sdk<'_> {
     /// The machine's headers come last, so that its libraries can be used and its C library hides no sysroot's.
     fn search_flags(&self) -> Vec<String> {
         let multiarch = format!("/usr/include/{}", self.toolchain.machine.multiarch());
-        words!["-isystem", self.path("include"), "-idirafter", "/usr/include", "-idirafter", multiarch]
+        let mut flags =
+            words!["-isystem", self.path("include"), "-idirafter", "/usr/include", "-idirafter", multiarch];
+        flags.extend(self.toolchain.shielding_macros(|_| true).iter().map(|name| format!("-D{name}")));
+        flags
     }
 
     /// Given to the compiler, a linker's options would make it link where it was only asked a question.
