@@ -71,8 +71,8 @@ static TOOLCHAIN: &[Payload] = &[
     rocm(HIP_RUNTIME_AMD, &[
         conda(&["hip-runtime-amd"]).closure(),
         debian(&["libamdhip64-dev"]).extra(&["libhsa-runtime-dev", "libamd-comgr-dev"]).closure(),
-        amd(&["hip-runtime-amd"])
-            .extra(&["comgr", "hsa-rocr", "hsa-rocr-dev", "rocprofiler-register", "rocm-core"])
+        amd(&["hip-runtime-amd", "comgr", "hsa-rocr"])
+            .extra(&["hsa-rocr-dev", "rocprofiler-register", "rocm-core"])
             .loads(&[ROCM_SYSTEM_LIBS]),
     ]).holds(&["lib/libamdhip64.so*"]),
     rocm(ROCM_DEVICE_LIBS, &[

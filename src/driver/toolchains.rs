@@ -46,23 +46,30 @@ fn until_passed<T>(
     attempt: impl Fn(&mut Provider) -> Result<T>,
 ) -> Result<T> {
     loop {
-        choose(invocation, selected, provider)?;
+        let is_partial = choose(invocation, selected, provider)?;
         match attempt(provider) {
-            Ok(result) => return provider.commit().map(|()| result),
+            Ok(result) => {
+                provider.commit()?;
+                if is_partial && provider.has_written_lock() {
+                    provider.say("note: hip.lock lacks builds that are not selected. A run without `--offline` adds them");
+                }
+                return Ok(result);
+            }
             Err(error) => provider.go_on_after(error)?,
         }
     }
 }
 
-/// Chooses packages for all that the manifest declares, unless the selected builds need no payload.
-fn choose(invocation: &Invocation, selected: &[Needs], provider: &mut Provider) -> Result<()> {
+/// Chooses packages for all that the manifest declares, unless the selected builds need no payload. Says whether it
+/// had to leave some out.
+fn choose(invocation: &Invocation, selected: &[Needs], provider: &mut Provider) -> Result<bool> {
     if selected.iter().all(|needs| needs.names.is_empty()) && !provider.is_updating() {
-        return Ok(());
+        return Ok(false);
     }
     let outcome = provider.lock(&invocation.needs_to_lock(selected)?);
     // Offline, what is not selected may never have been resolved on this machine. Installing locks the rest.
     let may_be_partial = invocation.request.offline && !invocation.request.locked && !provider.is_updating();
-    if may_be_partial { Ok(()) } else { outcome }
+    if may_be_partial { Ok(outcome.is_err()) } else { outcome.map(|()| false) }
 }
 
 fn probe(

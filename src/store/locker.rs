@@ -144,7 +144,7 @@ impl Locker {
                 let empty = Lock::default();
                 let is_afresh = self.updating.as_ref().is_some_and(Vec::is_empty);
                 let saved = if is_afresh { None } else { self.saved.as_ref() };
-                rocm_set::candidates(needs, libraries, saved.unwrap_or(&empty))?
+                rocm_set::candidates(needs, libraries, saved.unwrap_or(&empty))
             }
         };
 
@@ -234,12 +234,8 @@ impl Locker {
 
     /// Prefers a version that the lock has under another requirement, then what the store remembers.
     pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
-        let Key { payload, requirement, variant } = &wanted.key;
-        let still_fits = |entry: &&Entry| {
-            (&entry.payload, &entry.variant) == (payload, variant) && wanted.admits(&entry.version)
-        };
-        let kept = self.saved.iter().flat_map(Lock::entries).find(still_fits);
-        let kept = kept.map(|entry| Entry { requirement: requirement.clone(), ..entry.clone() });
+        let kept = self.saved.iter().flat_map(Lock::entries).find(|entry| wanted.is_met_by(entry));
+        let kept = kept.map(|entry| Entry { requirement: wanted.key.requirement.clone(), ..entry.clone() });
         let known = kept.or_else(|| memory::recall(fetcher, wanted, self.policy.offline));
         known.map_or_else(|| self.resolve_afresh(fetcher, wanted), Ok)
     }

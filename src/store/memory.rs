@@ -10,23 +10,31 @@ use super::install::{self, Fetcher};
 use super::lockfile::{Entry, Lock};
 use super::request::Wanted;
 use super::settings::Settings;
+use crate::base::version::numbers;
 
 /// How long an answer stands while its packages are not installed.
 const FRESH: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The last answer of these mirrors. Offline, any installed answer will do.
+/// The last answer of these mirrors. Offline, any installed version that fits will do.
 pub fn recall(fetcher: &Fetcher, wanted: &Wanted, offline: bool) -> Option<Entry> {
-    let read = |path: &Path| Lock::read(path).ok()?.get(&wanted.key).cloned();
     let is_installed = |entry: &Entry| fetcher.store.is_complete(&install::entry_name(entry));
     let own = file(fetcher, wanted);
     let age = own.metadata().and_then(|facts| facts.modified()).ok().and_then(|time| time.elapsed().ok());
-    let answer =
-        read(&own).filter(|entry| offline || age.is_some_and(|age| age < FRESH) || is_installed(entry));
+    let answer = Lock::read(&own).ok().and_then(|answer| answer.get(&wanted.key).cloned());
+    let answer = answer.filter(|entry| offline || age.is_some_and(|age| age < FRESH) || is_installed(entry));
     if answer.is_some() || !offline {
         return answer;
     }
-    let others = WalkDir::new(fetcher.store.resolutions()).min_depth(2).sort_by_file_name();
-    others.into_iter().flatten().filter_map(|other| read(other.path())).find(is_installed)
+
+    let files = WalkDir::new(fetcher.store.resolutions()).min_depth(2).sort_by_file_name();
+    let answers = files.into_iter().flatten().filter_map(|other| Lock::read(other.path()).ok());
+    let entries = answers.flat_map(|answer| answer.entries().to_vec());
+    let fitting = entries.filter(|entry| wanted.is_met_by(entry) && is_installed(entry));
+    let best = fitting.max_by_key(|entry| {
+        let is_source_on = fetcher.mirror(entry.source().about()).is_ok();
+        (is_source_on, entry.key() == wanted.key, wanted.closeness(&entry.version), numbers(&entry.version))
+    })?;
+    Some(Entry { requirement: wanted.key.requirement.clone(), ..best })
 }
 
 pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &Entry) {
@@ -38,7 +46,7 @@ pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &Entry) {
 
 fn file(fetcher: &Fetcher, wanted: &Wanted) -> PathBuf {
     let Settings { host, mirrors, .. } = &fetcher.settings;
-    let packages = format!("{:?}", (wanted.row().map(|row| row.packages), &wanted.series));
+    let packages = format!("{:?}", (wanted.row().map(|row| row.packages), &wanted.runtime_release));
     let question = fingerprint([host.arch, &wanted.key.to_string(), &packages]);
     let mirrors = fingerprint([format!("{mirrors:?}")]);
     fetcher.store.resolutions().join(question).join(mirrors)

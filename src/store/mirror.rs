@@ -33,7 +33,7 @@ impl Address {
 
     /// The path, if the address is on this machine.
     pub fn local(&self) -> Option<PathBuf> {
-        self.0.to_file_path().ok().filter(|_| self.0.scheme() == "file")
+        if self.0.scheme() == "file" { self.0.to_file_path().ok() } else { None }
     }
 
     pub fn file_name(&self) -> &str {

@@ -101,6 +101,12 @@ impl Provider {
         if !fresh.is_empty() {
             error = error.note(format!("no further source has another in place of {}", titles(&fresh)));
         }
+        if let Some(Key { payload, .. }) = fresh.first()
+            && error.helps().is_empty()
+        {
+            error = error
+                .help(format!("pin another version of `{payload}` in [payloads], or give its `path` there"));
+        }
         if !locked.is_empty() {
             let names = locked.iter().map(|key| &key.payload).join(" ");
             error = error
@@ -204,6 +210,11 @@ impl Provider {
         Jobs::new(self.fetcher.progress, title)
     }
 
+    /// Prints a line of progress.
+    pub fn say(&self, line: &str) {
+        self.fetcher.progress.line(line);
+    }
+
     pub fn is_offline(&self) -> bool {
         self.fetcher.downloader.offline
     }
@@ -288,6 +299,9 @@ impl Provider {
             let names =
                 entries.map(|entry| &entry.payload).chain([&entry.payload]).sorted().dedup().collect_vec();
             let error = cause.clone().note(cause.message());
+            if !self.locker.file.exists() {
+                return error.restate(format!("cannot fetch {} from {}", quoted(&names), source.title));
+            }
             error.restate(format!("hip.lock takes {} from {}", quoted(&names), source.title)).help(format!(
                 "or run `hipgen update {}` to look in the other sources",
                 names.iter().join(" ")

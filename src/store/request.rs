@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use rattler_conda_types::{MatchSpec, ParseStrictness, VersionSpec};
 
 use super::cuda_line::{cuda_line, line_of};
+use super::lockfile::Entry;
 use super::mirror::Address;
 use super::rocm_set::RocmSet;
 use super::version::{self, leading};
@@ -40,8 +41,8 @@ pub struct Wanted {
     pub what: What,
     /// The CUDA line that its packages must belong to.
     pub cuda_line: Option<String>,
-    /// The series of the HIP runtime, which a library best comes from too.
-    pub series: Option<String>,
+    /// The release of the HIP runtime, which a library best comes from too.
+    pub runtime_release: Option<String>,
     pub is_pinned: bool,
     /// The ways out, if a requirement that hipgen chose cannot be met.
     pub reason: Option<String>,
@@ -87,7 +88,15 @@ impl Archive {
 
 impl Wanted {
     fn new(key: Key, what: What) -> Self {
-        Self { key, what, cuda_line: None, series: None, is_pinned: false, reason: None, place: None }
+        Self {
+            key,
+            what,
+            cuda_line: None,
+            runtime_release: None,
+            is_pinned: false,
+            reason: None,
+            place: None,
+        }
     }
 
     pub fn row(&self) -> Option<&'static Payload> {
@@ -102,8 +111,16 @@ impl Wanted {
         matches!(&self.what, What::Payload(_, spec) if version::admits(spec, version))
     }
 
-    pub fn prefers(&self, version: &str) -> bool {
-        self.series.as_ref().is_some_and(|series| version::starts_with(version, series))
+    /// Whether the entry would do, though it may answer another requirement.
+    pub fn is_met_by(&self, entry: &Entry) -> bool {
+        let is_same_payload = entry.payload == self.key.payload && entry.variant == self.key.variant;
+        is_same_payload && (entry.requirement == self.key.requirement || self.admits(&entry.version))
+    }
+
+    /// How many leading numbers a version shares with the runtime's release.
+    pub fn closeness(&self, version: &str) -> usize {
+        let runtime = self.runtime_release.as_deref().unwrap_or_default();
+        runtime.split('.').zip(version.split('.')).take_while(|(ours, theirs)| ours == theirs).count()
     }
 }
 
@@ -204,7 +221,7 @@ impl Asker<'_> {
         let mut wanted = Wanted::new(key(requirement), What::Payload(row, spec));
         wanted.is_pinned = pinned.is_some();
         if row.follows == Follows::Rocm {
-            wanted.series = self.versions.get(HIP_RUNTIME_AMD).map(|runtime| leading(runtime, 2).to_owned());
+            wanted.runtime_release = self.versions.get(HIP_RUNTIME_AMD).cloned();
             wanted.place = needs.pins.get(ROCM).and_then(|(_, place)| place.clone());
         }
         let is_for_cuda_13 = pinned.is_none() && requirement == releases::HIP_FOR_CUDA_13;
@@ -256,7 +273,8 @@ pub fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Res
     }
     let address = Address::parse(url, &format!("the `url` of `{name}`"))?;
     // An error's excerpt of the manifest would show the credentials that the address hides.
-    let place = place.filter(|_| address.local().is_some() || address.to_string() == url);
+    let hides_credentials = address.local().is_none() && address.to_string() != url;
+    let place = if hides_credentials { None } else { place };
     Ok(Archive { address, sha256: sha256.to_lowercase(), place })
 }
 

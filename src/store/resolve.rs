@@ -11,6 +11,7 @@ use super::search::{Offer, Rejection, Search};
 use super::sources::{self, About, CondaForge, Source};
 use super::version;
 use crate::base::error::{Error, Result, quoted};
+use crate::base::version::numbers;
 use crate::catalog::payloads::{self, CUDA_CUDART, ROCM};
 use crate::catalog::releases::NEWEST_ROCM;
 use crate::catalog::row::{CONDA_FORGE, Follows, Payload};
@@ -70,8 +71,8 @@ impl Resolver {
             }
         }
 
-        if row.has_several_sources() && !asked.is_empty() {
-            search.notes.insert(0, format!("looked for {}", asked.join(", for ")));
+        if !asked.is_empty() {
+            search.notes.insert(0, format!("looked for {}", asked.iter().unique().join(", for ")));
         }
         search.notes.extend(obstacles.iter().map(|error| error.message().to_owned()));
         let remedies = obstacles.iter().flat_map(Error::helps).cloned().collect_vec();
@@ -93,7 +94,14 @@ impl Resolver {
                 let has_newest =
                     search.versions.iter().any(|it| version::starts_with(&it.to_string(), NEWEST_ROCM));
                 let series = if has_newest { NEWEST_ROCM } else { version::leading(&newest, 2) };
-                format!("write `{ROCM} = \"{series}\"` in [payloads]")
+                let pin = format!("write `{ROCM} = \"{series}\"` in [payloads]");
+                if numbers(version::leading(&wanted.key.requirement, 2)) > numbers(NEWEST_ROCM) {
+                    format!(
+                        "{pin}; a later release comes as an installed or pip's ROCm, with `toolkit` in [toolchain]"
+                    )
+                } else {
+                    pin
+                }
             }
             Some(best) if wanted.is_pinned => {
                 format!("write `{name} = \"{best}\"` in [payloads], or remove the pin")
@@ -102,12 +110,13 @@ impl Resolver {
                 let runtime =
                     payloads::find(CUDA_CUDART, None).expect("it is in the catalog").packages[0].names[0];
                 let releases = self.conda.versions(&fetcher.mirror(self.conda.about())?, runtime)?;
-                let lines =
-                    releases.iter().rev().map(|release| format!("cuda{}", version::leading(release, 2)));
-                format!(
-                    "name another line in the accelerator: CUDA's runtime exists for {}",
-                    quoted(lines.dedup())
-                )
+                let lines = releases.iter().rev().map(|release| version::leading(release, 2)).dedup();
+                let others = lines.filter(|line| Some(*line) != wanted.cuda_line.as_deref()).collect_vec();
+                if others.is_empty() {
+                    return Ok(own_copy);
+                }
+                let others = quoted(others.iter().map(|line| format!("cuda{line}")));
+                format!("name another line in the accelerator: CUDA's runtime exists for {others}")
             }
             _ => wanted.reason.clone().map_or(own_copy.clone(), |reason| format!("{reason}; or {own_copy}")),
         })

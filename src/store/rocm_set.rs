@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use super::lockfile::Lock;
-use crate::base::error::{Error, Result};
-use crate::base::version::{is_prefix, leading, numbers};
+use crate::base::version::{leading, numbers};
 use crate::catalog::payloads::{self, LLVM, ROCM};
 use crate::catalog::releases::{self, NEWEST_ROCM, ROCM_6};
 use crate::catalog::row::Follows;
@@ -25,48 +24,37 @@ impl Display for RocmSet {
 }
 
 /// The sets to try, in order. `libraries` are all that the manifest names for AMD, whichever options are chosen.
-pub fn candidates(needs: &Needs, libraries: &BTreeSet<String>, lock: &Lock) -> Result<Vec<RocmSet>> {
+pub fn candidates(needs: &Needs, libraries: &BTreeSet<String>, lock: &Lock) -> Vec<RocmSet> {
     let newest = || RocmSet::Release(NEWEST_ROCM.to_owned());
     let is_locked = |requirement: &str| {
         let mut entries = lock.entries().iter();
         entries.any(|entry| entry.requirement == requirement && follows_rocm(&entry.payload))
     };
 
-    if let Some(release) = pinned_release(needs)? {
-        return Ok(vec![RocmSet::Release(release)]);
+    if let Some((Pin::Version(release), _)) = needs.pins.get(ROCM) {
+        return vec![RocmSet::Release(release.clone())];
     }
     if needs.vendor != Some(Vendor::Amd) {
-        return Ok(vec![RocmSet::Default]);
+        return vec![RocmSet::Default];
     }
     if let Some(toolkit) = &needs.toolkit_release {
         // The lock has the default set for machines with no toolkit. Under `--locked` it is all that there is.
         let release = releases::beside_toolkit(toolkit).map(|release| RocmSet::Release(release.to_owned()));
-        return Ok(release.into_iter().chain([RocmSet::Default]).collect());
+        return release.into_iter().chain([RocmSet::Default]).collect();
     }
     if let Some(set) = set_of_pins(needs) {
-        return Ok(vec![set]);
+        return vec![set];
     }
-    Ok(match (is_locked(ROCM_6), is_locked(NEWEST_ROCM)) {
+    match (is_locked(ROCM_6), is_locked(NEWEST_ROCM)) {
         (true, false) => vec![RocmSet::Default],
         (false, true) => vec![newest()],
         _ if default_serves(needs, libraries) => vec![RocmSet::Default, newest()],
         _ => vec![newest(), RocmSet::Default],
-    })
+    }
 }
 
 pub fn follows_rocm(payload: &str) -> bool {
     payloads::find(payload, Some(Vendor::Amd)).is_some_and(|row| row.follows == Follows::Rocm)
-}
-
-fn pinned_release(needs: &Needs) -> Result<Option<String>> {
-    match needs.pins.get(ROCM) {
-        None => Ok(None),
-        Some((Pin::Version(release), _)) if is_prefix(release.trim()) => Ok(Some(release.trim().to_owned())),
-        Some((_, place)) => Err(Error::new(format!("`{ROCM}` is a release of ROCm, and this is none"))
-            .at(place)
-            .help(format!("write `{ROCM} = \"{NEWEST_ROCM}\"`"))
-            .help("for a ROCm in a folder, write `toolkit = \"DIR\"` under [toolchain.amd]")),
-    }
 }
 
 /// A pinned part holds the others to the set that it belongs to.
@@ -108,7 +96,7 @@ mod tests {
             ..Needs::default()
         };
         let libraries = libraries.iter().map(ToString::to_string).collect();
-        candidates(&needs, &libraries, &Lock::default()).unwrap().remove(0)
+        candidates(&needs, &libraries, &Lock::default()).remove(0)
     }
 
     #[test]

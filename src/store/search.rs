@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
         let mut error = Error::new(format!("no source has {key}")).at(place);
         if !versions.is_empty() {
             error = error.note(format!("the newest versions{scope} are {versions}"));
-        } else if self.notes.is_empty() {
+        } else if self.refused.is_empty() && cuda_line.is_some() {
             error = error.note(format!("the mirrors have no version of it{scope}"));
         }
         self.notes.iter().unique().fold(error, |error, note| error.note(note.trim_end()))

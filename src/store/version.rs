@@ -9,7 +9,10 @@ pub fn spec(text: &str) -> Option<VersionSpec> {
     let text = if is_prefix(text) { format!("{text}.*") } else { text.to_owned() };
     // To conda, a word such as "latest" is a version.
     let plausible = text.starts_with(|first: char| first.is_ascii_digit() || "*<>=!~".contains(first));
-    VersionSpec::from_str(&text, ParseStrictness::Lenient).ok().filter(|_| plausible)
+    if !plausible {
+        return None;
+    }
+    VersionSpec::from_str(&text, ParseStrictness::Lenient).ok()
 }
 
 pub fn admits(spec: &VersionSpec, version: &str) -> bool {

@@ -83,7 +83,7 @@ fn a_damaged_index_or_download_is_not_believed() {
     let whole = site.bytes(index);
     for damaged in [whole[..whole.len() / 2].to_vec(), zstd::encode_all(&b"<html>"[..], 1).unwrap()] {
         site.write(index, damaged);
-        site.hipgen("fetch").exits(1).says("the index of conda-forge is damaged");
+        site.hipgen("fetch").exits(1).says("cannot read the index of conda-forge");
     }
     site.write(index, whole);
     site.hipgen("fetch").ok();

@@ -93,7 +93,7 @@ fn headers_that_the_compiler_cannot_read_give_one_error_with_a_pin_that_works() 
         &files,
     );
     let run = project
-        .hipgen("--accel gfx90a")
+        .hipgen("-q --accel gfx90a")
         .exits(1)
         .says("cannot compile the headers of HIP 9.1.5")
         .says("error: clang 21");

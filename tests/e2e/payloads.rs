@@ -151,6 +151,7 @@ error: no source has `llvm` 23
   |        ^^^^
   |
   = note: the newest versions are 21.1.0, 22.1.0
+  = note: looked for `clangxx` in conda-forge (`[..]/conda`)
   = help: write `llvm = "21.1.0"` in [payloads], or remove the pin
 
 "#]]

@@ -68,8 +68,9 @@ fn cuda_13_takes_headers_that_support_it_or_says_which_would() {
 
 #[test]
 fn a_payload_that_no_source_has_gets_one_error() {
-    let site = site("sm_90", "").env("HIPGEN_DEBIAN_MIRROR", "none");
+    let mut site = site("sm_90", "").env("HIPGEN_DEBIAN_MIRROR", "none");
     fs::remove_dir_all(site.amd.folder.join("7.2.4")).unwrap();
+    site.amd.add_library("7.2.3", "rocfft", "rocm-core");
     assert_data_eq!(
         site.hipgen("-q").exits(1).stderr,
         str![[r#"
@@ -84,6 +85,46 @@ error: no source has `hip-nvidia` >=5.7,<8
 "#]]
     );
     assert!(!site.exists("hip.lock") && site.entries("").is_empty());
+}
+
+#[test]
+fn a_mirror_that_is_not_amds_layout_is_named_with_its_setting() {
+    let site = site("sm_90", "").env("HIPGEN_DEBIAN_MIRROR", "none");
+    let release = site.amd.folder.join("7.2.4");
+    write(&release.join("dists/jammy/main/binary-amd64/Packages.gz"), "<html>Sign in</html>\n");
+    let run = site.hipgen("fetch").exits(1).says("Packages.gz` is damaged: it lists no package");
+    run.says("name another mirror in `HIPGEN_AMD_MIRROR`");
+
+    let run = site.env("HIPGEN_AMD_MIRROR", release).hipgen("fetch").exits(1);
+    run.says("holds no release of ROCm, such as `7.2.4/dists/jammy`").says("set `HIPGEN_AMD_MIRROR` to");
+}
+
+#[test]
+fn a_library_that_is_added_later_is_of_the_runtimes_very_release() {
+    let mut site = site("gfx90a", "[payloads]\nrocm = \"7.2.*\"\n");
+    fs::rename(site.amd.folder.join("7.2.4"), site.path("../later")).unwrap();
+    site.amd.add_hip("7.2.1", "");
+    site.hipgen("fetch").ok().says("hip-runtime-amd 7.2.1");
+
+    fs::rename(site.path("../later"), site.amd.folder.join("7.2.4")).unwrap();
+    for release in ["7.2.1", "7.2.4"] {
+        site.amd.add_library(release, "rocfft", "hip-runtime-amd");
+    }
+    site.append("hip.toml", &using("rocfft"));
+    site.hipgen("fetch").ok().says("rocfft 7.2.1");
+}
+
+#[test]
+fn offline_a_pin_in_another_spelling_takes_what_the_store_has() {
+    let site = site("gfx90a, sm_90", "[payloads]\nrocm = \"7.2\"\n");
+    site.hipgen("fetch --platform amd").ok();
+    site.remove("hip.lock");
+    site.replace("hip.toml", "\"7.2\"", "\"7.2.4\"");
+
+    let sources = ["HIPGEN_CONDA_MIRROR", "HIPGEN_DEBIAN_MIRROR", "HIPGEN_AMD_MIRROR"];
+    let site = sources.into_iter().fold(site, |site, source| site.env(source, "none"));
+    site.hipgen("fetch --offline --platform amd").ok().says("hip.lock lacks builds that are not selected");
+    assert_eq!(site.locked("hip-runtime-amd"), ["7.2.4"]);
 }
 
 #[test]
@@ -118,8 +159,15 @@ fn rocm_sets_every_part_and_a_pin_of_one_wins() {
     assert_eq!(site.locked("llvm"), ["21.1.0"]);
     site.replace("hip.toml", "\"7.2\"", "\"8\"");
     site.hipgen("fetch").exits(1).says("rocm = \"8\"").says("write `rocm = \"7.2\"` in [payloads]");
+    site.hipgen("fetch").exits(1).says("a later release comes as");
     site.replace("hip.toml", "\"8\"", "{ path = \"/opt/rocm\" }");
     site.hipgen("fetch").exits(1).says("`rocm` is a release of ROCm").says("toolkit = ");
+    site.replace(
+        "hip.toml",
+        "rocm = { path = \"/opt/rocm\" }",
+        "[matrix]\npayloads.rocm = [\"7.2\", \">=6\"]",
+    );
+    site.hipgen("matrix").exits(1).says("it takes no range");
 }
 
 #[test]

@@ -205,7 +205,9 @@ fn apply(manifest: &Manifest, cell: &mut Build, choice: &Choice) -> Result<()> {
             }
         }
         Axis::Payload(name) => {
-            cell.pins.insert(name.to_owned(), (Pin::Version(part.clone()), choice.place.clone()));
+            let pin =
+                pins::checked(name, Pin::Version(part.clone())).map_err(|error| error.at(&choice.place))?;
+            cell.pins.insert(name.to_owned(), (pin, choice.place.clone()));
             part = format!("{name}{part}");
         }
     }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::error::{Place, Result};
-use crate::base::paths;
+use crate::base::error::{Error, Place, Result};
+use crate::base::{paths, version};
+use crate::catalog::payloads::ROCM;
+use crate::catalog::releases::NEWEST_ROCM;
 use crate::catalog::{Pin, payloads};
 use crate::manifest::{At, Manifest, PayloadSource, Shape, Value};
 
@@ -31,16 +33,34 @@ pub fn resolve(manifest: &Manifest, root: &str) -> Result<BTreeMap<String, (Pin,
                     .help(r#"write a version, `{ path = "…" }`, or `{ url = "…", sha256 = "…" }`"#));
             }
         };
-        pins.insert(name.to_string(), (pin, Some(manifest.place(written))));
+        let place = manifest.place(written);
+        let pin = checked(name, pin).map_err(|error| error.at(&place))?;
+        pins.insert(name.to_string(), (pin, Some(place)));
     }
     Ok(pins)
 }
 
-pub fn check_name(manifest: &Manifest, name: &At<String>) -> Result<()> {
-    match payloads::names().contains(&name.as_str()) {
-        true => Ok(()),
-        false => {
-            Err(manifest.error(name, format!("unknown payload `{name}`")).suggest(name, payloads::names()))
-        }
+/// `rocm` sets several parts to one release, so it takes no range, folder or address.
+pub fn checked(name: &str, pin: Pin) -> Result<Pin> {
+    if name != ROCM {
+        return Ok(pin);
     }
+
+    let error = Error::new(format!("`{ROCM}` is a release of ROCm, such as \"{NEWEST_ROCM}\" or \"6.4.3\""));
+    let Pin::Version(text) = pin else {
+        return Err(error.help("for a ROCm in a folder, write `toolkit = \"DIR\"` under [toolchain.amd]"));
+    };
+    let release = text.trim().trim_end_matches(".*");
+    if !version::is_prefix(release) {
+        let error = error.note("all parts must be of one release, so it takes no range");
+        return Err(error.help(format!("write `{ROCM} = \"{NEWEST_ROCM}\"`")));
+    }
+    Ok(Pin::Version(release.to_owned()))
+}
+
+pub fn check_name(manifest: &Manifest, name: &At<String>) -> Result<()> {
+    if payloads::names().contains(&name.as_str()) {
+        return Ok(());
+    }
+    Err(manifest.error(name, format!("unknown payload `{name}`")).suggest(name, payloads::names()))
 }

@@ -1,5 +1,6 @@
 //! AMD's apt repositories: one for each release of ROCm, which never changes.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
@@ -54,7 +55,7 @@ impl Source for Amd {
         let pinned =
             version::numbers(requirement).filter(|numbers| numbers.len() == 3).map(|_| requirement.clone());
         let known = pinned.into_iter().chain(releases::amd_releases()).unique();
-        let known = known.sorted_by_key(|release| !search.wanted.prefers(release)).collect_vec();
+        let known = known.sorted_by_key(|release| Reverse(search.wanted.closeness(release))).collect_vec();
         let (admitted, others): (Vec<_>, Vec<_>) = known.into_iter().partition(|it| search.wanted.admits(it));
 
         for release in admitted {
@@ -74,6 +75,10 @@ impl Source for Amd {
                 search.admits(&release);
                 break;
             }
+        }
+
+        if self.indexes.values().all(Option::is_none) {
+            return Err(no_releases(mirror));
         }
         Ok(None)
     }
@@ -95,6 +100,12 @@ impl Amd {
 /// The folder of release 6.2.0 is `6.2`.
 fn folder(release: &str) -> &str {
     release.strip_suffix(".0").unwrap_or(release)
+}
+
+fn no_releases(mirror: &Mirror) -> Error {
+    let newest = releases::amd_releases().next().expect("there are releases");
+    Error::new(format!("`{}` holds no release of ROCm, such as `{newest}/dists/{SUITE}`", mirror.address))
+        .help(format!("set `{}` to the folder that holds one folder for each release", ABOUT.mirror.variable))
 }
 
 /// Like conda-forge's index, it rests on HTTPS.

@@ -37,6 +37,9 @@ impl Index {
     pub fn read(list: impl Read) -> io::Result<Self> {
         let mut text = String::new();
         archive::decompressed(BufReader::new(list))?.take(MOST_BYTES).read_to_string(&mut text)?;
+        if text.contains('\r') {
+            text.retain(|it| it != '\r');
+        }
 
         let mut paragraphs = HashMap::new();
         let mut start = 0;
@@ -47,7 +50,12 @@ impl Index {
             }
             start += paragraph.len();
         }
-        Ok(Self { text, paragraphs })
+
+        let index = Self { text, paragraphs };
+        if !index.text.trim().is_empty() && !index.paragraphs.keys().any(|name| index.get(name).is_some()) {
+            return Err(io::Error::other("it lists no package with its file, size and SHA256"));
+        }
+        Ok(index)
     }
 
     pub fn get(&self, name: &str) -> Option<Record> {

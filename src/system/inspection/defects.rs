@@ -1,18 +1,22 @@
 //! What an inspection finds wrong with a build, and what to type about it.
 
+use std::path::Path;
+
 use itertools::Itertools;
 
 use super::Inspection;
-use crate::base::error::{Error, Place};
+use crate::base::error::{Error, Place, quoted};
 use crate::base::version;
-use crate::catalog::gpus;
-use crate::catalog::payloads::HIP_RUNTIME_AMD;
-use crate::catalog::releases::NEWEST_ROCM;
+use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
+use crate::catalog::releases::{self, NEWEST_ROCM};
+use crate::catalog::row::Follows;
+use crate::catalog::{Vendor, gpus};
 use crate::manifest::grammar::accel;
 
 /// Ubuntu 22.04's, which AMD builds its packages on.
 const GLIBC_OF_AMDS_PACKAGES: [u32; 2] = [2, 35];
-const TAKE_AMDS_PACKAGES: &str = "run `HIPGEN_DEBIAN_MIRROR=none hipgen update`";
+const TAKE_AMDS_PACKAGES: &str =
+    "where AMD's repository is on, run `HIPGEN_DEBIAN_MIRROR=none hipgen update`";
 
 /// The first clang whose compressed bundles have format 3.
 const CLANG_OF_BUNDLE_FORMAT_3: u64 = 22;
@@ -54,7 +58,7 @@ impl Inspection<'_> {
         if self.contents.runtime.knows(target) {
             return None;
         }
-        let upgrade = self.upgrade(HIP_RUNTIME_AMD).filter(|_| gpus::newest_runtime_serves(target));
+        let upgrade = if gpus::newest_runtime_serves(target) { self.upgrade(HIP_RUNTIME_AMD) } else { None };
         Some(Defect {
             problem: format!("{} cannot load code for `{target}`", self.describe(HIP_RUNTIME_AMD)),
             note: "programs build, and then find no GPU or no kernel for it".into(),
@@ -115,9 +119,15 @@ impl Inspection<'_> {
         if uses_payloads && provided[..] >= GLIBC_OF_AMDS_PACKAGES[..] {
             fixes.push(format!("or take AMD's own packages, which start here: {TAKE_AMDS_PACKAGES}"));
         }
+
+        let holds_it = |name: &&String| {
+            self.parts.lib_dir(name).is_ok_and(|folder| Path::new(&folder).join(&required.file).exists())
+        };
+        let owner = self.parts.installed.keys().find(holds_it);
+        let origin = owner.map(|name| format!("it comes with {}; ", self.describe(name))).unwrap_or_default();
         Some(Defect {
             problem: format!("`{}` needs glibc {needs}, and this machine has {has}", required.file),
-            note: "programs that load it build, and do not start here".into(),
+            note: format!("{origin}programs that load it build, and do not start here"),
             fixes,
             place: None,
         })
@@ -173,13 +183,30 @@ impl Inspection<'_> {
         }
 
         let pin = format!(r#"write `rocm = "{NEWEST_ROCM}"` under `[payloads]`"#);
-        Some(if toolkit.is_some() {
-            format!("upgrade the toolkit, or name none and {pin}")
-        } else if self.build.pins.contains_key(payload) {
-            format!("{pin}, in place of the pin of `{payload}`")
-        } else {
-            pin
+        if toolkit.is_some() {
+            return Some(format!("upgrade the toolkit, or name none and {pin}"));
+        }
+
+        Some(match &self.pins_to_old_releases()[..] {
+            [] => pin,
+            [one] => format!("{pin}, in place of the pin of `{one}`"),
+            several => format!("{pin}, in place of the pins of {}", quoted(several)),
         })
+    }
+
+    /// They would win over `rocm`.
+    fn pins_to_old_releases(&self) -> Vec<&str> {
+        let is_old = |name: &&str| {
+            let Some(part) = self.parts.installed.get(*name) else { return false };
+            let follows_rocm =
+                payloads::find(name, Some(Vendor::Amd)).is_some_and(|row| row.follows == Follows::Rocm);
+            let newest = match *name {
+                LLVM if part.in_store => releases::llvm_for_rocm(NEWEST_ROCM),
+                _ => follows_rocm.then_some(NEWEST_ROCM),
+            };
+            newest.is_some_and(|newest| version::numbers(&part.version) < version::numbers(newest))
+        };
+        self.build.pins.keys().map(String::as_str).filter(is_old).collect()
     }
 }
 

@@ -124,7 +124,7 @@ error: cuda-nvcc 12.9.86 does not support `sm_35`
 "#]],
     );
     refuses(
-        r#"build.accel = "gfx1250""#,
+        "build.accel = \"gfx1250\"\npayloads.rocm-device-libs = \"6.4\"",
         str![[r#"
 error: rocm-device-libs 6.4.3 does not support `gfx1250`
  --> hip.toml:1:16
@@ -234,7 +234,7 @@ fn every_spelling_of_an_accelerator_gives_the_same_build() {
         project.read("build.ninja")
     });
     let first = generate("");
-    assert!(first.contains("--offload-arch=gfx90a") && first.contains("--offload-arch=gfx1100"));
+    assert!(first.contains("kernel.hip.gfx90a.co") && first.contains("kernel.hip.gfx1100.co"));
     for accel in ["'gfx1100;gfx90a'", "'GFX90A gfx1100, gfx90a'", "['gfx1100', 'gfx90a']"] {
         project.write("hip.toml", manifest.replace("'hip+{gfx90a,gfx1100}'", accel));
         assert_eq!(generate(""), first, "{accel}");

@@ -114,6 +114,7 @@ impl Repository {
         let packages = [
             ("hip-dev", headers),
             ("hip-runtime-amd", one("lib/libamdhip64.so")),
+            ("comgr", one("lib/libamd_comgr.so.3")),
             ("hsa-rocr", one("lib/libhsa-runtime64.so.1")),
             ("rocm-device-libs", one("lib/llvm/lib/clang/22/lib/amdgcn/bitcode/ocml.bc")),
         ];
