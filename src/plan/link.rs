@@ -70,6 +70,10 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
         let objects = backend.device_link(planner, link, &inputs, output, &mut rule);
         inputs.splice(0..0, objects);
         extra.splice(0..0, hide_registration(planner, link, is_lld));
+        // Only its `__start_` symbol refers to the table of kernels and variables, which lld would else collect.
+        if is_lld && hip.device.has_linker_wrapper() {
+            extra.insert(0, "-Wl,-z,nostart-stop-gc".to_owned());
+        }
         inputs.extend(backend.device_libraries());
     }
     // `-lNAME` may come to mean another file, which is no newer than the program.

@@ -14,6 +14,10 @@ use crate::base::paths;
 /// A job with more bytes than this gets its arguments in a file.
 const LONGEST_JOB: usize = 100_000;
 
+/// What ptxas and lld say of a device function or variable that the source only declares.
+const NEEDS_ANOTHER_SOURCE: [&str; 3] =
+    ["Unresolved extern function", "undefined hidden symbol", "undefined protected symbol"];
+
 /// A program and its arguments.
 pub type Job = Vec<String>;
 
@@ -121,18 +125,33 @@ pub fn is_cuda(job: &[String]) -> bool {
 
 pub fn attempt(mut command: Command, is_cuda: bool) -> Result<Ran> {
     let ran = command.output().cannot("run", Path::new(command.get_program()))?;
-    let messages = [ran.stdout, ran.stderr].concat();
+    let messages = [without_unreal_headers(&ran.stdout), ran.stderr].concat();
     if ran.status.success() {
         return Ok(Ran { messages, failure: None });
     }
 
     let program = command.get_program().to_string_lossy();
     let mut error = Error::new(format!("`{}` failed ({})", paths::file_name(&program), ran.status));
-    if is_cuda && launches_from_the_device(&String::from_utf8_lossy(&messages)) {
+    let diagnostics = String::from_utf8_lossy(&messages);
+    if NEEDS_ANOTHER_SOURCE.iter().any(|sign| diagnostics.contains(sign)) {
+        error = error.help("if another source defines it, set `rdc = true`, which links device code");
+    }
+    if is_cuda && launches_from_the_device(&diagnostics) {
         let help = "build with `--compiler nvcc`, and set `rdc = true`";
         error = error.note("this clang cannot launch a kernel from device code").help(help);
     }
     Ok(Ran { messages, failure: Some(error) })
+}
+
+/// With `-save-temps`, clang lists `<built-in>` among the headers, and ninja would look for that file in every build.
+fn without_unreal_headers(printed: &[u8]) -> Vec<u8> {
+    let is_unreal = |line: &[u8]| line.starts_with(b"Note: including file:") && line.ends_with(b">\n");
+    printed
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter(|line| !is_unreal(line))
+        .flatten()
+        .copied()
+        .collect()
 }
 
 fn launches_from_the_device(diagnostics: &str) -> bool {

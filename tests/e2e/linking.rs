@@ -1,5 +1,7 @@
 //! What a link gets and finds, under lld and GNU ld.
 
+use object::{Object, ObjectSection};
+
 use crate::gpu;
 use crate::peers::*;
 use crate::support::*;
@@ -216,7 +218,7 @@ const TWO_SIDES: &str = r#"
     name = "side${each.n}"
     kind = "shared"
     sources = "side.hip"
-    defines = ["SIDE=side${each.n}", "N=${each.n}"]
+    defines = ["SIDE=side${each.n}", "NUMBER=${each.n}"]
     deps = "base"
 "#;
 
@@ -297,12 +299,36 @@ pub fn native_selections() -> Vec<String> {
 }
 
 #[test]
+fn device_code_of_another_source_needs_rdc_and_outlasts_gc_sections() {
+    let files = [
+        ("twice.hip", "__attribute__((device)) int twice(int x) { return 2 * x; }"),
+        (
+            "main.hip",
+            &format!(
+                "{HIP}__device__ int twice(int);\n__global__ void k(int* p) {{ *p = twice(4); }}\n{MAIN}"
+            ),
+        ),
+    ];
+    let manifest = "[bin.app]\nsources = ['*.hip']\nlink-flags = ['-Wl,--gc-sections']\nrdc = false\n";
+    let project = Project::new(manifest, &files);
+    for accel in [AMD, NVIDIA] {
+        project.hipgen(&format!("build --accel {accel}")).exits(1).says("set `rdc = true`");
+    }
+
+    project.replace("hip.toml", "false", "true");
+    project.hipgen("build").ok();
+    let program = project.bytes("build/nvidia-release/bin/app");
+    let program = object::File::parse(&*program).unwrap();
+    assert!(program.section_by_name("llvm_offload_entries").is_some_and(|table| table.size() > 0));
+}
+
+#[test]
 fn shared_libraries_with_one_rdc_archive_give_right_answers_on_a_gpu() {
     let base = format!(
         "{LAUNCH}__global__ void common(int* p) {{ *p = 1; }}\nint base() {{ return LAUNCH(common); }}"
     );
     let side = format!(
-        "{LAUNCH}int base(); static __global__ void own(int* p) {{ *p = 10 * N; }}\n\
+        "{LAUNCH}int base(); static __global__ void own(int* p) {{ *p = 10 * NUMBER; }}\n\
          extern \"C\" int SIDE() {{ return LAUNCH(own) + base(); }}"
     );
     let main = "int side1(), side2(); int main() { return side1() + 2 * side2(); }";

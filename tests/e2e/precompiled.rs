@@ -344,3 +344,12 @@ fn a_header_above_ninjas_folder_leaves_nothing_to_do() {
     project.replace("first.h", "1", "2");
     project.hipgen("run -B ../plain --no-cache").exits(2);
 }
+
+#[test]
+fn unoptimised_code_for_amd_starts_from_the_projects_header() {
+    let header = heavy(&format!("#pragma once\n{RUNTIME}"));
+    let project = project(AMD, "", "#include \"common.h\"\n", "1", &[("src/common.h", &header)]);
+    let run = project.hipgen("build --profile debug").ok();
+    assert!(run.edges().iter().any(|edge| edge.ends_with("gfx90a.pch")));
+    assert!(!run.stderr.contains("is not precompiled"), "{}", run.stderr);
+}

@@ -8,6 +8,9 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+use itertools::Itertools;
+use regex::Regex;
+
 use super::front_end::{self, FrontEnd};
 use super::preprocessed::{FileSet, Preprocessed};
 use crate::base::error::{IoContext, Result};
@@ -22,7 +25,7 @@ pub struct Witness {
 
 #[derive(PartialEq)]
 struct Observation {
-    assembly: Vec<u8>,
+    assembly: String,
     /// How many of the macros had no saved value.
     unsaved_macros: usize,
 }
@@ -62,8 +65,9 @@ impl Witness {
         let output = self.file("witness.s");
         let command = self.front_end.command("-S", options, &self.file("witness.cpp"), &output);
         let Some(ran) = front_end::run(command)? else { return Ok(None) };
+        let assembly = fs::read(&output).cannot("read", Path::new(&output))?;
         Ok(Some(Observation {
-            assembly: fs::read(&output).cannot("read", Path::new(&output))?,
+            assembly: without_traps(&String::from_utf8_lossy(&assembly)),
             unsaved_macros: memchr::memmem::find_iter(&ran.stderr, "pop_macro").count(),
         }))
     }
@@ -71,6 +75,26 @@ impl Witness {
     fn file(&self, name: &str) -> String {
         self.folder.path().join(name).to_string_lossy().into_owned()
     }
+}
+
+/// On AMD, clang's own header defines `__cxa_pure_virtual` and its like, which only trap. Unoptimised or relocatable
+/// code keeps them, and any precompiled header moves them among the other functions, whose labels are numbered.
+fn without_traps(assembly: &str) -> String {
+    const BEGIN_TRAP: &str = "-- Begin function __cxa_";
+    if !assembly.contains(BEGIN_TRAP) {
+        return assembly.to_owned();
+    }
+
+    let mut is_in_trap = false;
+    let mut kept = assembly.lines().filter(|line| {
+        if line.contains("-- Begin function ") {
+            is_in_trap = line.contains(BEGIN_TRAP);
+        }
+        let opens_next_function = line.starts_with("\t.section\t.text");
+        line.trim() != ".text" && (!is_in_trap || opens_next_function)
+    });
+    let numbered_label = Regex::new(r"(BB|func_end)\d+").expect("it is valid");
+    numbered_label.replace_all(&kept.join("\n"), "$1").into_owned()
 }
 
 fn body(text: &Preprocessed, files: &FileSet) -> String {

@@ -15,7 +15,10 @@ fn blocks(page: &str) -> Vec<[String; 3]> {
 }
 
 fn manifests(page: &str) -> impl Iterator<Item = String> {
-    blocks(page).into_iter().filter(|[language, ..]| language == "toml").map(|[.., text]| text)
+    let is_manifest = |[language, file, _]: &[String; 3]| {
+        language == "toml" && (file.is_empty() || file.ends_with("hip.toml"))
+    };
+    blocks(page).into_iter().filter(is_manifest).map(|[.., text]| text)
 }
 
 /// A project with a stand-in for each file and folder that the manifest names.
