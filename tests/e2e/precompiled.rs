@@ -327,7 +327,7 @@ fn a_flag_that_writes_files_leaves_none_of_the_checks_among_the_sources() {
         let project = Project::new(&manifest, &files);
         project.hipgen("").ok();
         let before = project.run("ls", "-A").stdout;
-        project.ninja("build/cpu-release/obj/bin.app/main.cpp.o").ok();
+        project.ninja("main.cpp^").ok();
         assert_eq!(project.run("ls", "-A").stdout, before, "{flag}");
     }
 }

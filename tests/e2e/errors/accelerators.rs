@@ -124,7 +124,7 @@ error: cuda-nvcc 12.9.86 does not support `sm_35`
 "#]],
     );
     refuses(
-        "build.accel = \"gfx1250\"\npayloads.rocm-device-libs = \"6.4\"",
+        "build.accel = \"gfx1250\"\npayloads.llvm = \"21\"",
         str![[r#"
 error: rocm-device-libs 6.4.3 does not support `gfx1250`
  --> hip.toml:1:16
