@@ -1,6 +1,6 @@
 //! Earlier answers to requirements, so that a new project starts without an index or the network.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use walkdir::WalkDir;

@@ -162,11 +162,13 @@ fn rocms_wheels_serve_with_libraries_under_their_sonames() {
 #[test]
 #[ignore = "downloads NVIDIA's wheels"]
 fn cuda_13_from_pip_builds_with_nvcc() {
-    let (project, packages) = with_venv(project("sm_90"), "");
+    let source = format!("__global__ void fill(int* x) {{ *x = 1; }}\n{MAIN}");
+    let project = Project::new("build.accel = \"sm_90\"\nbin.a.sources = [\"a.cu\"]\n", &[("a.cu", &source)]);
+    let (project, packages) = with_venv(project, "");
     project.hipgen("--toolkit python").exits(1).says("cuda-toolkit[nvcc,cudart,cccl]");
     project.run(project.path("../venv/bin/pip"), "install 'cuda-toolkit[nvcc,cudart,cccl]==13.0.*'").ok();
 
-    project.append("hip.toml", "[lib.b]\nkind = \"shared\"\nsources = [\"a.hip\"]\n");
+    project.append("hip.toml", "[lib.b]\nkind = \"shared\"\nsources = [\"a.cu\"]\n");
     project.build("--toolkit python --compiler nvcc");
     project.start("build/nvidia-release/bin/a", "").ok();
     assert_eq!(project.payload("nvidia-release", "cuda-nvcc"), packages.join("nvidia/cu13"));
