@@ -7,6 +7,7 @@ pub mod terminal;
 
 pub mod columns;
 pub mod config;
+pub mod diagnostics;
 pub mod env;
 pub mod error;
 pub mod files;

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use annotate_snippets::{Level, Renderer};
 
+use super::env;
 use super::error::Error;
 
 /// Prints one line, formatted as by `eprintln!`.
@@ -15,6 +16,13 @@ macro_rules! say {
 
 pub fn write(text: impl Display) {
     anstream::stderr().write_all(text.to_string().as_bytes()).ok();
+}
+
+/// The columns of the terminal, if there is one that can move its cursor.
+pub fn width() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(std::io::stderr()).ok()?;
+    let is_dumb = env::TERM.text().is_none_or(|name| name == "dumb");
+    (size.ws_col > 0 && !is_dumb).then_some(size.ws_col.into())
 }
 
 impl Error {

@@ -1,7 +1,8 @@
 //! Says what was generated.
 
-use itertools::Itertools;
-
+use crate::base::terminal;
+use crate::base::version::leading;
+use crate::catalog::payloads::CUDA_NVCC;
 use crate::configure::toolchain::Facts;
 use crate::plan::Resolved;
 
@@ -13,25 +14,34 @@ pub fn print(builds: &[Resolved], verbose: bool) {
             }
         }
 
-        say!("{}: {}", build.name, summary(&toolchain.facts));
+        let width = if verbose { usize::MAX } else { terminal::width().unwrap_or(80) };
+        say!("{}", summary(&build.name, &toolchain.facts, width));
         if verbose {
             for (name, payload) in &toolchain.facts.payloads {
-                say!("  {name}: {}", payload.path);
+                say!("  {name}: {} ({})", payload.path, payload.version);
             }
         }
     }
 }
 
-fn summary(facts: &Facts) -> String {
-    let mut accel = vec![facts.platform.clone()];
-    accel.extend_from_slice(&facts.archs);
-    accel.extend(facts.ptx.iter().map(|ptx| format!("ptx>={ptx}")));
+/// With as many of the architectures as fit, and then without the versions.
+fn summary(build: &str, facts: &Facts, width: usize) -> String {
+    let mut versions = Vec::from_iter(facts.hip.iter().map(|version| format!("HIP {version}")));
+    if facts.compiler.name != "nvcc" {
+        versions.extend(facts.payloads.get(CUDA_NVCC).map(|it| format!("CUDA {}", leading(&it.version, 2))));
+    }
+    versions.push(format!("{} {}", facts.compiler.name, facts.compiler.version));
 
-    let mut parts = vec![accel.join(" ")];
-    parts.extend(facts.hip.iter().map(|version| format!("HIP {version}")));
-    parts.push(format!("{} {}", facts.compiler.name, facts.compiler.version));
-    let summary = parts.join(", ");
+    let line = |shown: usize, versions: &[String]| {
+        let mut accel = [&words![facts.platform], &facts.archs[..shown]].concat();
+        if shown < facts.archs.len() {
+            accel.push(format!("and {} more", facts.archs.len() - shown));
+        }
+        accel.extend(facts.ptx.iter().map(|ptx| format!("ptx>={ptx}")));
+        format!("{build}: {}", [&[accel.join(" ")], versions].concat().join(", "))
+    };
 
-    let mut payloads = facts.payloads.iter().map(|(name, payload)| format!("{name} {}", payload.version));
-    if facts.payloads.is_empty() { summary } else { format!("{summary} ({})", payloads.join(", ")) }
+    let fewest = facts.archs.len().min(1);
+    let mut lines = (fewest..=facts.archs.len()).rev().map(|shown| line(shown, &versions));
+    lines.find(|line| line.chars().count() <= width).unwrap_or_else(|| line(fewest, &[]))
 }

@@ -6,8 +6,7 @@ use itertools::Itertools;
 
 use super::regeneration::Regeneration;
 use crate::base::words::quote;
-use crate::configure::toolchain::UNSET;
-use crate::plan::aliases;
+use crate::plan::{self, aliases};
 use crate::plan::graph::{Arg, Edge, Graph, Headers, Pool, Rule};
 
 pub struct NinjaFile<'a> {
@@ -32,7 +31,8 @@ impl NinjaFile<'_> {
         self.check()?;
         writeln!(out, "{}\nninja_required_version = {}", self.header, required_version(self.graph))?;
         writeln!(out, "builddir = {}", value(&self.state_dir))?;
-        writeln!(out, "isolate = unset {};\n", UNSET.join(" "))?;
+        let script = format!("./{}", plan::isolation_script(&self.state_dir));
+        writeln!(out, "isolate = . {};\n", value(&quote(&script)))?;
         writeln!(out, "pool device\n  depth = {}\n", self.device_jobs)?;
         if let Some(RemotePools { remote_jobs, local_jobs }) = self.remote {
             writeln!(out, "pool remote\n  depth = {remote_jobs}\n\npool local\n  depth = {local_jobs}\n")?;
@@ -114,7 +114,8 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule, is_remote: bool) -
         [] => ("exec ", String::new()),
         check => ("", format!(" && exec {} $out", command(check))),
     };
-    write!(out, "rule r{index}\n  command = {isolate}{remove}{env}{exec}{} ", command(&rule.program))?;
+    let program = command(&[&rule.wrapper[..], &rule.program].concat());
+    write!(out, "rule r{index}\n  command = {isolate}{remove}{env}{exec}{program} ")?;
     if rule.response_file {
         writeln!(out, "@$out.rsp{check}\n  rspfile = $out.rsp\n  rspfile_content = {args}")?;
     } else {

@@ -136,13 +136,18 @@ impl Generated {
             text += format!("{output}: {inputs}").trim_end();
             text += "\n";
             let variables = lines.peeking_take_while(|line| line.starts_with("  "));
-            text.extend(self.command(rule).into_iter().chain(variables).map(|line| format!("{line}\n")));
+            let lines = self.command(rule).into_iter().chain(variables.map(str::to_owned));
+            text.extend(lines.map(|line| line + "\n"));
         }
         text
     }
 
-    fn command(&self, rule: &str) -> Option<&str> {
-        self.ninja.split_once(&format!("rule {rule}\n"))?.1.lines().next()
+    /// With the words of its response file.
+    fn command(&self, rule: &str) -> Option<String> {
+        let mut lines = self.ninja.split_once(&format!("rule {rule}\n"))?.1.lines();
+        let command = lines.next()?;
+        let content = lines.nth(1).and_then(|line| line.strip_prefix("  rspfile_content = "));
+        Some(command.replace("@$out.rsp", content.unwrap_or_default()))
     }
 }
 

@@ -51,6 +51,8 @@ pub enum Pool {
 pub struct Rule {
     /// What the progress line says before the output, as in `hip gfx90a`.
     pub label: String,
+    /// A step that runs the rest of the command.
+    pub wrapper: Vec<String>,
     /// The launcher, if any, and the tool.
     pub program: Vec<String>,
     pub args: Vec<Arg>,
@@ -122,6 +124,10 @@ impl Edge {
 
     pub fn outputs(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.with(paths, |more| &mut more.outputs)
+    }
+
+    pub fn every_output(&self) -> impl Iterator<Item = &String> {
+        [&self.output].into_iter().chain(self.more.iter().flat_map(|more| &more.outputs))
     }
 
     fn with(

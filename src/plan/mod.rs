@@ -8,6 +8,7 @@ mod compile;
 mod custom;
 pub mod flags;
 pub mod graph;
+pub mod index;
 mod launcher;
 mod link;
 mod nvcc;
@@ -29,6 +30,7 @@ use crate::base::words;
 pub use crate::configure::builds::Resolved;
 use crate::configure::layout::Layout;
 use crate::configure::project::{Artifact, Compiled, Source, Target};
+use crate::configure::toolchain::UNSET;
 use crate::configure::world::World;
 
 pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &str) -> Graph {
@@ -55,7 +57,13 @@ pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &st
         }
     }
     aliases::add(&mut graph, builds, hipgen);
+    graph.files.insert(isolation_script(&layout.state_dir()), format!("unset {}\n", UNSET.join(" ")));
     graph
+}
+
+/// What a tool's shell reads first. In the command itself, the names would take five lines of each failure.
+pub fn isolation_script(state_dir: &str) -> String {
+    format!("{state_dir}/isolate")
 }
 
 fn add_target(planner: &mut Planner, target: &Target) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::clang::Pipelines;
-use super::graph::{Arg, Edge, Graph, Rule, RuleId};
+use super::graph::{Arg, Edge, Graph, Headers, Rule, RuleId};
 use super::launcher;
 use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::layout::Layout;
@@ -44,6 +44,12 @@ impl Planner<'_> {
     pub fn tool(&mut self, mut rule: Rule) -> RuleId {
         // A toolchain that is replaced in place gives a different command line.
         rule.env.extend(self.toolchain.identity.iter().map(|it| ("HIPGEN_TOOLCHAIN".to_owned(), it.clone())));
+        if rule.headers == Headers::Depfile && !rule.is_pass {
+            rule.wrapper = words![self.hipgen, "step", "paint", "--"];
+        }
+        // Ninja prints the command of an edge that fails, and clang's own jobs would fill the screen.
+        let runs_jobs = rule.args.iter().any(|arg| matches!(arg, Arg::Common(_)));
+        rule.response_file |= rule.is_pass && runs_jobs;
         self.graph.rule(rule)
     }
 

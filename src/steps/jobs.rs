@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::paths;
+use crate::base::{diagnostics, env, paths};
 
 /// A job with more bytes than this gets its arguments in a file.
 const LONGEST_JOB: usize = 100_000;
@@ -158,6 +158,11 @@ fn launches_from_the_device(diagnostics: &str) -> bool {
     diagnostics.lines().any(|line| line.contains("reference to __global__ function"))
 }
 
+/// Shows a compiler's messages in colour, which ninja takes out unless it writes to a terminal.
 pub fn relay(bytes: &[u8]) {
-    std::io::stderr().write_all(bytes).ok();
+    let painted = match str::from_utf8(bytes) {
+        Ok(text) if !text.is_empty() && env::NO_COLOR.text().is_none() => Some(diagnostics::paint(text)),
+        _ => None,
+    };
+    std::io::stderr().write_all(painted.as_ref().map_or(bytes, String::as_bytes)).ok();
 }

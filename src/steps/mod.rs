@@ -17,6 +17,7 @@ mod template;
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use clap::Subcommand;
 
@@ -27,6 +28,10 @@ pub enum Step {
     Cached(cached::Cached),
     Pass(pass::Pass),
     Assemble(assemble::Assemble),
+    Paint {
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
     Generate(generate::Generate),
     WrapBundle(device_code::WrapBundle),
     SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
@@ -47,6 +52,11 @@ impl Step {
         match self {
             Self::Cached(compile) => compile.run(),
             Self::Assemble(assemble) => assemble.run(),
+            Self::Paint { command } => {
+                let mut compile = Command::new(&command[0]);
+                compile.args(&command[1..]);
+                jobs::attempt(compile, false)?.report().map(drop)
+            }
             Self::Generate(generate) => generate.run(),
             Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),

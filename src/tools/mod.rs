@@ -1,5 +1,6 @@
 //! What works with a project or its results, apart from generating.
 
+pub mod building;
 pub mod doctor;
 pub mod import;
 pub mod install;

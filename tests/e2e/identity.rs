@@ -26,7 +26,7 @@ fn call_driver(project: &Project, device: &str) {
     let entry = &project.json("compile_commands.json")[0];
     let words: Vec<&str> =
         entry["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect();
-    let commands = project.ninja("-t commands").ok().stdout;
+    let commands = project.commands();
     let unit = commands.lines().find(|command| command.contains(" main.hip -o ")).unwrap();
     let id = unit.split(' ').find(|word| word.starts_with("-cuid=")).unwrap();
     let mut driver = project.command(words[0], &format!("{device} {id} -o ../driver.o"));

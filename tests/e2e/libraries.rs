@@ -164,7 +164,7 @@ fn flags_reach_their_own_side_whole_and_in_order() {
     project.hipgen("").ok();
     let run = project.ninja("").ok();
     assert!(!run.stdout.contains("warning"), "{}", run.stdout);
-    let commands = project.ninja("-t commands").ok().stdout;
+    let commands = project.commands();
     assert_eq!(commands.matches("-mllvm -unroll-threshold=9 -mllvm -inline-threshold=9").count(), 4);
 }
 

@@ -116,7 +116,7 @@ fn the_code_object_version_follows_the_toolkits_runtime() {
     lay_out_rocm(&project, "amdgcn/bitcode");
     let command = || {
         project.hipgen("--toolkit ../toolkit").ok();
-        project.ninja("-t commands").ok().stdout
+        project.commands()
     };
     assert!(!command().contains("-mcode-object-version"));
     project.remove("../toolkit/lib/libamdhip64.so");

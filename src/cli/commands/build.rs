@@ -1,21 +1,25 @@
 //! `hipgen build`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use itertools::Itertools;
 
 use super::ninja::NinjaOptions;
 use super::{cells, named};
-use crate::base::error::Result;
+use crate::base::error::{Error, IoContext, Result};
+use crate::catalog::languages;
 use crate::configure::project::{Kind, Target};
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
 use crate::plan::aliases;
+use crate::plan::graph::Edge;
+use crate::plan::index::Index;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// Targets or builds, by name. The default is all but the tests
+    /// Targets or builds by name, or sources to compile. The default is all but the tests
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     #[command(flatten)]
@@ -24,14 +28,69 @@ pub struct Args {
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let mut generation = driver::generate(common, Start::Recorded)?;
-    let goals = args.targets.iter().map(|name| goal(&generation, name)).collect::<Result<Vec<_>>>()?;
-    let succeeded = cells::build(&mut generation, &args.ninja, &goals)?;
+    let (mut names, mut objects) = (Vec::new(), vec![Vec::new(); generation.builds.len()]);
+    let (current_dir, mut index) = (common.current_dir()?, None);
+    for word in &args.targets {
+        let goal = goal(&generation, word);
+        // A path that is not there from this folder is one as ninja names it.
+        let mut file = current_dir.join(word);
+        if !file.exists() && word.contains('/') {
+            file = generation.invocation.layout.ninja_dir.join(word);
+        }
+        let is_name = !word.contains('/') && (goal.is_ok() || file.is_dir());
+        if is_name || !file.exists() {
+            names.push(goal?);
+            continue;
+        }
+
+        if index.is_none() {
+            index = Some(Index::new(generation.graph()?));
+        }
+        let made = files_for(&generation, index.as_ref().expect("it was just made"), word, &file)?;
+        objects.iter_mut().zip(made).for_each(|(all, more)| all.extend(more));
+    }
+
+    if args.targets.is_empty() {
+        names.push(aliases::DEFAULT.to_owned());
+    }
+    let succeeded = cells::build(&mut generation, &args.ninja, &[names.clone(), objects.concat()].concat())?;
     if generation.builds.len() > 1 {
-        let shares = generation.builds.iter().map(|resolved| share(resolved, &goals)).collect_vec();
+        let shares = generation.builds.iter().zip(objects).map(|(it, own)| [share(it, &names), own].concat());
+        let shares = shares.collect_vec();
         let built = cells::judge(&mut generation, succeeded, &shares)?;
         cells::print(&generation, &built, None);
     }
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// For each build, the objects of a source, or else the file itself if that build makes it.
+fn files_for(generation: &Generation, index: &Index, word: &str, file: &Path) -> Result<Vec<Vec<String>>> {
+    let layout = &generation.invocation.layout;
+    let real = file.canonicalize().cannot("open", file)?;
+    let is_it = |path: &str| {
+        let path = layout.ninja_dir.join(path);
+        path.file_name() == file.file_name() && path.canonicalize().is_ok_and(|path| path == real)
+    };
+    let mut outputs = index.graph.edges.iter().flat_map(Edge::every_output);
+    let output = outputs.find(|output| is_it(output));
+
+    let of_build = |Resolved { build, project, .. }: &Resolved| {
+        let objects = project.targets.iter().filter_map(Target::output).flat_map(|it| index.objects(it));
+        let objects = objects.filter(|(_, source)| is_it(source)).map(|(object, _)| object.to_owned());
+        let own = output.filter(|output| output.starts_with(&format!("{}/", layout.build_dir(&build.name))));
+        objects.chain(own.cloned()).collect_vec()
+    };
+    let files = generation.builds.iter().map(of_build).collect_vec();
+
+    if files.iter().all(Vec::is_empty) {
+        let help = if languages::is_header(word) {
+            "name a source that includes it"
+        } else {
+            "name a target, or a file of a target's `sources`"
+        };
+        return Err(Error::new(format!("no selected build compiles `{word}`")).help(help).usage());
+    }
+    Ok(files)
 }
 
 /// One build's part of `goals`.
@@ -43,7 +102,7 @@ fn share(Resolved { build, project, .. }: &Resolved, goals: &[String]) -> Vec<St
         project.targets.iter().filter(is_asked).flat_map(|it| aliases::files_of(&project.targets, it));
     let paths =
         goals.iter().filter(|goal| goal.contains('/') && goal.split('/').take(2).contains(&&*build.name));
-    let whole = goals.is_empty() || asked(aliases::DEFAULT) || asked(&build.name);
+    let whole = asked(aliases::DEFAULT) || asked(&build.name);
     files.chain(paths.cloned()).chain(whole.then(|| build.name.clone())).collect()
 }
 

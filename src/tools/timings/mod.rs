@@ -46,7 +46,7 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
     let makers: HashMap<&str, &Edge> = graph
         .edges
         .iter()
-        .flat_map(|edge| outputs(edge).map(move |output| (output.as_str(), edge)))
+        .flat_map(|edge| edge.every_output().map(move |output| (output.as_str(), edge)))
         .collect();
     let rule = |edge: &Edge| &graph.rules[edge.rule.0];
     // Running the tests and regenerating are not building, and an edge counts once however much it writes.
@@ -76,10 +76,6 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
     assign_lanes(&mut steps);
     mark_critical_path(&mut steps, graph, &makers);
     Some(steps)
-}
-
-fn outputs(edge: &Edge) -> impl Iterator<Item = &String> {
-    [&edge.output].into_iter().chain(edge.more.iter().flat_map(|more| &more.outputs))
 }
 
 fn assign_lanes(steps: &mut [TimedStep]) {

@@ -193,7 +193,7 @@ fn assert_equal_to_plain_call(clang: Clang, case: &Case) {
     let project = Project::new(&case.manifest(clang), &[("one.hip", SOURCE)]);
     project.hipgen(&format!("build --accel {} --profile {}", case.gpus, case.profile.0)).ok();
     let build = format!("build/{}-{}", if case.is_amd() { "amd" } else { "nvidia" }, case.profile.0);
-    let commands = project.ninja("-t commands").ok().stdout;
+    let commands = project.commands();
     let call = case.plain_call(&project, &commands);
 
     let is_split = !case.flags.iter().any(|entry| entry.1 == "-ftime-trace");
