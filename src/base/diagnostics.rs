@@ -95,7 +95,9 @@ pub struct Message {
 impl Message {
     /// As in `src/a.hip:3:5`, or the tool's name.
     pub fn place(&self) -> &str {
-        HEAD.captures(&self.head).and_then(|found| found.get(1)).map_or("", |it| it.as_str().trim_end_matches([':', ' ']))
+        HEAD.captures(&self.head)
+            .and_then(|found| found.get(1))
+            .map_or("", |it| it.as_str().trim_end_matches([':', ' ']))
     }
 }
 
@@ -129,7 +131,13 @@ pub fn split(text: &str) -> Vec<Message> {
             (None, None) if line.is_empty() => {}
             _ => {
                 let level = level.unwrap_or(Level::Remark);
-                messages.push(Message { level, context, head: line.to_owned(), body: String::new(), side: None });
+                messages.push(Message {
+                    level,
+                    context,
+                    head: line.to_owned(),
+                    body: String::new(),
+                    side: None,
+                });
             }
         }
     }
@@ -146,7 +154,8 @@ mod tests {
 
     #[test]
     fn only_heads_and_carets_get_colour() {
-        let text = "a.hip:1:5: error: no `x`: y\n    1 | a = error: x;\n      |   ~ ^\nNote: including file: a.h\n";
+        let text =
+            "a.hip:1:5: error: no `x`: y\n    1 | a = error: x;\n      |   ~ ^\nNote: including file: a.h\n";
         assert_eq!(
             paint(text).replace('\x1b', ""),
             "[1ma.hip:1:5: [0m[1m[31merror:[0m[1m no `x`: y[0m\n    1 | a = error: x;\n      \
@@ -161,7 +170,10 @@ mod tests {
                     a.hip:9:1: fatal error: two\n1 error generated when compiling for host.\n";
         let [one, two] = &split(text)[..] else { panic!("{:?}", split(text)) };
 
-        assert_eq!((one.level, one.place(), one.side.as_deref()), (Level::Warning, "a.h:2:1", Some("gfx90a")));
+        assert_eq!(
+            (one.level, one.place(), one.side.as_deref()),
+            (Level::Warning, "a.h:2:1", Some("gfx90a"))
+        );
         assert_eq!(one.context, "In file included from a.hip:1:\n");
         assert_eq!(one.body, "    2 | x\nIn file included from a.hip:2:\nb.h:1:1: note: here\n");
         assert_eq!((two.level, two.side.as_deref()), (Level::Error, Some("host")));

@@ -27,6 +27,28 @@ pub const CUDA_LINES: &[CudaLine] = &[
     (12, 0), (12, 1), (12, 2), (12, 3), (12, 4), (12, 5), (12, 6), (12, 8), (12, 9), (13, 0), (13, 1), (13, 2),
 ];
 
+/// The processors that no generic target covers.
+#[rustfmt::skip]
+const OTHER_PROCESSORS: &[&str] = &[
+    "gfx700", "gfx701", "gfx702", "gfx703", "gfx704", "gfx705", "gfx801", "gfx802", "gfx803", "gfx805", "gfx810",
+    "gfx908", "gfx90a", "gfx940", "gfx941", "gfx1250", "gfx1251",
+];
+
+const CAPABILITIES: &[u32] =
+    &[50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
+
+/// Every architecture that this release has heard of. A build asks its compiler, which may know more.
+pub fn known_archs() -> Vec<String> {
+    let covered = GENERIC_TARGETS.iter().flat_map(|(generic, members)| members.iter().chain([generic]));
+    let mut archs: Vec<String> = covered.chain(OTHER_PROCESSORS).map(|arch| arch.to_string()).collect();
+
+    for number in CAPABILITIES {
+        let suffixes = [("", 0), ("a", 90), ("f", 100)].into_iter().filter(|(_, since)| number >= since);
+        archs.extend(suffixes.map(|(suffix, _)| format!("sm_{number}{suffix}")));
+    }
+    archs
+}
+
 /// Whether code for an AMD target runs on a processor. Neither has features.
 pub fn covers(target: &str, processor: &str) -> bool {
     let is_member = |(generic, members): &(&str, &[&str])| *generic == target && members.contains(&processor);

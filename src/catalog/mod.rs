@@ -1,9 +1,11 @@
 //! Data alone: a row for each payload, built-in library, language and host.
 
+pub mod gpu_names;
 pub mod gpus;
 pub mod hosts;
 pub mod languages;
 pub mod libraries;
+pub mod occupancy;
 pub mod origin;
 pub mod payloads;
 mod pins;

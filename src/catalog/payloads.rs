@@ -22,6 +22,9 @@ pub const CUDA_NVCC: &str = "cuda-nvcc";
 pub const CUDA_CUDART: &str = "cuda-cudart";
 pub const CUDA_CCCL: &str = "cuda-cccl";
 pub const CUDA_PROFILER_API: &str = "cuda-profiler-api";
+pub const CUDA_CUOBJDUMP: &str = "cuda-cuobjdump";
+pub const CUDA_NVDISASM: &str = "cuda-nvdisasm";
+pub const CUDA_SANITIZER: &str = "cuda-sanitizer";
 pub const CURAND_HEADERS: &str = "libcurand";
 
 /// No payload itself: its pin is the release of all that follow ROCm.
@@ -107,6 +110,11 @@ static TOOLCHAIN: &[Payload] = &[
     cuda(CUDA_CCCL, Follows::CudaMajor, &[conda(&["cuda-cccl_linux-64"])]),
     cuda(CUDA_PROFILER_API, Follows::CudaLine, &[conda(&["cuda-profiler-api"])]),
     cuda(CURAND_HEADERS, Follows::CudaLibrary, &[conda(&["libcurand-dev"])]),
+
+    // No build needs these.
+    cuda(CUDA_CUOBJDUMP, Follows::CudaLine, &[conda(&["cuda-cuobjdump"])]),
+    cuda(CUDA_NVDISASM, Follows::CudaLine, &[conda(&["cuda-nvdisasm"])]),
+    cuda(CUDA_SANITIZER, Follows::CudaLine, &[conda(&["cuda-sanitizer-api"])]),
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Payload> {

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod commands;
+mod hints;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -33,6 +34,10 @@ enum Command {
     Test(commands::test::Args),
     /// Build, then copy programs, libraries and headers to a prefix
     Install(commands::install::Args),
+    /// Build, then list each kernel's registers, spills, memory and occupancy
+    Kernels(commands::kernels::Args),
+    /// Build, then print one kernel's machine code
+    Asm(commands::asm::Args),
     /// Remove what hipgen's builds wrote
     Clean,
     /// Install the payloads of the selected builds
@@ -78,9 +83,13 @@ enum Command {
 
 /// Runs the `hipgen` program with this process's arguments, and returns its exit status.
 pub fn main() -> ExitCode {
-    let mut cli = Cli::parse_from(commands::config::rename_bare_platform(arguments()));
-    cli.common.request.hip_platform = env::HIP_PLATFORM.text();
-    cli.run().unwrap_or_else(|error| {
+    let run = || {
+        let mut cli = Cli::try_parse_from(commands::config::rename_bare_platform(arguments()))
+            .map_err(|error| hints::for_unknown_option(&error).unwrap_or_else(|| error.exit()))?;
+        cli.common.request.hip_platform = env::HIP_PLATFORM.text();
+        cli.run()
+    };
+    run().unwrap_or_else(|error| {
         error.print();
         ExitCode::from(error.exit_status())
     })
@@ -109,6 +118,8 @@ impl Cli {
             Some(Command::Run(args)) => commands::run::run(common, args),
             Some(Command::Test(args)) => commands::test::run(common, args),
             Some(Command::Install(args)) => commands::install::run(common, args),
+            Some(Command::Kernels(args)) => commands::kernels::run(common, args),
+            Some(Command::Asm(args)) => commands::asm::run(common, args),
             Some(Command::Clean) => commands::clean::run(common),
             Some(Command::New(args)) => commands::new::run(common, args),
             Some(Command::Init(args)) => commands::init::run(common, args),

@@ -45,6 +45,15 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
     let mut timestamp = Timestamp::take(&layout)?;
 
     let invocation = Invocation::new(common, layout.clone(), start)?;
+    if let Ok(Some(record)) = Record::read(&layout.ninja_file())
+        && !common.quiet
+    {
+        let dropped = invocation.request.dropped_from(&record.request);
+        if !dropped.is_empty() {
+            say!("note: this selection drops the recorded `{}`", dropped.join(" "));
+        }
+    }
+
     let mut generation = Generation { _lock: Some(folder_lock), ..resolve(invocation)? };
     let checkouts = generation.invocation.checkouts.as_ref();
     if generation.provider.has_written_lock() || checkouts.is_some_and(|it| it.has_written_lock) {

@@ -138,7 +138,13 @@ impl Invocation {
         let environment = Environment::new(record.machine)?;
         let workspace = Workspace::load(&layout.root, &RealWorld::new(&environment))?;
 
-        let mut request = common.request.clone().or(record.request);
+        let recorded = record.request;
+        let narrows = recorded.hip_platform.is_some() && common.request.hip_platform.is_none();
+        if start == Start::Recorded && (recorded.selects() || narrows) && !common.quiet {
+            say!("note: using the recorded selection `{}`", recorded.options().join(" "));
+        }
+
+        let mut request = common.request.clone().or(recorded);
         if request.asks_for_native() {
             request.accel = Some(native()?);
         }

@@ -2,6 +2,7 @@
 
 pub mod build_lock;
 mod dependencies;
+mod editors;
 pub mod generation;
 pub mod invocation;
 pub mod lending;

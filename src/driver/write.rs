@@ -8,14 +8,13 @@ use std::thread;
 use super::generation::{Generation, this_program};
 use super::record::Record;
 use super::timestamp::Timestamp;
-use super::{marker, prune, remote};
+use super::{editors, marker, prune, remote};
 use crate::base::error::{IoContext, Result};
 use crate::base::files::{stream_if_changed, write_if_changed};
 use crate::base::paths::{self, RootPath};
 use crate::emit::compdb;
 use crate::emit::ninja::NinjaFile;
 use crate::emit::regeneration::Regeneration;
-use crate::plan;
 
 /// Returns the inputs of `build.ninja`.
 pub fn files(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<String>> {
@@ -24,7 +23,7 @@ pub fn files(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<S
         marker::claim(layout, &resolved.build.name)?;
     }
 
-    let commands: Vec<_> = plan::editor_commands(&generation.builds[0], layout).collect();
+    let commands = editors::commands(&generation.builds[0], layout);
     let directory = paths::text(&layout.ninja_dir)?;
     let database = layout.ninja_dir.join("compile_commands.json");
     // CMake's users often link this name to a file of CMake's; that file is never written.

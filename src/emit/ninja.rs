@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::regeneration::Regeneration;
 use crate::base::words::quote;
-use crate::plan::{self, aliases};
 use crate::plan::graph::{Arg, Edge, Graph, Headers, Pool, Rule};
+use crate::plan::{self, aliases};
 
 pub struct NinjaFile<'a> {
     /// Comment lines.

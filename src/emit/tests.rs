@@ -22,7 +22,7 @@ fn a_program_and_its_library() {
 
 ninja_required_version = 1.10
 builddir = build/.hipgen
-isolate = unset CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH COMPILER_PATH GCC_EXEC_PREFIX LD_RUN_PATH LDEMULATION CCC_OVERRIDE_OPTIONS SOURCE_DATE_EPOCH ROCM_PATH HIP_PATH HIP_DEVICE_LIB_PATH OFFLOAD_BUNDLER_COMPRESS OFFLOAD_BUNDLER_COMPRESSION_LEVEL COMPRESSED_BUNDLE_FORMAT_VERSION CUDA_PATH NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS INCLUDES LIBRARIES CUDAFE_FLAGS PTXAS_FLAGS;
+isolate = . ./build/.hipgen/isolate;
 
 pool device
   depth = 4
@@ -33,8 +33,8 @@ rule regenerate
   generator = 1
   restat = 1
   pool = console
-build build.ninja: regenerate | . /bin/hipgen build/.hipgen/settled /proc/self/cwd/core hip.toml
-build . /bin/hipgen build/.hipgen/settled /proc/self/cwd/core hip.toml: phony
+build build.ninja: regenerate | . /bin/hipgen build/.hipgen/isolate build/.hipgen/settled /proc/self/cwd/core hip.toml
+build . /bin/hipgen build/.hipgen/isolate build/.hipgen/settled /proc/self/cwd/core hip.toml: phony
 
 rule r0
   command = $isolate exec /bin/hipgen step pass --cache -- $out /store/clang -ffile-compilation-dir=. -fPIC -O3 -std=gnu17 -DNDEBUG -Icore -MMD -MF $out.d -c $in -o $out

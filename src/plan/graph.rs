@@ -190,6 +190,21 @@ impl Graph {
         })
     }
 
+    /// An edge's program and arguments, were this its output.
+    pub fn words(&self, edge: &Edge, output: &str) -> Vec<String> {
+        let rule = &self.rules[edge.rule.0];
+        let words = rule.args.iter().flat_map(|arg| match arg {
+            Arg::Text(text) => words![text],
+            Arg::Inputs => edge.inputs.clone(),
+            Arg::Output(before) => words![format!("{before}{output}")],
+            Arg::AroundOutput(before, after) => words![format!("{before}{output}{after}")],
+            Arg::Depfile => words![format!("{output}.d")],
+            Arg::Extra => edge.more.iter().flat_map(|more| more.extra.clone()).collect(),
+            Arg::Common(index) => self.common[*index].clone(),
+        });
+        rule.program.iter().cloned().chain(words).collect()
+    }
+
     /// Adds an edge, and returns its output.
     pub fn add(&mut self, mut edge: Edge) -> String {
         let words = edge.inputs.iter().chain(edge.more.iter().flat_map(|more| &more.extra));

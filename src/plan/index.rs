@@ -38,7 +38,8 @@ impl Index {
     pub fn source_of(&self, file: &str) -> Option<&str> {
         let edge = self.maker(file)?;
         self.compiled_by(edge).or_else(|| {
-            let joins_sources = ["link", "archive", "generate"].iter().any(|it| self.rule(edge).label.starts_with(it));
+            let joins_sources =
+                ["link", "archive", "generate"].iter().any(|it| self.rule(edge).label.starts_with(it));
             if joins_sources { None } else { self.source_of(edge.inputs.first()?) }
         })
     }

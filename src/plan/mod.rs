@@ -14,7 +14,7 @@ mod link;
 mod nvcc;
 mod nvcc_flags;
 mod nvidia;
-mod passes;
+pub mod passes;
 mod planner;
 mod precompile;
 mod prelink;

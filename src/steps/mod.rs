@@ -34,16 +34,36 @@ pub enum Step {
     },
     Generate(generate::Generate),
     WrapBundle(device_code::WrapBundle),
-    SwapFatbin { host: PathBuf, fatbin: PathBuf, output: PathBuf },
-    ExtractDeviceCode { object: PathBuf, output: PathBuf },
+    SwapFatbin {
+        host: PathBuf,
+        fatbin: PathBuf,
+        output: PathBuf,
+    },
+    ExtractDeviceCode {
+        object: PathBuf,
+        output: PathBuf,
+    },
     Precompile(precompile::Precompile),
     PchFlags(precompile::flags::PchFlags),
     PchVerdict(pch_verdict::Args),
-    CheckLink { output: PathBuf },
-    AsanOptions { args: Vec<String> },
-    OptionsFile { nvcc: PathBuf, response_file: String },
-    Symlink { target: PathBuf, link: PathBuf },
-    Skipped { label: String, why: String },
+    CheckLink {
+        output: PathBuf,
+    },
+    AsanOptions {
+        args: Vec<String>,
+    },
+    OptionsFile {
+        nvcc: PathBuf,
+        response_file: String,
+    },
+    Symlink {
+        target: PathBuf,
+        link: PathBuf,
+    },
+    Skipped {
+        label: String,
+        why: String,
+    },
 }
 
 impl Step {

@@ -222,6 +222,11 @@ impl Provider {
     /// The folder of a payload that only helps, such as ninja. Only a pinned one is locked, since most machines have
     /// their own.
     pub fn helper(&mut self, name: &str, pins: &Pins) -> Result<PathBuf> {
+        self.cuda_helper(name, pins, None)
+    }
+
+    /// `helper`, from this line of CUDA unless it is pinned.
+    pub fn cuda_helper(&mut self, name: &str, pins: &Pins, line: Option<&str>) -> Result<PathBuf> {
         let folder = if pins.contains_key(name) {
             let needs = Needs { names: [name.to_owned()].into(), pins: pins.clone(), ..Needs::default() };
             let folder = self.install(&needs)?[name].path.clone();
@@ -229,7 +234,7 @@ impl Provider {
             folder
         } else {
             let _shared = self.fetcher.store.share();
-            let entry = self.locker.resolve(&self.fetcher, &request::unpinned(name)?)?;
+            let entry = self.locker.resolve(&self.fetcher, &request::unpinned(name, line)?)?;
             self.provide_entry(&entry)?.path
         };
         if let Some(build_dir) = self.build_dir.clone() {
@@ -264,7 +269,7 @@ impl Provider {
         for name in
             helpers.iter().filter(|name| builds.first().is_none_or(|it| !it.pins.contains_key(**name)))
         {
-            entries.push(self.locker.resolve(&self.fetcher, &request::unpinned(name)?)?);
+            entries.push(self.locker.resolve(&self.fetcher, &request::unpinned(name, None)?)?);
         }
         entries.iter().try_for_each(|entry| self.check_mirror(entry))?;
 

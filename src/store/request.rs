@@ -148,10 +148,10 @@ pub fn turn(name: &str) -> u8 {
     }
 }
 
-/// A payload that no build steers.
-pub fn unpinned(name: &str) -> Result<Wanted> {
+/// A payload that no build steers, but for its line of CUDA.
+pub fn unpinned(name: &str, cuda_line: Option<&str>) -> Result<Wanted> {
     let asker = Asker {
-        needs: &Needs::default(),
+        needs: &Needs { cuda_line: cuda_line.map(|line| (line.to_owned(), None)), ..Needs::default() },
         set: &RocmSet::Default,
         versions: &BTreeMap::new(),
         locked: &|_| None,

@@ -4,6 +4,7 @@ pub mod cmake;
 pub mod elf;
 pub mod environment;
 mod git;
+pub mod headers;
 pub mod inspection;
 pub mod machine;
 mod pkg_config;

@@ -72,3 +72,15 @@ fn nvccs_relocatable_code_gives_the_right_answers() {
         passes_its_tests(&Project::example("device-library"), "nvidia", "--compiler nvcc");
     }
 }
+
+#[test]
+fn compute_sanitizer_finds_a_write_past_the_end() {
+    if !nvidia() {
+        return;
+    }
+    let source = "#include <hip/hip_runtime.h>\n__global__ void fill(int* x) { x[threadIdx.x] = 1; }\n\
+                  int main() { int* x; (void)hipMalloc(&x, 32); fill<<<1, 9>>>(x); (void)hipDeviceSynchronize(); }\n";
+    let project = Project::new("bin.app.sources = 'k.hip'\n", &[("k.hip", source)]);
+    project.hipgen("run --accel native").ok();
+    project.hipgen("run --wrap compute-sanitizer").exits(1).says("Invalid __global__ write of size 4");
+}

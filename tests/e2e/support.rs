@@ -187,7 +187,8 @@ impl Project {
 
     /// A line for each edge's command, with the words of its response file.
     pub fn commands(&self) -> String {
-        let entries: Vec<serde_json::Value> = serde_json::from_str(&self.ninja("-t compdb -x").ok().stdout).unwrap();
+        let entries: Vec<serde_json::Value> =
+            serde_json::from_str(&self.ninja("-t compdb -x").ok().stdout).unwrap();
         let commands = entries.iter().map(|entry| entry["command"].as_str().unwrap());
         commands.filter(|command| !command.is_empty()).map(|command| format!("{command}\n")).collect()
     }

@@ -31,7 +31,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let (mut names, mut objects) = (Vec::new(), vec![Vec::new(); generation.builds.len()]);
     let (current_dir, mut index) = (common.current_dir()?, None);
     for word in &args.targets {
-        let goal = goal(&generation, word);
+        let goal = if word.contains('/') { Ok(word.clone()) } else { named::goal(&generation, word) };
         // A path that is not there from this folder is one as ninja names it.
         let mut file = current_dir.join(word);
         if !file.exists() && word.contains('/') {
@@ -104,14 +104,4 @@ fn share(Resolved { build, project, .. }: &Resolved, goals: &[String]) -> Vec<St
         goals.iter().filter(|goal| goal.contains('/') && goal.split('/').take(2).contains(&&*build.name));
     let whole = asked(aliases::DEFAULT) || asked(&build.name);
     files.chain(paths.cloned()).chain(whole.then(|| build.name.clone())).collect()
-}
-
-/// What ninja calls a name from the command line.
-fn goal(generation: &Generation, name: &str) -> Result<String> {
-    let builds = || generation.builds.iter().map(|resolved| resolved.build.name.as_str());
-    if [aliases::DEFAULT, aliases::TESTS].contains(&name) || builds().contains(&name) || name.contains('/') {
-        return Ok(name.to_owned());
-    }
-    let targets = generation.builds.iter().flat_map(|resolved| &resolved.project.targets);
-    Ok(named::find(targets, name, "target")?.label.clone())
 }

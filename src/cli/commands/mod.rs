@@ -1,5 +1,6 @@
 //! One file for each command. Commands call the stages, and no stage calls a command.
 
+pub mod asm;
 pub mod build;
 pub mod cache;
 mod cells;
@@ -12,6 +13,7 @@ pub mod fetch;
 pub mod graph;
 pub mod init;
 pub mod install;
+pub mod kernels;
 pub mod man;
 pub mod matrix;
 mod named;

@@ -61,8 +61,11 @@ pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[Strin
 
     let default = words![aliases::DEFAULT];
     let goals = if goals.is_empty() { &default } else { goals };
-    let commands =
-        if generation.invocation.verbose { commands(in_folder(&program, generation))? } else { HashMap::new() };
+    let commands = if generation.invocation.verbose {
+        commands(in_folder(&program, generation))?
+    } else {
+        HashMap::new()
+    };
 
     let mut report = Report::new(generation, goals, commands);
     let succeeded = report.follow(ninja(options.keep_going, goals)?)?;
@@ -83,7 +86,7 @@ fn commands(mut ninja: Command) -> Result<HashMap<String, String>> {
     }
 
     let listing = ninja.args(["-t", "compdb", "-x"]).output().cannot("run", ninja.get_program().as_ref())?;
-    let entries: Vec<Entry> =
-        serde_json::from_slice(&listing.stdout).map_err(|cause| Error::io("read", Path::new("ninja's commands"), cause))?;
+    let entries: Vec<Entry> = serde_json::from_slice(&listing.stdout)
+        .map_err(|cause| Error::io("read", Path::new("ninja's commands"), cause))?;
     Ok(entries.into_iter().map(|entry| (entry.output, entry.command)).collect())
 }

@@ -9,9 +9,14 @@ use itertools::Itertools;
 use super::named;
 use super::ninja::{self, NinjaOptions};
 use crate::base::error::{Error, Result, quoted};
+use crate::base::paths::NinjaPath;
 use crate::configure::project::Kind;
+use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
+use crate::system::machine;
+use crate::tools::doctor;
+use crate::tools::wrapper::Wrapper;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -20,15 +25,53 @@ pub struct Args {
     /// The program's arguments
     #[arg(last = true)]
     args: Vec<OsString>,
+    /// Run it under this command, such as compute-sanitizer, gdb or a profiler
+    #[arg(long, value_name = "COMMAND")]
+    wrap: Option<String>,
     #[command(flatten)]
     ninja: NinjaOptions,
 }
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
+    let current_dir = common.current_dir()?;
+    let wrapper = args.wrap.map(|command| Wrapper::new(&command, &current_dir)).transpose()?;
     let mut generation = driver::generate(common, Start::Recorded)?;
-    let programs = generation.builds[0].project.targets.iter().filter(|it| it.kind == Kind::Bin && it.is_own);
+    wrapper.iter().try_for_each(|wrapper| wrapper.check(&generation))?;
+
+    let build = choose(&generation, args.bin.as_deref(), wrapper.as_ref());
+    let file = program(&generation.builds[build], args.bin.as_deref())?;
+    let mut argv =
+        wrapper.map(|wrapper| wrapper.argv(&mut generation, build)).transpose()?.unwrap_or_default();
+    argv.push(generation.invocation.layout.on_disk(&file).into());
+
+    if !ninja::build(&mut generation, &args.ninja, &[file.to_string()])? {
+        return Ok(ExitCode::FAILURE);
+    }
+    if generation.builds.len() > 1 && !common.quiet {
+        say!("running {file}");
+    }
+    let cause = Command::new(&argv[0]).args(&argv[1..]).args(args.args).current_dir(current_dir).exec();
+    Err(Error::io("run", argv[0].as_ref(), cause))
+}
+
+/// The first build that has the program and code for a GPU of this machine, or else the first.
+fn choose(generation: &Generation, bin: Option<&str>, wrapper: Option<&Wrapper>) -> usize {
+    let builds = generation.builds.iter().enumerate();
+    let served =
+        builds.filter(|(_, it)| wrapper.is_none_or(|wrapper| wrapper.serves(&it.build))).collect_vec();
+    if served.len() == 1 {
+        return served[0].0;
+    }
+
+    let survey = machine::survey();
+    let fits = |resolved: &Resolved| doctor::fits_a_gpu(resolved, &survey) && program(resolved, bin).is_ok();
+    served.iter().find(|(_, resolved)| fits(resolved)).unwrap_or(&served[0]).0
+}
+
+fn program(resolved: &Resolved, bin: Option<&str>) -> Result<NinjaPath> {
+    let programs = resolved.project.targets.iter().filter(|it| it.kind == Kind::Bin && it.is_own);
     let built = programs.clone().filter(|program| program.skipped().is_none()).collect_vec();
-    let name = match (&args.bin, &built[..], programs.clone().next()) {
+    let name = match (bin, &built[..], programs.clone().next()) {
         (Some(name), ..) => name,
         (None, [only], _) => &only.label,
         (None, [], Some(skipped)) => &skipped.label,
@@ -42,14 +85,8 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
                 .usage());
         }
     };
-    let file = named::find(programs, name, "program")?
+    Ok(named::find(programs, name, "program")?
         .output()
         .cloned()
-        .expect("a program that is not skipped has a file");
-    let program = generation.invocation.layout.on_disk(&file);
-    if !ninja::build(&mut generation, &args.ninja, &[file.into()])? {
-        return Ok(ExitCode::FAILURE);
-    }
-    let cause = Command::new(&program).args(args.args).current_dir(common.current_dir()?).exec();
-    Err(Error::io("run", &program, cause))
+        .expect("a program that is not skipped has a file"))
 }

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::base::words::quote;
 use crate::manifest::Manifest;
 
 #[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[command(next_help_heading = "Selection")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Request {
-    /// Build for these platforms and architectures, or `native` for this machine's GPUs
+    /// Build for these GPUs, such as gfx942 or H100, or `native` for this machine's GPUs
     #[arg(long, global = true)]
     pub accel: Option<String>,
     /// Build only this one of the accelerator's platforms
@@ -74,6 +75,40 @@ impl Request {
             offline: self.offline || recorded.offline,
             ..recorded
         }
+    }
+
+    /// The options that give it, as they are typed.
+    pub fn options(&self) -> Vec<String> {
+        self.named_options().into_iter().map(|(_, option)| option).collect()
+    }
+
+    /// The options of `recorded` for which this request has no new value.
+    pub fn dropped_from(&self, recorded: &Self) -> Vec<String> {
+        let kept = self.named_options().into_iter().map(|(name, _)| name).collect_vec();
+        let dropped = recorded.named_options().into_iter().filter(|(name, _)| !kept.contains(name));
+        dropped.map(|(_, option)| option).collect()
+    }
+
+    /// Each option, after a name that it shares with those that replace it.
+    fn named_options(&self) -> Vec<(String, String)> {
+        let mut options = Vec::new();
+        for (key, value) in serde_json::json!(self).as_object().into_iter().flatten() {
+            for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+                let name = key.replace("all-cells", "cell");
+                options.push(match (key.as_str(), value.as_str()) {
+                    ("tested", _) => continue,
+                    ("define", Some(text)) => (
+                        format!("-D{}", text.split('=').next().unwrap_or(text)),
+                        format!("-D {}", quote(text)),
+                    ),
+                    ("hip-platform", Some(text)) => ("platform".to_owned(), format!("HIP_PLATFORM={text}")),
+                    (_, Some(text)) => (name, format!("--{key} {}", quote(text))),
+                    _ if *value == true => (name, format!("--{key}")),
+                    _ => continue,
+                });
+            }
+        }
+        options
     }
 
     pub fn asks_for_native(&self) -> bool {

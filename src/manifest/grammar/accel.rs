@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::gpu_words::{self, Translation};
 use crate::base::error::{Error, Place, Result};
 use crate::base::version;
 pub use crate::catalog::Vendor;
@@ -108,7 +109,15 @@ pub fn parse(text: &str, custom: &[&str], place: Option<&Place>) -> Result<Vec<A
     let text = text.to_ascii_lowercase();
     let tokens: Vec<&str> = TOKEN.find_iter(&text).map(|token| token.as_str()).collect();
     let mut parser = Parser { custom, place, found: BTreeMap::new() };
-    parser.chunks(&tokens).and_then(|()| parser.finish()).map_err(|error| error.at(place))
+
+    let narrowed = |(token, error): (&str, Error)| error.at(place.map(|place| place.narrow(token)).as_ref());
+    let Translation { tokens, ptx } = gpu_words::translate(&tokens, custom).map_err(narrowed)?;
+    let mut parse = || {
+        parser.chunks(&tokens.iter().map(String::as_str).collect_vec())?;
+        ptx.iter().try_for_each(|number| parser.ptx(number))?;
+        parser.finish()
+    };
+    parse().map_err(|error| error.at(place))
 }
 
 struct Parser<'a> {
@@ -323,6 +332,21 @@ mod tests {
     }
 
     #[test]
+    fn products_and_pytorchs_numbers_are_architectures() {
+        for (text, accel) in [
+            ("MI300X, H100", "hip+{gfx942}, hip, cuda+{sm_90}"),
+            ("rtx4090; NVIDIA GeForce RTX 3080 Ti, rtx-6000-ada", "hip, cuda+{sm_86,sm_89}"),
+            ("hip+{Radeon RX 7900 XTX, AMD Instinct MI250X}", "hip+{gfx1100,gfx90a}"),
+            ("8.0;9.0+PTX", "hip, cuda+{sm_80,sm_90} ptx>=90"),
+            ("cuda12.9+{9.0a+PTX 10.0+PTX, B200+PTX 12.0}", "hip, cuda12.9+{sm_90a,sm_100,sm_120} ptx>=100"),
+            ("A100 ptx>=8.0", "hip, cuda+{sm_80} ptx>=80"),
+            ("xilinx+{a100, 9.0}", "xilinx+{9.0,a100}"),
+        ] {
+            assert_eq!(canonical(text), accel);
+        }
+    }
+
+    #[test]
     fn slips_are_named() {
         for (text, message) in [
             ("hip", "names no GPU architecture"),
@@ -335,6 +359,10 @@ mod tests {
             ("gfx90a:xnack", "unknown feature"),
             ("cuda12.9+{gfx90a}", "is an AMD architecture"),
             ("cuda12.9+{sm_90} cuda13+{sm_90}", "both CUDA"),
+            ("Ampere", "could mean several"),
+            ("MI3", "could mean several"),
+            ("RTX 4091", "unknown GPU `rtx 4091`"),
+            ("MI300X+PTX", "does not follow a GPU of NVIDIA's"),
             ("none gfx90a", "cannot stand beside"),
         ] {
             let error = parse(text, &[], None).unwrap_err();

@@ -2,6 +2,7 @@
 
 pub mod accel;
 pub mod condition;
+mod gpu_words;
 #[cfg(test)]
 mod properties;
 pub mod substitution;

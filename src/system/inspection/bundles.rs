@@ -1,4 +1,4 @@
-//! The targets in a library's offload bundles, in the format of clang's `ClangOffloadBundler.rst`.
+//! The targets and the code in offload bundles, in the format of clang's `ClangOffloadBundler.rst`.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, ErrorKind, Read, Seek, SeekFrom};
@@ -9,9 +9,49 @@ const COMPRESSED: &[u8; 4] = b"CCOB";
 const ZLIB: u64 = 0;
 const LONGEST_ID: u64 = 1024;
 
-/// The processors of all the bundles in `section`, which has one for each source, with zeros between.
+/// One GPU's code, by its place in the bundle once that is decompressed.
+struct Entry {
+    /// As in `gfx90a:xnack-`.
+    target: String,
+    code: Range<u64>,
+}
+
+/// The processors of all the bundles in `section`. Their code is never read.
 pub fn targets(file: &mut (impl BufRead + Seek), section: Range<u64>) -> io::Result<BTreeSet<String>> {
     let mut targets = BTreeSet::new();
+    each_bundle(file, section, |bundle| {
+        let (entries, size) = read_list(bundle)?;
+        targets.extend(entries.iter().filter_map(|entry| entry.target.split(':').next()).map(str::to_owned));
+        Ok(size)
+    })?;
+    Ok(targets)
+}
+
+/// Each target ID with its code.
+pub fn code(section: &[u8]) -> io::Result<Vec<(String, Vec<u8>)>> {
+    let mut code = Vec::new();
+    each_bundle(&mut io::Cursor::new(section), 0..section.len() as u64, |bundle| {
+        let mut bytes = Vec::new();
+        bundle.read_to_end(&mut bytes)?;
+
+        let (entries, size) = read_list(&mut &bytes[..])?;
+        for Entry { target, code: Range { start, end } } in entries {
+            code.push((
+                target,
+                bytes.get(start as usize..end as usize).ok_or(ErrorKind::InvalidData)?.to_vec(),
+            ));
+        }
+        Ok(size)
+    })?;
+    Ok(code)
+}
+
+/// A section has a bundle for each source, with zeros between. `read` gets each decompressed, and returns its size.
+fn each_bundle(
+    file: &mut (impl BufRead + Seek),
+    section: Range<u64>,
+    mut read: impl FnMut(&mut dyn Read) -> io::Result<u64>,
+) -> io::Result<()> {
     let mut start = section.start;
     while start < section.end {
         file.seek(SeekFrom::Start(start))?;
@@ -21,40 +61,44 @@ pub fn targets(file: &mut (impl BufRead + Seek), section: Range<u64>) -> io::Res
         let size = if padding > 0 {
             padding
         } else if ahead.starts_with(COMPRESSED) {
-            read_compressed(file, &mut targets)?
+            read_compressed(file, &mut read)?
         } else {
-            read_plain(file, &mut targets)?
+            read(file)?
         };
         start = start.saturating_add(size.max(1));
     }
-    Ok(targets)
+    Ok(())
 }
 
-/// Returns the bundle's size. Its list of entries comes first, so the code is never read.
-fn read_plain(bundle: &mut impl Read, targets: &mut BTreeSet<String>) -> io::Result<u64> {
+/// The entries for GPUs, and the bundle's size.
+fn read_list(mut bundle: &mut dyn Read) -> io::Result<(Vec<Entry>, u64)> {
+    let bundle = &mut bundle;
     let mut magic = [0; PLAIN.len()];
     bundle.read_exact(&mut magic)?;
     if magic != *PLAIN {
         return Err(ErrorKind::InvalidData.into());
     }
 
-    let mut end = 0;
+    let (mut entries, mut end) = (Vec::new(), 0);
     for _ in 0..number(bundle, 8)? {
         let (offset, size, id_length) = (number(bundle, 8)?, number(bundle, 8)?, number(bundle, 8)?);
         let id = io::read_to_string(bundle.take(id_length.min(LONGEST_ID)))?;
-        end = end.max(offset.saturating_add(size));
+        let code = offset..offset.saturating_add(size);
+        end = end.max(code.end);
 
         // As in `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
         if let Some((_, target)) = id.split_once("-amdhsa-") {
-            let processor = target.trim_start_matches('-').split(':').next();
-            targets.extend(processor.map(str::to_owned));
+            entries.push(Entry { target: target.trim_start_matches('-').to_owned(), code });
         }
     }
-    Ok(end)
+    Ok((entries, end))
 }
 
-/// Returns the bundle's size. Only its start is decompressed.
-fn read_compressed(bundle: &mut impl BufRead, targets: &mut BTreeSet<String>) -> io::Result<u64> {
+/// Returns the bundle's size. No more is decompressed than `read` takes.
+fn read_compressed(
+    bundle: &mut impl BufRead,
+    read: &mut impl FnMut(&mut dyn Read) -> io::Result<u64>,
+) -> io::Result<u64> {
     let (_magic, format, method) = (number(bundle, 4)?, number(bundle, 2)?, number(bundle, 2)?);
     let width = if format >= 3 { 8 } else { 4 };
     // Format 1 does not say where it ends, so it is the last that is read.
@@ -62,12 +106,12 @@ fn read_compressed(bundle: &mut impl BufRead, targets: &mut BTreeSet<String>) ->
     let (_full_size, _hash) = (number(bundle, width)?, number(bundle, 8)?);
 
     if method == ZLIB {
-        read_plain(&mut flate2::bufread::ZlibDecoder::new(bundle), targets)?;
+        read(&mut flate2::bufread::ZlibDecoder::new(bundle))?;
     } else {
-        let mut decoder = zstd::Decoder::with_buffer(bundle)?;
+        let mut decoder = zstd::Decoder::with_buffer(bundle)?.single_frame();
         // The window spans the whole bundle, since one GPU's code resembles the next one's.
         decoder.window_log_max(31)?;
-        read_plain(&mut decoder, targets)?;
+        read(&mut decoder)?;
     }
     Ok(size)
 }

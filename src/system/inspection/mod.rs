@@ -1,6 +1,6 @@
 //! Reads a build's runtime and libraries, to tell whether its programs can start and reach its GPUs.
 
-mod bundles;
+pub mod bundles;
 mod defects;
 mod glibc;
 mod kernels;

@@ -18,6 +18,8 @@ pub struct Held {
 struct Entry {
     message: Message,
     sides: BTreeSet<Side>,
+    /// Its first pass in the plan, and its place there. So the order does not depend on which pass ends first.
+    rank: (usize, usize),
     is_shown: bool,
 }
 
@@ -33,13 +35,14 @@ impl Held {
         Self { since: Instant::now(), messages: IndexMap::new() }
     }
 
-    pub fn add(&mut self, pass: &Pass, output: &str, has_failed: bool) {
+    /// `position` is that of the pass among its source's.
+    pub fn add(&mut self, position: usize, pass: &Pass, output: &str, has_failed: bool) {
         let mut messages = diagnostics::split(output);
         if messages.iter().filter(|message| message.level == Level::Error).count() > 1 {
             messages.retain(|message| !only_says_that_a_tool_failed(message));
         }
 
-        for message in &messages {
+        for (place, message) in messages.iter().enumerate() {
             let namesakes = messages.iter().filter(|other| other.head == message.head);
             let number = namesakes.map(|other| &other.body).unique().position(|body| *body == message.body);
             let key = match message.level {
@@ -50,30 +53,43 @@ impl Held {
             // A driver stops at the first side that fails, so nothing is known of the others.
             let said = message.side.as_ref().filter(|_| pass.sides.len() > 1 && !has_failed);
             let sides = pass.sides.iter().filter(|side| said.is_none_or(|said| side.name.starts_with(said)));
-            let new = || Entry { message: message.clone(), sides: BTreeSet::new(), is_shown: false };
-            self.messages.entry(key).or_insert_with(new).sides.extend(sides.cloned());
+            let rank = (position, place);
+            let new = || Entry { message: message.clone(), sides: BTreeSet::new(), rank, is_shown: false };
+            let entry = self.messages.entry(key).or_insert_with(new);
+            entry.sides.extend(sides.cloned());
+            entry.rank = entry.rank.min(rank);
         }
     }
 
     /// Those that have not been shown, for a user who should wait no longer.
     pub fn release_early(&mut self) -> Vec<Release> {
         let unshown = self.messages.values_mut().filter(|entry| !entry.is_shown);
-        unshown.update(|entry| entry.is_shown = true).map(|it| Release::Whole(it.message.clone(), None)).collect()
+        unshown
+            .update(|entry| entry.is_shown = true)
+            .map(|it| Release::Whole(it.message.clone(), None))
+            .collect()
     }
 
     /// `ended` are the outputs of the edges that ran. A pass that did not is up to date: it has no error, and may
     /// have any warning.
     pub fn release(self, passes: &[Pass], ended: &HashSet<String>) -> Vec<Release> {
-        let release = |Entry { message, sides, is_shown }: Entry| {
-            let known = passes.iter().filter(|pass| message.level == Level::Error || ended.contains(&pass.output));
+        let release = |Entry { message, sides, is_shown, .. }: Entry| {
+            let known =
+                passes.iter().filter(|pass| message.level == Level::Error || ended.contains(&pass.output));
             let sides = passes::describe(&sides, &known.flat_map(|pass| pass.sides.clone()).collect());
-            if is_shown { Some(Release::SidesAlone(message, sides?)) } else { Some(Release::Whole(message, sides)) }
+            // A step's own warning, as of a server, comes from whichever pass met it first.
+            let sides = sides.filter(|_| !message.head.starts_with("warning: "));
+            if is_shown {
+                Some(Release::SidesAlone(message, sides?))
+            } else {
+                Some(Release::Whole(message, sides))
+            }
         };
-        self.messages.into_values().filter_map(release).collect()
+        self.messages.into_values().sorted_by_key(|entry| entry.rank).filter_map(release).collect()
     }
 }
 
-/// What a step or a driver adds to the errors of its tool.
+/// What a step adds to the errors of its tool.
 fn only_says_that_a_tool_failed(message: &Message) -> bool {
     let is_a_steps = message.head.starts_with("error: `") && message.head.contains("` failed (exit status");
     is_a_steps && message.body.is_empty()

@@ -14,6 +14,7 @@ use std::thread;
 use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use crate::base::env;
 use crate::base::error::{Error, IoContext, Result};
@@ -72,7 +73,8 @@ impl<'a> Report<'a> {
 
     /// Runs ninja, and says whether it succeeded.
     pub fn follow(&mut self, mut ninja: Command) -> Result<bool> {
-        let format = env::NINJA_STATUS.raw().map_or("[%f/%t] ".into(), |it| it.to_string_lossy().into_owned());
+        let format =
+            env::NINJA_STATUS.raw().map_or("[%f/%t] ".into(), |it| it.to_string_lossy().into_owned());
         ninja.env(env::NINJA_STATUS.to_string(), transcript::status_format(&format));
 
         let program = PathBuf::from(ninja.get_program());
@@ -98,7 +100,8 @@ impl<'a> Report<'a> {
 
     /// The passes of failed sources that ninja did not get to. They tell which GPUs an error is for.
     pub fn unrun_passes(&self) -> Vec<String> {
-        let passes = self.plan.iter().flat_map(|plan| self.failed_sources.iter().flat_map(|it| &plan.passes[it]));
+        let passes =
+            self.plan.iter().flat_map(|plan| self.failed_sources.iter().flat_map(|it| &plan.passes[it]));
         passes.filter(|pass| !self.ended.contains(&pass.output)).map(|pass| pass.output.clone()).collect()
     }
 
@@ -119,7 +122,8 @@ impl<'a> Report<'a> {
                 self.screen.status(progress + command.unwrap_or(&description));
             }
             Event::Line(line) if line == NO_WORK && (is_quiet || !self.failures.is_empty()) => {}
-            Event::Line(line) if STOPPED.iter().any(|it| line.starts_with(it)) && !self.failures.is_empty() => {}
+            Event::Line(line)
+                if STOPPED.iter().any(|it| line.starts_with(it)) && !self.failures.is_empty() => {}
             Event::Line(line) => self.screen.message(&format!("{line}\n")),
             Event::Ended(ended) => self.end(ended)?,
         }
@@ -140,10 +144,14 @@ impl<'a> Report<'a> {
         let Plan { index, passes } = self.plan.as_ref().expect("it was just made");
         let edge = index.maker(&output);
         let source = edge.and_then(|edge| index.compiled_by(edge));
-        let pass = source.and_then(|source| passes.get(source)?.iter().find(|pass| pass.output == output));
+        let pass =
+            source.and_then(|source| passes.get(source)?.iter().find_position(|pass| pass.output == output));
 
-        if let Some((source, pass)) = source.zip(pass) {
-            self.held.entry(source.to_owned()).or_insert_with(Held::new).add(pass, &text, has_failed);
+        if let Some((source, (position, pass))) = source.zip(pass) {
+            self.held
+                .entry(source.to_owned())
+                .or_insert_with(Held::new)
+                .add(position, pass, &text, has_failed);
             self.failed_sources.extend(has_failed.then(|| source.to_owned()));
         } else {
             let is_a_tools = edge.is_some_and(|edge| !index.rule(edge).keeps_environment);
@@ -163,7 +171,8 @@ impl<'a> Report<'a> {
 
     fn release_ready(&mut self) {
         let Some(plan) = &self.plan else { return };
-        let is_ready = |source: &&String| plan.passes[*source].iter().all(|pass| self.ended.contains(&pass.output));
+        let is_ready =
+            |source: &&String| plan.passes[*source].iter().all(|pass| self.ended.contains(&pass.output));
         let ready: Vec<String> = self.held.keys().filter(is_ready).cloned().collect();
         ready.iter().for_each(|source| self.release(source));
 

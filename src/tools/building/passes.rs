@@ -36,7 +36,8 @@ pub fn of_goals(generation: &Generation, index: &Index, goals: &[String]) -> Has
 fn sides(generation: &Generation, index: &Index, edge: &Edge) -> Vec<Side> {
     let layout = &generation.invocation.layout;
     let mut builds = generation.builds.iter().map(|resolved| &resolved.build);
-    let Some(build) = builds.find(|it| edge.output.starts_with(&format!("{}/", layout.build_dir(&it.name)))) else {
+    let Some(build) = builds.find(|it| edge.output.starts_with(&format!("{}/", layout.build_dir(&it.name))))
+    else {
         return Vec::new();
     };
 

@@ -1,9 +1,12 @@
 //! Whether a build's device code loads on a GPU, by each vendor's rules.
 
+use crate::base::version::{self, leading};
 use crate::catalog::Vendor;
 use crate::catalog::gpus::{self, CudaLine};
+use crate::catalog::payloads::CUDA_NVCC;
+use crate::driver::generation::Resolved;
 use crate::manifest::grammar::accel::{self, capability};
-use crate::system::machine::Gpu;
+use crate::system::machine::{Gpu, Survey};
 
 /// The device code of one build.
 pub struct Code<'a> {
@@ -27,6 +30,17 @@ pub enum Fit {
     DriverTooOld,
     /// Only the PTX would do, and the driver is too old to read it.
     PtxTooNew,
+}
+
+/// Whether this user can open a GPU that loads the build's code.
+pub fn fits_a_gpu(Resolved { build, toolchain, .. }: &Resolved, machine: &Survey) -> bool {
+    let cuda = toolchain.facts.payloads.get(CUDA_NVCC).and_then(|it| version::line(leading(&it.version, 2)));
+    let code = Code { archs: &build.accel.archs, ptx: build.accel.ptx.as_deref(), cuda };
+
+    let mut gpus = machine.gpus.iter().filter(|gpu| gpu.usable && Some(gpu.vendor) == build.vendor());
+    gpus.any(|gpu| {
+        matches!(fit(&code, gpu, machine.cuda()), Fit::Compiled(_) | Fit::WithXnack(_) | Fit::FromPtx)
+    })
 }
 
 /// `driver` is the newest CUDA line that an NVIDIA driver knows.

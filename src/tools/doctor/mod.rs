@@ -12,6 +12,7 @@ use crate::base::error::Result;
 use crate::driver::invocation::Invocation;
 use crate::store::Settings;
 use crate::system::machine::{Ninja, Survey};
+pub use fit::fits_a_gpu;
 use setup::{Lock, Payloads, Store};
 use verdict::Verdict;
 

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, IsTerminal};
 use itertools::Itertools;
 
 use crate::base::error::{Error, Result};
+use crate::catalog::gpus;
 use crate::driver::invocation;
 use crate::manifest::grammar::accel::{self, Accel};
 use crate::system::machine;
@@ -22,8 +23,27 @@ pub fn choose_accel(flag: Option<&str>) -> Result<Accelerator> {
 
 fn parse(text: &str) -> Result<Accelerator> {
     let text = text.trim();
-    let text = if text.eq_ignore_ascii_case("native") { invocation::native()? } else { text.to_owned() };
-    Ok(Accelerator { platforms: accel::parse(&text, &[], None)?, text })
+    let is_native = text.eq_ignore_ascii_case("native");
+    let text = if is_native { invocation::native()? } else { text.to_owned() };
+
+    let platforms = accel::parse(&text, &[], None)?;
+    if !is_native {
+        platforms.iter().try_for_each(check_existence)?;
+    }
+    Ok(Accelerator { platforms, text })
+}
+
+/// There is no compiler to ask yet.
+fn check_existence(accel: &Accel) -> Result<()> {
+    let known = gpus::known_archs();
+    let processors = accel.archs.iter().map(|arch| accel::processor(arch).to_owned());
+    let mut archs = processors.chain(accel.ptx.iter().map(|ptx| format!("sm_{ptx}")));
+
+    let Some(unknown) = archs.find(|arch| !known.contains(arch)) else { return Ok(()) };
+    let of_vendor = known.iter().filter(|arch| arch.starts_with("gfx") == unknown.starts_with("gfx"));
+    Err(Error::new(format!("unknown GPU architecture `{unknown}`")).suggest(&unknown, of_vendor).help(
+        "for a GPU that is newer than this hipgen, start with another, and then change `accel` in hip.toml",
+    ))
 }
 
 /// Asks on a terminal until the answer is valid. Elsewhere it is an error that shows the flag.
@@ -40,7 +60,7 @@ fn ask() -> Result<Accelerator> {
         return Err(unanswered());
     }
 
-    say!("Name the GPUs to build for, such as `gfx90a`, `gfx1100, sm_90` or `none`.");
+    say!("Name the GPUs to build for, such as `gfx90a`, `MI300X, H100` or `none`.");
     for gpu in gpus.iter().unique_by(|gpu| (&gpu.name, &gpu.arch)) {
         say!("This machine has: {} ({})", gpu.name, gpu.arch);
     }

@@ -1,19 +1,25 @@
 //! The tests of the selected builds, from targets to a verdict on them all.
 
 use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 use std::thread;
 
 use super::report::{Tally, print_outcome};
 use super::{Case, GpuNeed, Outcome, TestStatus};
 use crate::base::env;
+use crate::base::error::{Error, Result};
 use crate::configure::project::{Kind, Target, Test};
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::Platform;
 use crate::system::machine::{self, Survey};
+use crate::tools::wrapper::Wrapper;
 
 #[derive(Default)]
 pub struct Suite {
@@ -25,6 +31,11 @@ pub struct Suite {
     pub require_gpu: bool,
     /// The builds that failed. Their tests fail without being run.
     pub unbuilt: Vec<String>,
+    /// They come after each test's own.
+    pub args: Vec<OsString>,
+    /// By build, what its tests run under, or why they are skipped.
+    pub wrappers: HashMap<String, Result<Vec<OsString>, String>>,
+    pub wraps_gpu_tests_only: bool,
 }
 
 impl Suite {
@@ -41,12 +52,40 @@ impl Suite {
             .filter(is_chosen)
     }
 
+    pub fn wrap(&mut self, wrapper: &Wrapper, generation: &mut Generation) -> Result<()> {
+        wrapper.check(generation)?;
+        self.wraps_gpu_tests_only = wrapper.needs_gpu();
+        for index in 0..generation.builds.len() {
+            let build = &generation.builds[index].build;
+            let (name, is_served) = (build.name.clone(), wrapper.serves(build));
+            let argv = if is_served { Ok(wrapper.argv(generation, index)?) } else { Err(wrapper.limit()) };
+            self.wrappers.insert(name, argv);
+        }
+        Ok(())
+    }
+
+    /// Returns only if it fails: the one test that can run takes this process's place, for a debugger's sake.
+    pub fn hand_over_terminal(&self, generation: &Generation) -> Error {
+        let (mut cases, _) = self.cases(generation);
+        cases.retain(|case| !matches!(case.gpu, GpuNeed::Missing(_)));
+
+        let [Case { argv, env, cwd, .. }] = &cases[..] else {
+            let error = Error::new(format!("a debugger takes one test, and {} can run here", cases.len()));
+            let error =
+                cases.iter().map(|case| format!("{}/{}", case.build, case.name)).fold(error, Error::note);
+            return error.help("name the test, and its build with `--platform` or `--cell`").usage();
+        };
+        let cause = Command::new(&argv[0]).args(&argv[1..]).envs(env.iter().cloned()).current_dir(cwd).exec();
+        Error::io("run", argv[0].as_ref(), cause)
+    }
+
     /// Runs the tests, which must have been built, and reports each as it ends. Outcomes are sorted.
     pub fn run(&self, generation: &Generation) -> Vec<Outcome> {
         let Invocation { quiet, verbose, .. } = generation.invocation;
         let report = |outcome: &Outcome| {
             if !quiet || matches!(outcome.status, TestStatus::Failed(_)) {
-                print_outcome(outcome, verbose);
+                // What a profiler prints is the point of running it.
+                print_outcome(outcome, verbose || !self.wrappers.is_empty());
             }
         };
 
@@ -82,8 +121,14 @@ impl Suite {
                     continue;
                 }
 
-                let gpu = if test.gpu { gpu(resolved.build.platform(), &survey) } else { GpuNeed::Unneeded };
+                let wrapper = self.wrappers.get(&build).filter(|_| test.gpu || !self.wraps_gpu_tests_only);
+                let (wrapper, gpu) = match wrapper.cloned().unwrap_or(Ok(Vec::new())) {
+                    Ok(argv) if test.gpu => (argv, gpu(resolved.build.platform(), &survey)),
+                    Ok(argv) => (argv, GpuNeed::Unneeded),
+                    Err(why) => (Vec::new(), GpuNeed::Missing(why)),
+                };
                 let mut case = case(build, name, test, gpu, &generation.invocation.layout.ninja_dir);
+                case.argv = [wrapper, case.argv, self.args.clone()].concat();
                 case.env.splice(0..0, mpi_path(resolved));
                 case.env.push(BuildLock::variable(&generation.invocation.layout));
                 cases.push(case);

@@ -84,7 +84,7 @@ fn program(keys: &str, head: &str, files: &[(&str, &str)]) -> Project {
 
 /// The lines of a build's output that are the compilers', in one order.
 fn diagnostics(run: &Run) -> Vec<&str> {
-    let starts = ["ran: ", "amd-", "nvidia-", "cpu-", "note: hip.lock"];
+    let starts = ["ran: ", "amd-", "nvidia-", "cpu-", "note: hip.lock", "note: using the recorded"];
     let is_progress = |line: &&str| starts.iter().any(|start| line.starts_with(start));
     let mut lines: Vec<&str> = run.stderr.lines().filter(|line| !is_progress(line)).collect();
     lines.sort();

@@ -68,3 +68,75 @@ error: hipgen did not write `[..]/build.ninja`, so it leaves it alone
     );
     assert_eq!(project.read("build.ninja"), "# CMake's\n");
 }
+
+#[test]
+fn other_tools_options_get_the_right_hint() {
+    says(
+        &project("").hipgen("build --release").exits(2),
+        str![[r#"
+error: there is no option `--release` here
+ |
+ = help: `release` is the default profile; after another, write `--profile release`
+
+"#]],
+    );
+    says(
+        &project("").hipgen("--arch=sm_90").exits(2),
+        str![[r#"
+error: there is no option `--arch` here
+ |
+ = help: name the GPUs with `--accel`, as in `--accel gfx942` or `--accel H100`
+
+"#]],
+    );
+}
+
+#[test]
+fn a_name_must_be_that_of_one_gpu() {
+    says(
+        &project("").hipgen("--accel 'RTX 6000'").exits(2),
+        str![[r#"
+error: `rtx 6000` could mean several GPUs
+ |
+ = note: `sm_75`: Quadro RTX 6000
+ = note: `sm_89`: RTX 6000 Ada
+ = note: `sm_120`: RTX PRO 6000
+ = help: name one or more of these
+
+"#]],
+    );
+    says(
+        &project("").hipgen("--accel MI3").exits(2),
+        str![[r#"
+error: `mi3` could mean several GPUs
+ |
+ = note: `gfx942`: MI300, MI300A, MI300X, MI308X, MI325X
+ = note: `gfx950`: MI350, MI350X, MI355X
+ = help: name one or more of these
+
+"#]],
+    );
+
+    let project = project("");
+    says(
+        &project.hipgen("new fresh --accel gfx943").exits(2),
+        str![[r#"
+error: unknown GPU architecture `gfx943`
+ |
+ = help: did you mean `gfx942`, `gfx940` or `gfx941`?
+ = help: for a GPU that is newer than this hipgen, start with another, and then change `accel` in hip.toml
+
+"#]],
+    );
+    says(
+        &project.hipgen("new fresh --accel H101").exits(2),
+        str![[r#"
+error: unknown GPU `h101`
+ |
+ = help: did you mean `H100`?
+ = help: or name its architecture, as in `gfx942` or `sm_90`
+
+"#]],
+    );
+    assert!(!project.exists("fresh"));
+}

@@ -142,7 +142,7 @@ fn a_worker_finds_what_this_machine_would() {
     build_on(&server, &project, "").ok().says("'NULL' macro redefined").says(&note);
     project.write("src/probe.c", "int broken(\n");
     let run = project.hipgen(&format!("build --remote {}", server.url)).exits(1);
-    assert_eq!(run.stderr.matches("errors generated").count(), 1, "{}", run.stderr);
+    assert_eq!(run.stderr.matches("error: expected parameter declarator").count(), 1, "{}", run.stderr);
     assert!(!run.stderr.contains(WARNING), "{}", run.stderr);
     build_on(&server, &project, "").exits(1).says("src/probe.c:1:").says("failed on the worker");
 }

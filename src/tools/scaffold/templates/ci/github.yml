@@ -24,7 +24,7 @@ jobs:
     outputs:
       matrix: ${{ steps.list.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Install hipgen
         run: |
           bash -eo pipefail -c "${HIPGEN_INSTALL:?set it to a command that installs hipgen}"
@@ -50,12 +50,12 @@ jobs:
       # Needed only if hip.lock names Debian packages and the runner is not Debian.
       HIPGEN_DEBIAN_MIRROR: ${{ vars.HIPGEN_DEBIAN_MIRROR }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Install hipgen
         run: |
           bash -eo pipefail -c "${HIPGEN_INSTALL:?set it to a command that installs hipgen}"
           echo "$PWD/.hipgen-ci/bin" >> "$GITHUB_PATH"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ${{ env.HIPGEN_HOME }}
           key: hipgen-${{ runner.arch }}-${{ matrix.toolchain }}-${{ hashFiles('hip.lock') }}
@@ -63,7 +63,7 @@ jobs:
         run: hipgen build --locked --cell="$CELL"
       - name: Test
         run: hipgen test --locked --cell="$CELL" --junit junit.xml ${REQUIRE_GPU:+--require-gpu}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: junit-${{ strategy.job-index }}
