@@ -18,4 +18,5 @@ pub mod markup;
 pub mod paths;
 pub mod recipe;
 pub mod secrets;
+pub mod template;
 pub mod version;

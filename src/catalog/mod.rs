@@ -9,6 +9,7 @@ pub mod occupancy;
 pub mod origin;
 pub mod payloads;
 mod pins;
+pub mod real_names;
 pub mod releases;
 pub mod row;
 mod vendor;

@@ -33,6 +33,8 @@ pub struct Query {
 pub struct Answer {
     /// Where it is installed, unless it is the machine's.
     pub prefix: Option<String>,
+    /// Where the machine's is, if its configuration file shows that.
+    pub machine_prefix: Option<String>,
     pub compiles: BTreeMap<Language, Additions>,
     pub link: Vec<String>,
     /// Whether an archive in `link` holds HIP or CUDA.

@@ -45,7 +45,7 @@ pub fn of_entry(scope: &Scope, name: &str) -> Result<Vec<(String, Place)>> {
     };
 
     let mut names = Vec::new();
-    for layer in scope.dependency_layers(dependency)? {
+    for layer in scope.layers(dependency)? {
         names.extend(scope.nonempty_items(&layer.deps)?);
     }
     Ok(names)

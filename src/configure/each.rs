@@ -7,10 +7,16 @@ use crate::base::limits::{self, Budget};
 use crate::base::paths::{self, RootPath};
 use crate::configure::scope::Scope;
 use crate::configure::sources::Sources;
+use crate::manifest::grammar::substitution;
 use crate::manifest::{At, Each, Map, Shape, Value};
 
 /// One repeat's names, as in `each.path`, and their values.
 pub type Row = Vec<(String, Value)>;
+
+/// Whether a table with this `if` has a repeat, as far as that shows without its rows.
+pub fn may_exist(scope: &Scope, each: Option<&At<Each>>, condition: Option<&At<String>>) -> Result<bool> {
+    if each.is_some() { scope.may_hold_for_some_row(condition) } else { scope.may_hold(condition) }
+}
 
 /// One empty row where there is no `each`.
 pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Row>> {
@@ -49,8 +55,8 @@ fn listed(scope: &Scope, table: &Map<At<Value>>) -> Result<Row> {
 }
 
 fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Row>> {
-    let expanded = scope.value(values)?;
     if key != "path" {
+        let expanded = scope.value(values)?;
         // Each value gets a copy of its name.
         scope.build.budget.spend(Budget::cost([key]) * expanded.items().len())?;
         return Ok(expanded
@@ -59,8 +65,17 @@ fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Resu
             .map(|value| vec![(format!("each.{key}"), value.clone())])
             .collect());
     }
+
+    if let Some(name) = substitution::names(&values.to_string()).find(|name| name.starts_with("gen.")) {
+        return Err(Error::new("`each.path` cannot match generated files")
+            .at(&scope.place(values).narrow(name))
+            .help(format!(
+                "list the same values as the generator's `each`, and write `${{{name}}}/…` in `sources`"
+            )));
+    }
+
     let mut files = Vec::new();
-    for pattern in expanded.items() {
+    for pattern in scope.path_value(values)?.items() {
         let found = sources.glob(scope.dir, &pattern.to_string(), &scope.build.budget);
         files.extend(found.map_err(|error| error.at(&scope.place(values)))?);
     }

@@ -60,6 +60,10 @@ impl Survey<'_> {
         if let Some(named) = Language::of_file(pattern) {
             return named == language;
         }
+        // The folder of a generator or of a dependency cannot be read yet.
+        if pattern.contains("${") {
+            return true;
+        }
         let files = self.sources.glob(self.scope.dir, pattern, &self.scope.build.budget).unwrap_or_default();
         files.iter().any(|file| Language::of_file(file) == Some(language) && !self.is_excluded(file))
     }
@@ -81,9 +85,10 @@ impl Survey<'_> {
         let mut outputs = Vec::new();
         for locals in each::rows(self.sources, &scope, generator.each.as_ref()).unwrap_or_default() {
             let survey = Survey { scope: &Scope { locals: &locals, ..scope }, ..*self };
-            outputs.extend(
-                [survey.texts(generator.output.as_slice()), survey.texts(&generator.outputs)].concat(),
-            );
+            for layer in survey.scope.layers(generator).unwrap_or_default() {
+                outputs
+                    .extend([survey.texts(layer.output.as_slice()), survey.texts(&layer.outputs)].concat());
+            }
         }
         outputs
     }
@@ -111,6 +116,7 @@ impl Survey<'_> {
     }
 
     fn texts(&self, list: &[At<String>]) -> Vec<String> {
-        self.scope.nonempty_items(list).into_iter().flatten().map(|(text, _)| text).collect()
+        let items = self.scope.path_items(list).into_iter().flatten();
+        items.map(|(text, _)| text).filter(|text| !text.is_empty()).collect()
     }
 }

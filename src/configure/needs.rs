@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::base::error::Result;
@@ -15,7 +16,7 @@ use crate::configure::sources::Sources;
 use crate::configure::workspace::Workspace;
 use crate::configure::{each, languages};
 use crate::manifest::grammar::accel::{Platform, processor};
-use crate::manifest::{Manifest, Shape, Table};
+use crate::manifest::{Branches, Manifest, Shape, Table};
 
 pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known) -> Result<Needs> {
     let mut needs = Needs {
@@ -37,11 +38,17 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
         let is_built =
             |kind: &str| is_whole || kind == "lib" || (kind != "test" && !manifest.generate.is_empty());
         let sections = manifest.target_sections().into_iter().filter(|(kind, _)| is_built(kind));
+
+        let mut names = BTreeSet::new();
         for table in sections.flat_map(|(_, section)| section.values()) {
-            for name in possible_deps(&scope, sources, table)? {
-                add(&mut needs, workspace, index, build, &name);
+            names.extend(possible_deps(&scope, sources, table)?);
+            if scope.may_hold(table.existence.condition.as_ref())? {
+                names.extend(referred_to(&scope, &scope.layers(table)?));
             }
             targets.push((scope, table));
+        }
+        for name in with_other_references(&scope, index == 0, names) {
+            add(&mut needs, workspace, index, build, &name);
         }
     }
 
@@ -76,6 +83,42 @@ fn is_cuda_alone(sources: &Sources, targets: &[(Scope, &Table)]) -> Result<bool>
         && !targets.iter().map(uses_hip).process_results(|mut uses| uses.contains(&true))?)
 }
 
+/// The dependencies whose folders these layers name.
+fn referred_to<T: Branches>(scope: &Scope, layers: &[&T]) -> Vec<String> {
+    let dependency = |(reference, _): (String, _)| match reference.strip_prefix("dep.") {
+        Some(name) if scope.manifest.dependencies.contains_key(name) => Some(name.to_owned()),
+        Some(name) => Some(format!("builtin.{}", name.trim_start_matches("builtin."))),
+        None => (reference == "hip.include").then(|| format!("builtin.{}", libraries::HIP)),
+    };
+    scope.references(layers).into_iter().filter_map(dependency).collect()
+}
+
+/// Adds what `[defaults]`, the profile and the generators name, and then what the entries among those do. What is
+/// wrong in one of them shows when it is read.
+fn with_other_references(scope: &Scope, is_root: bool, names: BTreeSet<String>) -> IndexSet<String> {
+    let manifest = scope.manifest;
+    let mut names = IndexSet::from_iter(names);
+    names.extend(referred_to(scope, &scope.layers(&manifest.defaults).unwrap_or_default()));
+    if is_root {
+        names.extend(referred_to(scope, &scope.profile_layers().unwrap_or_default()));
+    }
+    for generator in manifest.generate.values() {
+        if scope.may_hold(generator.condition.as_ref()).unwrap_or(false) {
+            names.extend(referred_to(scope, &scope.layers(generator).unwrap_or_default()));
+        }
+    }
+
+    let mut next = 0;
+    while let Some(name) = names.get_index(next) {
+        if let Some(Shape::Table(entry)) = manifest.dependencies.get(name.as_str()).map(|it| &it.value) {
+            let needed = deps::of_entry(scope, name).unwrap_or_default().into_iter().map(|(name, _)| name);
+            names.extend(needed.chain(referred_to(scope, &scope.layers(entry).unwrap_or_default())));
+        }
+        next += 1;
+    }
+    names
+}
+
 /// What is wrong in a target shows when it is read, and only in a build that has it.
 fn possible_deps(scope: &Scope, sources: &Sources, table: &Table) -> Result<BTreeSet<String>> {
     let entries = deps::entries(scope, table)?;
@@ -88,8 +131,12 @@ fn possible_deps(scope: &Scope, sources: &Sources, table: &Table) -> Result<BTre
 
     let mut names = BTreeSet::new();
     for locals in each::rows(sources, scope, each).unwrap_or_default() {
+        let scope = Scope { locals: &locals, ..*scope };
+        if !scope.may_hold(table.existence.condition.as_ref()).unwrap_or(true) {
+            continue;
+        }
         for entry in &entries {
-            match entry.names(&Scope { locals: &locals, ..*scope }) {
+            match entry.names(&scope) {
                 Ok(found) => names.extend(found.map(|(name, _)| name)),
                 Err(error) if scope.build.budget.is_overspent() => return Err(error),
                 Err(_) => {}

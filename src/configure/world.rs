@@ -43,12 +43,16 @@ pub struct GitVersion {
 pub struct PkgConfigModule {
     pub cflags: Vec<String>,
     pub libs: Vec<String>,
+    /// Its `prefix` variable.
+    pub prefix: Option<String>,
     /// The `.pc` files that can change.
     pub files: Vec<AbsolutePath>,
 }
 
 pub trait World {
     fn stat(&self, path: &Path) -> Option<FileKind>;
+
+    fn is_executable(&self, path: &Path) -> bool;
 
     /// The start of a file.
     fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>>;
@@ -86,6 +90,9 @@ pub trait World {
 
     /// A module of the machine's, as in `numa >= 2`.
     fn pkg_config(&self, query: &str) -> Result<PkgConfigModule>;
+
+    /// The files of the package that a conda dependency names, without those of the packages that it needs.
+    fn conda_files(&self, payload_dir: &str) -> Result<Vec<String>>;
 
     fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>>;
 

@@ -138,6 +138,9 @@ impl Invocation {
         let environment = Environment::new(record.machine)?;
         let workspace = Workspace::load(&layout.root, &RealWorld::new(&environment))?;
 
+        // At once, since they may explain an error that follows.
+        workspace.manifest().warnings.iter().for_each(Error::warn);
+
         let recorded = record.request;
         let narrows = recorded.hip_platform.is_some() && common.request.hip_platform.is_none();
         if start == Start::Recorded && (recorded.selects() || narrows) && !common.quiet {
@@ -166,7 +169,8 @@ impl Invocation {
 
     /// The selected builds. Prints the selection's warnings.
     pub fn builds(&self) -> Result<Vec<Build>> {
-        let mut warnings = Vec::new();
+        let others = self.workspace.packages[1..].iter().flat_map(|package| &package.manifest.warnings);
+        let mut warnings = others.cloned().collect();
         let mut builds = self.selector().select(&mut warnings)?;
         if let Some(spec) = &self.request.toolkit {
             toolchain::keep_served(&mut builds, spec, &self.environment, &mut warnings);

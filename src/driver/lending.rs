@@ -8,8 +8,8 @@ use super::invocation::{Common, Invocation, Start};
 use super::toolchains;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{env, files};
-use crate::catalog::libraries;
 use crate::catalog::payloads::{CMAKE, HIPIFY, LLVM, NINJA};
+use crate::catalog::{libraries, real_names};
 use crate::configure::layout::{Layout, MANIFEST};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
@@ -27,7 +27,12 @@ pub fn lend(common: &Common, with: &[String], user: &Path) -> Result<Variables> 
         with.iter().cloned().partition(|name| name == HIPIFY);
     if let Some(unknown) = libraries.iter().find(|name| !libraries::exists(name)) {
         let error = Error::new(format!("`--with {unknown}` names no built-in library"));
-        return Err(error.suggest(unknown, libraries::names().into_iter().chain([HIPIFY])).usage());
+        return Err(real_names::suggest_library(
+            error,
+            unknown,
+            libraries::names().into_iter().chain([HIPIFY]),
+        )
+        .usage());
     }
 
     let (mut invocation, scratch) = invocation(common)?;

@@ -17,14 +17,15 @@ pub use world::FakeWorld;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::RootPath;
-use crate::catalog::Needs;
 use crate::catalog::hosts::{Host, X86_64};
+use crate::catalog::{Needs, conda_payload};
 use crate::configure::builds::{self, Configured};
 use crate::configure::layout::{Layout, MANIFEST};
 use crate::configure::needs;
 use crate::configure::scope::Known;
 use crate::configure::selection::{Build, Request, Selector};
 use crate::configure::sources::Sources;
+use crate::configure::toolchain::PayloadFacts;
 use crate::configure::watched::Watched;
 use crate::configure::workspace::Workspace;
 use crate::emit::ninja::NinjaFile;
@@ -86,13 +87,18 @@ impl FakeProject {
     pub fn generate(&self) -> Result<Generated> {
         let (workspace, layout) = (self.workspace()?, layout());
         let with_toolchain = |build: Build| {
-            let toolchain = toolchain::of(&build);
+            let mut toolchain = toolchain::of(&build);
+            for (name, _) in workspace.manifest().dependency_tables().filter(|(_, it)| it.conda.is_some()) {
+                let facts = PayloadFacts { version: "1".to_owned(), path: format!("/store/{name}") };
+                toolchain.facts.payloads.insert(conda_payload(name), facts);
+            }
             (build, toolchain)
         };
         let selected = self.select(&workspace)?.into_iter().map(with_toolchain).collect();
 
         let Configured { builds, warnings, watched } =
             builds::configure(&workspace, &layout, selected, &self.world)?;
+        let warnings = [workspace.manifest().warnings.clone(), warnings].concat();
         let graph = plan::plan(&builds, &layout, &self.world, HIPGEN);
 
         let file = NinjaFile {

@@ -16,6 +16,8 @@ use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, Worl
 pub struct FakeWorld {
     pub files: BTreeMap<PathBuf, String>,
     pub pkg_config: BTreeMap<String, PkgConfigModule>,
+    /// The files in a conda dependency's folder that came with what it needs.
+    pub of_other_packages: Vec<String>,
     pub git: GitVersion,
     /// What every compiler prints for `-###`. With none, each source gets the one plain call.
     pub jobs: Option<String>,
@@ -36,6 +38,10 @@ impl World for FakeWorld {
             return Some(FileKind::File);
         }
         self.below(path).next().map(|_| FileKind::Folder)
+    }
+
+    fn is_executable(&self, _: &Path) -> bool {
+        false
     }
 
     fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
@@ -99,6 +105,11 @@ impl World for FakeWorld {
 
     fn pkg_config(&self, query: &str) -> Result<PkgConfigModule> {
         self.pkg_config.get(query).cloned().ok_or_else(|| Error::new(format!("there is no `{query}`")))
+    }
+
+    fn conda_files(&self, payload_dir: &str) -> Result<Vec<String>> {
+        let files = self.below(Path::new(payload_dir)).map(|file| file.display().to_string());
+        Ok(files.filter(|file| !self.of_other_packages.contains(file)).collect())
     }
 
     fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{At, List, Manifest, Map, Shape, Table, Value};
+use super::{At, Branches, List, Manifest, Map, Shape, Table, Value};
 use crate::base::error::Result;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -47,8 +47,8 @@ pub struct Dependency {
     pub link_flags: List,
     /// Folders searched for `libs`.
     pub lib_dirs: List,
-    /// Libraries to link, by name or by path.
-    pub libs: List,
+    /// Libraries to link, by name or by path. With `conda`, `[]` says that its users link nothing.
+    pub libs: Option<List>,
     /// Settings that apply when the condition in their key holds. They cannot change where it comes from.
     pub when: Map<Dependency>,
 }
@@ -85,9 +85,9 @@ impl Dependency {
 
     /// Whether it says itself what its users get.
     pub fn has_settings(&self) -> bool {
-        let lists =
-            [&self.include, &self.system_include, &self.libs, &self.flags, &self.link_flags, &self.deps];
-        lists.iter().any(|list| !list.is_empty()) || self.when.values().any(Self::has_settings)
+        let lists = [&self.include, &self.system_include, &self.flags, &self.link_flags, &self.deps];
+        lists.into_iter().chain(&self.libs).any(|list| !list.is_empty())
+            || self.when.values().any(Self::has_settings)
     }
 
     /// The key that names its sources, if it has any.
@@ -111,10 +111,18 @@ impl Dependency {
         ];
         keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect()
     }
+}
 
-    /// Its `when` tables, at any depth.
-    fn branches(&self) -> Vec<&Self> {
-        self.when.values().flat_map(|branch| [vec![branch], branch.branches()].concat()).collect()
+impl Branches for Dependency {
+    fn when(&self) -> &Map<Self> {
+        &self.when
+    }
+
+    fn texts(&self) -> Vec<At<String>> {
+        let compile = [&self.include, &self.system_include, &self.defines, &self.flags];
+        let lists = compile.into_iter().chain([&self.link_flags, &self.lib_dirs]).chain(&self.libs);
+        let options = self.cmake.iter().flat_map(|cmake| cmake.options.values()).flat_map(At::texts);
+        lists.flat_map(|list| list.iter().cloned()).chain(options).collect()
     }
 }
 
@@ -127,7 +135,7 @@ impl Manifest {
         })
     }
 
-    /// Whether any build could have this name in some `deps`.
+    /// Whether any build could have this name in some `deps`, or in `${dep.NAME}`.
     pub fn may_use(&self, name: &str) -> bool {
         fn may_be(dep: &str, name: &str) -> bool {
             dep == name || dep.contains("${")
@@ -137,11 +145,15 @@ impl Manifest {
             deps.any(|dep| may_be(dep, name)) || table.when.values().any(|it| names(it, name))
         }
 
-        let tables = self.target_sections().into_iter().flat_map(|(_, section)| section.values());
+        let folder = format!("dep.{name}");
+        let targets = self.target_sections().into_iter().flat_map(|(_, section)| section.values());
+        let mut tables = targets.chain([&self.defaults]).chain(self.profile.values());
         let entries =
             self.dependency_tables().flat_map(|(_, entry)| [vec![entry], entry.branches()].concat());
-        tables.chain([&self.defaults]).any(|table| names(table, name))
+        tables.any(|table| names(table, name) || table.refers_to(&folder))
             || entries.flat_map(|entry| entry.deps.iter()).any(|dep| may_be(dep, name))
+            || self.generate.values().any(|generator| generator.refers_to(&folder))
+            || self.dependency_tables().any(|(other, it)| other.as_str() != name && it.refers_to(&folder))
     }
 
     pub(super) fn check_dependencies(&self) -> Result<()> {

@@ -3,8 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeArray, DeTable, DeValue};
 
+use super::grammar::substitution;
 use super::messages;
 use crate::base::error::{Error, Place, Result, SourceText, quoted};
 use crate::base::limits;
@@ -21,7 +22,7 @@ const LINK: &[&str] = &["link-flags", "libs", "lib-dirs"];
 const OUTPUT: &[&str] = &["output-name", "output-dir"];
 const INSTALL: &[&str] = &["install", "install-files"];
 const EXISTENCE: &[&str] = &["if", "each", "name"];
-const LIBRARY: &[&str] = &["kind", "soversion", "prefix", "suffix"];
+const LIBRARY: &[&str] = &["kind", "soversion", "prefix", "suffix", "whole-archive"];
 const TEST: &[&str] = &["run", "args", "env", "cwd", "launcher", "timeout", "pass", "fail", "gpu"];
 const PROFILE: &[&str] = &["inherits", "opt", "debug", "sanitizers"];
 
@@ -76,7 +77,13 @@ fn group_each(tables: &mut Spanned<DeValue>) {
 }
 
 fn group_table(table: &mut Spanned<DeValue>) {
+    let span = table.span();
     let DeValue::Table(table) = table.get_mut() else { return };
+
+    let mut references = DeArray::new();
+    for (_, value) in table.iter().filter(|(key, _)| key.get_ref() != "when" && key.get_ref() != "files") {
+        gather_references(value, &mut references);
+    }
 
     for (key, mut value) in std::mem::take(table) {
         let name: &str = key.get_ref();
@@ -93,6 +100,22 @@ fn group_table(table: &mut Spanned<DeValue>) {
         if let DeValue::Table(members) = members.get_mut() {
             members.insert(key, value);
         }
+    }
+
+    if !references.is_empty() {
+        let references = Spanned::new(span.clone(), DeValue::Array(references));
+        table.insert(Spanned::new(span, "references".into()), references);
+    }
+}
+
+fn gather_references<'i>(value: &Spanned<DeValue<'i>>, found: &mut DeArray<'i>) {
+    match value.get_ref() {
+        DeValue::String(text) if substitution::names(text).any(substitution::is_reference) => {
+            found.push(value.clone());
+        }
+        DeValue::Array(items) => items.iter().for_each(|item| gather_references(item, found)),
+        DeValue::Table(table) => table.values().for_each(|item| gather_references(item, found)),
+        _ => {}
     }
 }
 
@@ -187,10 +210,18 @@ fn check_plain(section: &str, value: &Spanned<DeValue>, file: &Arc<SourceText>) 
             // A dependency in another shape gets the message that lists its forms.
             let entries = as_table(value, file)?.values();
             let mut entries = entries.filter(|it| section != "dependencies" || it.get_ref().is_table());
-            entries.try_for_each(|entry| check_all_words(as_table(entry, file)?, file))
+            entries.try_for_each(|entry| check_entry(entry, file))
         }
         _ => Ok(()),
     }
+}
+
+fn check_entry(entry: &Spanned<DeValue>, file: &Arc<SourceText>) -> Result<()> {
+    let table = as_table(entry, file)?;
+    if let Some(branches) = table.get("when") {
+        as_table(branches, file)?.values().try_for_each(|branch| check_entry(branch, file))?;
+    }
+    check_all_words(table, file)
 }
 
 fn check_toolchain(common: &DeTable, file: &Arc<SourceText>) -> Result<()> {

@@ -1,6 +1,9 @@
 //! `hip.toml` as it was typed, with the place of each value.
 
+mod branches;
 mod dependency;
+mod fixed;
+mod generator;
 pub mod grammar;
 mod keys;
 mod messages;
@@ -15,7 +18,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
+pub use branches::Branches;
 pub use dependency::{Cmake, Dependency};
+pub use fixed::PROJECT_DIR;
+pub use generator::Generator;
 pub use sections::*;
 pub use table::{Each, LinkKeys, ProfileKeys, Table, TestKeys};
 pub use value::{At, List, Map, Shape, Value};
@@ -26,7 +32,10 @@ use crate::base::limits;
 #[derive(Debug)]
 pub struct Manifest {
     pub file: Arc<SourceText>,
+    /// Its folder's absolute path.
+    pub folder: String,
     pub about: About,
+    pub warnings: Vec<Error>,
     document: Document,
 }
 
@@ -40,7 +49,7 @@ impl Deref for Manifest {
 
 impl Manifest {
     /// `name` is what messages call the file.
-    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+    pub fn from_bytes(name: &str, folder: &str, bytes: Vec<u8>) -> Result<Self> {
         if bytes.len() as u64 > limits::MANIFEST_BYTES {
             return Err(Error::new(format!("`{name}` is larger than {} MiB", limits::MANIFEST_BYTES >> 20))
                 .help("name sources with globs, and repeat targets with `each`"));
@@ -48,15 +57,16 @@ impl Manifest {
         let text = String::from_utf8(bytes).map_err(|cause| {
             Error::new(format!("`{name}` is not UTF-8: {cause}")).help("save it as UTF-8")
         })?;
-        Self::parse(name, text)
+        Self::parse(name, folder, text)
     }
 
-    pub fn parse(name: &str, text: String) -> Result<Self> {
+    fn parse(name: &str, folder: &str, text: String) -> Result<Self> {
         let file = Arc::new(SourceText { name: name.to_owned(), text });
         let mut table = DeTable::parse(&file.text).map_err(|cause| messages::syntax_error(&cause, &file))?;
         keys::check_target_count(table.get_ref(), &file)?;
         scalars::check(table.get_ref(), &file)?;
         keys::check(table.get_ref(), &file)?;
+        let warnings = fixed::expand(table.get_mut(), folder, &file);
         keys::group(table.get_mut());
 
         let mut document = Document::deserialize(Deserializer::from(table))
@@ -65,9 +75,10 @@ impl Manifest {
             Error::new(format!("`{name}` has no `[project]`"))
                 .help("start it with `[project]` and `name = \"…\"`")
         })?;
-        let manifest = Self { file, about, document };
+        let manifest = Self { file, folder: folder.to_owned(), about, warnings, document };
         manifest.check_names()?;
         manifest.check_dependencies()?;
+        manifest.check_generators()?;
         Ok(manifest)
     }
 
@@ -82,6 +93,11 @@ impl Manifest {
     /// The sections that hold targets, by the first part of their targets' full names.
     pub fn target_sections(&self) -> [(&'static str, &Map<Table>); 4] {
         [("bin", &self.bin), ("lib", &self.lib), ("test", &self.test), ("code-object", &self.code_object)]
+    }
+
+    pub fn version(&self) -> Result<Value> {
+        let missing = || Error::new("the project has no version").help("add `version` to `[project]`");
+        self.about.version.as_deref().cloned().ok_or_else(missing)
     }
 
     /// The `values` of an option, as `-D` spells them.

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Dependency;
-use super::table::{Each, Table};
+use super::table::Table;
 use super::value::{At, List, Map, Shape, Value};
+use super::{Dependency, Generator};
 
 /// A plain value, or a table that says more.
 pub type ValueOr<T> = At<Shape<Vec<Value>, T>>;
@@ -106,7 +106,7 @@ pub struct ToolchainSection {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionSpec {
-    /// The value without `-D`.
+    /// The value without `-D`. It may use `${options.OTHER}`.
     pub default: Value,
     /// The only values allowed.
     pub values: Option<Vec<Value>>,
@@ -121,29 +121,6 @@ pub struct Requirement {
     pub that: At<String>,
     /// The error when it does not hold.
     pub message: Option<At<String>>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Generator {
-    /// A file with `@VAR@`, `#cmakedefine` and `#cmakedefine01`.
-    pub template: Option<At<String>>,
-    /// The template's variables. Those of `each` are variables too.
-    pub vars: Map<At<Value>>,
-    /// A program and its arguments, run with no shell in the manifest's folder. It takes `${inputs}`,
-    /// `${outputs}`, and `${bin.NAME}` for a tool of this project.
-    pub command: List,
-    /// Paths and globs of what the command reads.
-    pub inputs: List,
-    /// The name of the file that is written.
-    pub output: Option<At<String>>,
-    /// The names of the files that are written.
-    pub outputs: List,
-    /// Repeats the generator, as for targets, or once for each table of a list.
-    pub each: Option<At<Each>>,
-    /// A condition without which the generator does not exist.
-    #[serde(rename = "if")]
-    pub condition: Option<At<String>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -5,6 +5,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Branches;
 use super::value::{At, List, Map, Shape, Value};
 use crate::catalog::languages::Language;
 
@@ -49,6 +50,20 @@ pub struct Table {
     pub test: TestKeys,
     #[schemars(flatten)]
     pub profile: ProfileKeys,
+    /// Copies of those of its strings that refer to a generator or a dependency, which `keys` gathers.
+    #[schemars(skip)]
+    references: List,
+}
+
+impl Branches for Table {
+    fn when(&self) -> &Map<Self> {
+        &self.when
+    }
+
+    fn texts(&self) -> Vec<At<String>> {
+        let entries = self.files.iter().flat_map(|entry| entry.references.iter());
+        self.references.iter().chain(entries).cloned().collect()
+    }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -153,7 +168,7 @@ pub struct InstallKeys {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ExistenceKeys {
-    /// A condition without which the target, or the `files` entry, does not exist.
+    /// A condition without which the target, or the `files` entry, does not exist. It also filters `each`.
     #[serde(rename = "if")]
     pub condition: Option<At<String>>,
     /// Makes several targets: one per match of the `path` glob, times one per item of each other list.
@@ -183,6 +198,8 @@ pub struct LibraryKeys {
     pub prefix: Option<At<String>>,
     /// What comes after the library's name. The default is `.a` or `.so`.
     pub suffix: Option<At<String>>,
+    /// Whatever links this static library keeps every member, such as kernels that register themselves.
+    pub whole_archive: Option<At<bool>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -226,6 +243,8 @@ pub struct ProfileKeys {
 pub struct Public {
     /// Folders searched for headers.
     pub include: List,
+    /// Folders searched for headers, with their warnings silenced.
+    pub system_include: List,
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: List,
     /// Dependencies that users of the library get too.
@@ -234,6 +253,6 @@ pub struct Public {
     pub flags: List,
     /// Flags for the compiler when it links.
     pub link_flags: List,
-    /// Globs of the headers to install. The default is all under `public.include`.
+    /// Globs of the headers to install. The default is all under the public folders.
     pub headers: List,
 }

@@ -124,6 +124,14 @@ impl Value {
     }
 }
 
+impl At<Value> {
+    /// Each string in it, with the place of the whole.
+    pub fn texts(&self) -> impl Iterator<Item = At<String>> {
+        let texts = self.items().iter().filter(|item| matches!(item, Value::Text(_) | Value::List(_)));
+        texts.map(|text| At { value: text.to_string(), span: self.span.clone() })
+    }
+}
+
 impl Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

@@ -62,7 +62,10 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
 /// Tells `ninja test` whether the recorded selection is still the one that ninja has built.
 pub fn selection_digest(builds: &[Resolved]) -> String {
     let choices = |Resolved { build, .. }: &Resolved| {
-        format!("{} {} {:?} {:?} {:?}", build.name, build.accel, build.options, build.compiler, build.lineage)
+        format!(
+            "{} {} {:?} {:?} {:?}",
+            build.name, build.accel, *build.options, build.compiler, build.lineage
+        )
     };
     words::digest(builds.iter().map(choices))
 }

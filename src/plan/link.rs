@@ -28,8 +28,18 @@ pub fn archive(planner: &mut Planner, target: &Target, objects: Vec<String>, out
 
 pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec<String>, output: &str) {
     let (toolchain, project) = (planner.toolchain, planner.project);
-    let libraries = link.libraries.iter().flat_map(|index| project.targets[*index].output());
-    inputs.extend(libraries.map(String::from));
+    for index in &link.libraries {
+        let Some(file) = project.targets[*index].output() else { continue };
+        // Every linker of host or device code keeps an object, while each has its own rules for an archive.
+        if link.whole.contains(index) {
+            inputs.extend_from_slice(&planner.members[file.as_str()]);
+        } else {
+            inputs.push(file.into());
+        }
+    }
+    if !link.whole.is_empty() {
+        inputs = inputs.into_iter().unique().collect();
+    }
 
     let mut command = linker_command(&toolchain.host, link);
     let is_lld = command.iter().any(|word| word == LLD);

@@ -50,6 +50,7 @@ pub fn plan(builds: &[Resolved], layout: &Layout, world: &dyn World, hipgen: &st
             world,
             pipelines: HashMap::new(),
             precompiled: HashMap::new(),
+            members: HashMap::new(),
         };
         for target in &project.targets {
             add_target(&mut planner, target);
@@ -93,6 +94,9 @@ fn add_target(planner: &mut Planner, target: &Target) {
         }
         Artifact::Archive => {
             let objects = compile::objects(planner, target);
+            if target.is_whole {
+                planner.members.insert(output.into(), objects.clone());
+            }
             link::archive(planner, target, objects, output);
         }
         Artifact::Linked(link) => {

@@ -27,6 +27,8 @@ pub struct Planner<'a> {
     pub pipelines: Pipelines,
     /// The files of precompiled headers, which targets share, by their names in the build's folder.
     pub precompiled: HashMap<String, String>,
+    /// The objects of each whole archive, by its file.
+    pub members: HashMap<String, Vec<String>>,
 }
 
 /// Sources of one target that have the same language, settings and precompiled header.

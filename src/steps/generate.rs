@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
-use super::template;
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{Error, IoContext, Result, SourceText};
 use crate::base::files::write_if_changed;
 use crate::base::recipe::Recipe;
+use crate::base::template;
 
 #[derive(Debug, clap::Args)]
 pub struct Generate {
@@ -25,11 +26,16 @@ impl Generate {
         })?;
 
         match recipe {
-            Recipe::Template { path, vars } => {
+            Recipe::Template { path, vars, .. } => {
                 let text = fs::read_to_string(&path).cannot("read", Path::new(&path));
                 let text = text.map_err(|error| error.note("a template is UTF-8"))?;
-                let text = template::fill(&path, text, &vars)?;
-                self.outputs.iter().try_for_each(|output| write_if_changed(output, &text).map(drop))
+                let mode = fs::metadata(&path).cannot("read", Path::new(&path))?.permissions();
+                let text = template::fill(&Arc::new(SourceText { name: path, text }), &vars)?;
+
+                self.outputs.iter().try_for_each(|output| {
+                    write_if_changed(output, &text)?;
+                    fs::set_permissions(output, mode.clone()).cannot("write", output)
+                })
             }
             Recipe::Command { cwd, argv } => command(Path::new(&cwd), &argv, &self.outputs),
         }

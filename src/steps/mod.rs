@@ -13,7 +13,6 @@ mod pch_verdict;
 mod precompile;
 pub mod remote;
 mod response_file;
-mod template;
 
 use std::fs;
 use std::path::PathBuf;

@@ -146,7 +146,7 @@ impl Fetcher {
         Ok((entry.packages.iter().map(|package| self.store.downloads().join(&package.sha256)).collect(), bar))
     }
 
-    fn download_package(&self, entry: &Entry, package: &Package, bar: &ProgressBar) -> Result<PathBuf> {
+    pub fn download_package(&self, entry: &Entry, package: &Package, bar: &ProgressBar) -> Result<PathBuf> {
         let address = || self.address(entry, package);
         let explain = |failure, address: &Address| self.explain(failure, entry, address);
         self.download_file(address, &package.sha256, package.size, bar, explain)

@@ -331,7 +331,8 @@ fn locked_names(typed: &str, known: &BTreeSet<String>) -> Result<Vec<String>> {
     if names.is_empty() {
         let what =
             if payloads::names().contains(&typed) { "this project locks no" } else { "unknown payload" };
-        return Err(Error::new(format!("{what} `{typed}`")).suggest(typed, known).usage());
+        let error = Error::new(format!("{what} `{typed}`"));
+        return Err(crate::catalog::real_names::suggest_payload(error, typed, known).usage());
     }
     Ok(names)
 }

@@ -20,6 +20,7 @@ mod locker;
 mod lockfile;
 mod memory;
 mod mirror;
+mod own_files;
 mod prefix;
 mod progress;
 mod provider;

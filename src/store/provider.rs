@@ -10,7 +10,9 @@ use super::install::{self, Fetcher};
 use super::locker::{Locker, Requests};
 use super::lockfile::{Entry, Lock};
 use super::request::{self, Key, Request, Wanted};
-use super::{Installed, Jobs, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint};
+use super::{
+    Installed, Jobs, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint, own_files,
+};
 use crate::base::error::{Error, IoContext, Result, quoted};
 use crate::catalog::{Needs, Pins};
 
@@ -171,6 +173,13 @@ impl Provider {
             }
         };
         requests.iter().filter_map(|(name, request)| Some((name.clone(), find(name, request)?))).collect()
+    }
+
+    /// The files of a conda dependency's own package. `folder` is one that `install` gave.
+    pub fn own_files(&self, folder: &Path) -> Result<Vec<String>> {
+        let _shared = self.fetcher.store.share();
+        let entry = self.locker.entries().find(|entry| folder.ends_with(install::entry_name(entry)));
+        own_files::of(&self.fetcher, entry.expect("what was installed is locked"))
     }
 
     /// One folder with the `bin`, `include`, `lib` and `nvvm` of all the parts.

@@ -33,5 +33,8 @@ pub fn module(environment: &Environment, query: &str) -> Result<PkgConfigModule>
     let name = query.split([' ', '<', '>', '=', '!']).next().unwrap_or(query);
     let folders = ask("--variable=pcfiledir")?;
     let files = folders.iter().map(|folder| AbsolutePath::new(format!("{folder}/{name}.pc")));
-    Ok(PkgConfigModule { cflags, libs, files: files.filter(|file| file.as_path().is_file()).collect() })
+    let files = files.filter(|file| file.as_path().is_file()).collect();
+
+    let prefix = Some(ask("--variable=prefix")?.join(" ")).filter(|prefix| !prefix.is_empty());
+    Ok(PkgConfigModule { cflags, libs, prefix, files })
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
@@ -49,6 +50,10 @@ impl World for RealWorld<'_> {
         } else {
             FileKind::Other
         })
+    }
+
+    fn is_executable(&self, path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|facts| facts.permissions().mode() & 0o111 != 0)
     }
 
     fn read_at_most(&self, path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
@@ -117,6 +122,11 @@ impl World for RealWorld<'_> {
 
     fn pkg_config(&self, query: &str) -> Result<PkgConfigModule> {
         pkg_config::module(self.environment, query)
+    }
+
+    fn conda_files(&self, payload_dir: &str) -> Result<Vec<String>> {
+        let provider = self.provider.expect("the stage that resolves targets has the store");
+        provider.borrow().own_files(Path::new(payload_dir))
     }
 
     fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {

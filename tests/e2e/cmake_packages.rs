@@ -73,6 +73,15 @@ fn an_edit_to_a_path_package_rebuilds_it() {
 }
 
 #[test]
+fn the_folder_of_a_package_is_its_installed_prefix() {
+    let copy = r#"generate.copy = { command = ["cp", "${dep.mesh}/include/mesh/core.h", "${outputs}"], output = "c.h" }"#;
+    let project = with_mesh(&format!("path = \"../mesh\"\n{USE}"));
+    project.write("hip.toml", format!("{copy}\n{}", project.read("hip.toml")));
+    project.hipgen("build -B ../out copy").ok();
+    assert_eq!(project.read("../out/cpu-release/gen/copy/c.h"), project.read("../mesh/core.h"));
+}
+
+#[test]
 fn a_fetched_package_is_built_once_for_all_projects() {
     let project = with_mesh(&format!("git = \"ADDRESS\"\n{USE}\nwhen.cpu.cmake.options.KIND = \"SHARED\""));
     project.replace("hip.toml", "ADDRESS", &project.root.with_file_name("mesh").display().to_string());

@@ -64,7 +64,7 @@ impl Maker<'_> {
     fn link(&self, list: &SourceList, target: &mut Target) -> Result<Link> {
         let (defaults, own) = (self.link_settings(self.defaults)?, self.own_link_settings(list)?);
         for layer in self.own {
-            target.usage.link_flags.extend(self.scope.words(&layer.public.link_flags)?);
+            target.usage.link_flags.extend(self.scope.link_flags(&layer.public.link_flags)?);
         }
 
         let subject = Subject {
@@ -95,7 +95,7 @@ impl Maker<'_> {
         let mut usage = Usage::default();
         for layer in layers {
             settings::apply_link(self.context, self.scope, &layer.link, &mut usage)?;
-            usage.link_flags.extend(self.scope.words(&layer.public.link_flags)?);
+            usage.link_flags.extend(self.scope.link_flags(&layer.public.link_flags)?);
         }
         Ok(usage)
     }

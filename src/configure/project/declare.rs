@@ -36,22 +36,32 @@ impl<'a> Declarations<'a> {
         let mut all = Self(IndexMap::new());
         for (section, tables) in manifest.target_sections() {
             for (key, table) in tables {
-                if let Some(condition) = &table.existence.condition
-                    && !scope.may_hold(Some(condition))?
+                let (each, condition) = (table.existence.each.as_ref(), table.existence.condition.as_ref());
+                if let Some(condition) = condition
+                    && !each::may_exist(&scope, each, Some(condition))?
                 {
                     // Another table may have made a target of this name.
                     all.0.entry(format!("{section}.{key}")).or_insert(Err(condition));
                     continue;
                 }
-                if table.existence.each.is_some() && table.existence.name.is_none() {
+                if each.is_some() && table.existence.name.is_none() {
                     return Err(manifest
                         .error(key, format!("`{section}.{key}` has `each` and no `name`"))
                         .help(r#"give each target its own, as in `name = "${each.stem}"`"#));
                 }
                 let written = table.existence.name.as_ref().unwrap_or(key);
                 let place = manifest.place(written);
-                for locals in each::rows(context.sources, &scope, table.existence.each.as_ref())? {
-                    let name = context.scope(package, &locals).text(written)?;
+                for locals in each::rows(context.sources, &scope, each)? {
+                    let scope = context.scope(package, &locals);
+                    if let Some(condition) = condition
+                        && !scope.may_hold(Some(condition))?
+                    {
+                        let name = scope.text(written).unwrap_or_else(|_| key.to_string());
+                        all.0.entry(format!("{section}.{name}")).or_insert(Err(condition));
+                        continue;
+                    }
+
+                    let name = scope.text(written)?;
                     manifest::check_name(&name).map_err(|error| error.at(&place))?;
                     all.add(Declared {
                         package,
@@ -67,7 +77,7 @@ impl<'a> Declarations<'a> {
         for (key, generator) in &manifest.generate {
             let (name, body, place) = (key.to_string(), Body::Generator(generator), manifest.place(key));
             match &generator.condition {
-                Some(condition) if !scope.may_hold(Some(condition))? => {
+                Some(condition) if !each::may_exist(&scope, generator.each.as_ref(), Some(condition))? => {
                     all.0.insert(format!("generate.{key}"), Err(condition));
                 }
                 _ => {

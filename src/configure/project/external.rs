@@ -1,17 +1,13 @@
 //! The built-in dependencies, and the entries of `[dependencies]` that are not hipgen projects.
 
-use std::path::Path;
-
-use super::pkg_config::{self, Prefix};
-use super::{Context, cmake, settings};
-use crate::base::error::{Error, Result};
+use super::{Context, cmake, conda, pkg_config, settings};
+use crate::base::error::Result;
 use crate::base::linker;
 use crate::base::paths::{self, NinjaPath};
-use crate::catalog;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::configure::workspace::{Found, Workspace};
-use crate::manifest::{Dependency, Manifest, Shape};
+use crate::configure::workspace::Found;
+use crate::manifest::{Dependency, Shape};
 
 pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
     if name == "python" { python(context) } else { context.toolchain.builtin(name).cloned() }
@@ -44,7 +40,7 @@ pub fn dependency(
     };
     let Shape::Table(dependency) = &written.value else { return Err(unsourced()) };
 
-    let layers = scope.dependency_layers(dependency)?;
+    let layers = scope.layers(dependency)?;
     let source = match context.workspace.packages[package].dependencies.get(name) {
         Some(Ok(Found::Folder(dir))) => Some(dir),
         _ => None,
@@ -53,7 +49,7 @@ pub fn dependency(
     let module = dependency.pkg_config.as_ref();
     let mut usage = match (&dependency.conda, module) {
         _ if cmake.has(package, name) => {
-            let payload = dependency.conda.as_ref().map(|_| conda_payload(context.workspace, package, name));
+            let payload = dependency.conda.as_ref().map(|_| conda::payload(context.workspace, package, name));
             let prefix = payload.and_then(|payload| context.toolchain.payload_dir(&payload));
 
             let mut usage = cmake.usage(package, name, prefix, needed)?;
@@ -62,8 +58,8 @@ pub fn dependency(
             }
             usage
         }
-        (Some(spec), _) => {
-            let found = conda(context, package, name, spec, module.map(|module| module.as_str()));
+        (Some(_), _) => {
+            let found = conda::usage(context, package, name, &layers);
             found.map_err(|error| error.at(&scope.place(written)))?
         }
         (None, Some(query)) => {
@@ -99,47 +95,9 @@ fn add_written(context: &Context, scope: &Scope, layer: &Dependency, usage: &mut
     }
 
     usage.defines.extend(settings::defines(scope, &layer.defines)?);
-    usage.flags.extend(scope.words(&layer.flags)?);
-    usage.link_flags.extend(scope.words(&layer.link_flags)?);
-    settings::add_libs(context, scope, &layer.libs, &layer.lib_dirs, usage)
-}
-
-/// The payload of a package's conda dependency. It is named for the package too where an earlier one means
-/// something else by that name.
-pub fn conda_payload(workspace: &Workspace, package: usize, name: &str) -> String {
-    fn spec<'m>(manifest: &'m Manifest, name: &str) -> Option<&'m str> {
-        let Shape::Table(dependency) = &manifest.dependencies.get(name)?.value else { return None };
-        dependency.conda.as_ref().map(|spec| spec.as_str())
-    }
-
-    let manifest = &workspace.packages[package].manifest;
-    let first = workspace.packages.iter().find_map(|package| spec(&package.manifest, name));
-    if first == spec(manifest, name) {
-        return catalog::conda_payload(name);
-    }
-    catalog::conda_payload(&format!("{}.{name}", manifest.about.name))
-}
-
-/// A conda package, by its `.pc` file if it has one, and else by its folders.
-fn conda(context: &Context, package: usize, name: &str, spec: &str, module: Option<&str>) -> Result<Usage> {
-    let payload = conda_payload(context.workspace, package, name);
-    let folder = context.toolchain.payload_dir(&payload).expect("a dependency in use was fetched");
-    let read =
-        |file: &str| Some(String::from_utf8_lossy(&context.world.read(Path::new(file)).ok()?).into_owned());
-    let prefix = Prefix { folder, read: &read };
-
-    let conda_name = spec.split([' ', '=', '<', '>', '!', '~', '[']).next().unwrap_or(spec);
-    let candidates = module.map_or_else(|| vec![name, conda_name], |module| vec![module]);
-    let found = candidates.iter().find_map(|candidate| prefix.module(candidate).transpose()).transpose()?;
-    if let (None, Some(module)) = (&found, module) {
-        return Err(Error::new(format!("`{conda_name}` has no `{module}.pc`"))
-            .help(format!("name one of those in `{folder}/lib/pkgconfig`, or give `libs`")));
-    }
-
-    let mut usage = Usage { prefix: Some(folder.to_owned()), ..pkg_config::usage(found.unwrap_or_default()) };
-    usage.system_include.push(NinjaPath::new(folder).join("include"));
-    usage.lib_dirs.push(NinjaPath::new(folder).join("lib"));
-    Ok(usage)
+    usage.flags.extend(scope.compile_flags(&layer.flags)?);
+    usage.link_flags.extend(scope.link_flags(&layer.link_flags)?);
+    settings::add_libs(context, scope, layer.libs.as_deref().unwrap_or_default(), &layer.lib_dirs, usage)
 }
 
 fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {

@@ -1,19 +1,21 @@
 //! Follows every name in `deps`, and puts each target after what it depends on.
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed, Walker};
 
-use super::Context;
 use super::declare::{Body, Declarations, Declared};
+use super::{Context, places};
 use crate::base::error::{Error, Place, Result};
-use crate::catalog::libraries;
+use crate::catalog::{libraries, real_names};
 use crate::configure::deps;
 use crate::configure::workspace::Found;
-use crate::manifest::Table;
+use crate::manifest::{Shape, Table};
 
 /// The sections whose bare names `deps` takes.
 const USABLE: [&str; 3] = ["lib", "generate", "code-object"];
@@ -38,6 +40,8 @@ pub enum Role {
     Public,
     /// The program of a test's `run`, or a file that a generator's command names.
     Tool,
+    /// What `${gen.NAME}` or `${dep.NAME}` names. It comes first, and nothing else follows.
+    Named,
 }
 
 pub struct Arrow {
@@ -63,12 +67,16 @@ struct Walk<'c, 'a> {
     context: &'c Context<'a>,
     declarations: HashMap<usize, Declarations<'a>>,
     keys: IndexSet<Key>,
+    /// Every target has the profile's strings.
+    profile_references: Vec<(String, Place)>,
 }
 
 /// The root's targets and all that they reach. The built-in `hip` and `cuda` are first.
 pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
     let runtimes = [libraries::HIP, libraries::CUDA].map(|name| Key::Builtin(name.into()));
-    let mut walk = Walk { context, declarations: HashMap::new(), keys: runtimes.into() };
+    let scope = context.scope(0, &[]);
+    let profile_references = scope.references(&scope.profile_layers()?);
+    let mut walk = Walk { context, declarations: HashMap::new(), keys: runtimes.into(), profile_references };
     let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
     let own = own.map(|(full, _)| Key::Declared(0, full.clone())).collect_vec();
     walk.keys.extend(own);
@@ -87,13 +95,35 @@ pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
     let mut graph = DiGraph::<(), ()>::new();
     graph.extend_with_edges((2..nodes.len() as u32).map(|node| (1, node)).chain([(0, 1)]));
     for (user, node) in nodes.iter().enumerate() {
-        graph.extend_with_edges(node.arrows.iter().map(|arrow| (arrow.target as u32, user as u32)));
+        let firm = node.arrows.iter().filter(|arrow| arrow.role != Role::Named);
+        graph.extend_with_edges(firm.map(|arrow| (arrow.target as u32, user as u32)));
     }
+    add_named(&mut graph, &mut nodes);
+
     let order = toposort(&graph, None).map_err(|_| cycle(&graph, &nodes))?;
     let mut rank = vec![0; nodes.len()];
     order.iter().enumerate().for_each(|(position, node)| rank[node.index()] = position);
     nodes.iter_mut().flat_map(|node| &mut node.arrows).for_each(|arrow| arrow.target = rank[arrow.target]);
     Ok(nodes.into_iter().enumerate().sorted_by_key(|(index, _)| rank[*index]).map(|(_, node)| node).collect())
+}
+
+/// What a generator is made with cannot wait for it, and may still name its folder, as `[defaults]` can make it do.
+fn add_named(graph: &mut DiGraph<(), ()>, nodes: &mut [Node]) {
+    let named = nodes.iter().enumerate().flat_map(|(user, node)| {
+        node.arrows.iter().filter(|arrow| arrow.role == Role::Named).map(move |arrow| (arrow.target, user))
+    });
+
+    for (generator, users) in named.into_group_map().into_iter().sorted() {
+        let start = NodeIndex::new(generator);
+        let needed: HashSet<_> = Dfs::new(Reversed(&*graph), start).iter(Reversed(&*graph)).collect();
+        for user in users.into_iter().dedup() {
+            if needed.contains(&NodeIndex::new(user)) {
+                nodes[user].arrows.retain(|arrow| arrow.role != Role::Named || arrow.target != generator);
+            } else {
+                graph.add_edge(start, NodeIndex::new(user), ());
+            }
+        }
+    }
 }
 
 fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
@@ -157,7 +187,64 @@ impl<'a> Walk<'_, 'a> {
                 arrows.push(Arrow { target: self.keys.insert_full(target).0, role: Role::Public, place });
             }
         }
+        for (named, place) in self.named(&what)? {
+            arrows.push(Arrow { target: self.keys.insert_full(named).0, role: Role::Named, place });
+        }
         Ok(Node { label, what, arrows })
+    }
+
+    /// The generator of each `${gen.NAME}`, and the entry of each `${dep.NAME}` whose folder CMake decides.
+    fn named(&mut self, what: &What) -> Result<Vec<(Key, Place)>> {
+        let context = self.context;
+        let (package, references) = match what {
+            What::Builtin(_) => return Ok(Vec::new()),
+            What::Dependency(package, name) => {
+                let scope = context.scope(*package, &[]);
+                let Shape::Table(entry) = &scope.manifest.dependencies[name.as_str()].value else {
+                    return Ok(Vec::new());
+                };
+                (*package, scope.references(&scope.layers(entry)?))
+            }
+            What::Declared(Declared { package, body: Body::Generator(generator), .. }) => {
+                let scope = context.scope(*package, &[]);
+                (*package, scope.references(&scope.layers_for_some_row(*generator)?))
+            }
+            What::Declared(Declared { package, body: Body::Table(table), locals, .. }) => {
+                let scope = context.scope(*package, locals);
+                let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(*table)?].concat();
+                (*package, scope.references(&layers))
+            }
+        };
+
+        let of_profile = self
+            .profile_references
+            .iter()
+            .filter(|_| matches!(what, What::Declared(Declared { body: Body::Table(_), .. })));
+        let references =
+            references.into_iter().map(|it| (package, it)).chain(of_profile.map(|it| (0, it.clone())));
+
+        let mut named = Vec::new();
+        for (package, (reference, place)) in references.collect_vec() {
+            let manifest = &context.workspace.packages[package].manifest;
+            if let Some(name) = reference.strip_prefix("dep.")
+                && let Some(Shape::Table(entry)) = manifest.dependencies.get(name).map(|entry| &entry.value)
+                && entry.uses_cmake()
+            {
+                named.push((
+                    self.follow(package, name, Role::Named).map_err(|error| error.at(&place))?,
+                    place,
+                ));
+                continue;
+            }
+
+            let Some(name) = reference.strip_prefix("gen.") else { continue };
+            if !manifest.generate.contains_key(name) {
+                return Err(places::no_generator(manifest, name).at(&place));
+            }
+            let key = existing(self.declarations(package)?, package, format!("generate.{name}"));
+            named.push((key.map_err(|error| error.at(&place))?, place));
+        }
+        Ok(named)
     }
 
     /// Each name that a target refers to, and whether `[defaults]` gave it.
@@ -166,7 +253,7 @@ impl<'a> Walk<'_, 'a> {
         let table: &Table = match declared.body {
             Body::Table(table) => table,
             Body::Generator(generator) => {
-                let tools = super::generator::tools(&scope, generator);
+                let tools = super::generator::tools(&scope, generator)?;
                 return Ok(tools.into_iter().map(|(name, place)| (name, Role::Tool, place, false)).collect());
             }
         };
@@ -209,9 +296,7 @@ impl<'a> Walk<'_, 'a> {
             None => {
                 let outside =
                     entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(libraries::names());
-                Err(Error::new(format!("unknown dependency `{name}`"))
-                    .suggest(name, declarations.names(sections).chain(outside))
-                    .or_help("describe a library from elsewhere under `[dependencies]`"))
+                Err(real_names::unknown_dependency(name, declarations.names(sections).chain(outside)))
             }
         }
     }

@@ -19,22 +19,6 @@ pub fn resolve(
     let output = layers.iter().rev().find_map(|layer| layer.install.install).unwrap_or(false);
 
     let mut files = Vec::new();
-    for (written, patterns) in layers.iter().flat_map(|layer| &layer.install.install_files) {
-        let folder = paths::inside(".", &scope.text(written)?);
-        let folder = folder.map_err(|error| error.at(&scope.place(written)))?;
-
-        for (pattern, place) in scope.items(patterns)? {
-            // What is below a glob's fixed part keeps its folders.
-            let fixed = pattern.split(['*', '?', '[', '{']).next().unwrap_or("");
-            let fixed = scope.dir.join(paths::parent(fixed));
-
-            for file in context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))? {
-                let to = paths::join(&folder, &paths::relative(&fixed, &file));
-                files.push((context.layout.for_ninja(&file), to));
-            }
-        }
-    }
-
     if output && is_library {
         files.extend(headers(context, scope, layers)?);
 
@@ -45,6 +29,32 @@ pub fn resolve(
 
     let private_folder = output.then(|| context.out(0).join(&format!("lib/{}", scope.root.about.name)));
     Ok(Install { output, private_folder, files, export: None })
+}
+
+/// Those of `install-files`.
+pub fn further_files(
+    context: &Context,
+    scope: &Scope,
+    layers: &[&Table],
+) -> Result<Vec<(NinjaPath, String)>> {
+    let mut files = Vec::new();
+    for (written, patterns) in layers.iter().flat_map(|layer| &layer.install.install_files) {
+        let folder = paths::inside(".", &scope.text(written)?);
+        let folder = folder.map_err(|error| error.at(&scope.place(written)))?;
+
+        for (pattern, place) in scope.path_items(patterns)? {
+            // What is below a glob's fixed part keeps its folders.
+            let generated = context.split_generated(&scope.dir.join(&pattern));
+            let (base, rest) = generated.unwrap_or_else(|| (scope.dir.clone(), pattern.clone()));
+            let fixed = base.join(paths::parent(rest.split(['*', '?', '[', '{']).next().unwrap_or("")));
+
+            for file in context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))? {
+                let to = paths::join(&folder, &paths::relative(&fixed, &file));
+                files.push((context.layout.for_ninja(&file), to));
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// For the last of `targets`, if it is an installed library.
@@ -65,7 +75,11 @@ fn headers(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Vec<(N
     let mut found = Vec::new();
     for layer in layers {
         folders.extend(scope.paths(&layer.public.include)?.into_iter().map(|(folder, _)| folder));
-        for (pattern, place) in scope.items(&layer.public.headers)? {
+        // A folder of the machine's stays where it is.
+        let system = scope.paths(&layer.public.system_include)?.into_iter().map(|(folder, _)| folder);
+        folders.extend(system.filter(|folder| !folder.starts_with('/')));
+
+        for (pattern, place) in scope.path_items(&layer.public.headers)? {
             found.extend(context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?);
         }
     }

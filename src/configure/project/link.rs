@@ -58,6 +58,24 @@ fn closure(targets: &[Target], deps: &[Dep]) -> Vec<usize> {
     order
 }
 
+/// The whole archives of a link, but for those that it reaches only through a shared library. That holds them
+/// already, and a second copy would register everything again.
+fn whole_archives(targets: &[Target], deps: &[Dep], closure: &[usize]) -> Vec<usize> {
+    let mut whole = closure.iter().copied().filter(|index| targets[*index].is_whole).collect_vec();
+    if whole.is_empty() {
+        return whole;
+    }
+
+    let (mut pending, mut reached) = (deps.to_vec(), HashSet::new());
+    while let Some(Dep { target, .. }) = pending.pop() {
+        if matches!(targets[target].kind, Kind::Static | Kind::Headers) && reached.insert(target) {
+            pending.extend(&targets[target].deps);
+        }
+    }
+    whole.retain(|index| reached.contains(index) && targets[*index].output().is_some());
+    whole
+}
+
 pub fn resolve(context: &Context, targets: &[Target], subject: &Subject) -> Link {
     let closure = closure(targets, subject.deps);
 
@@ -125,6 +143,7 @@ fn assemble(
     let compiler_dirs = context.toolchain.host.runtime_dirs.iter().map(NinjaPath::new);
     let mut link = Link {
         libraries: closure.iter().copied().filter(|index| targets[*index].output().is_some()).collect(),
+        whole: whole_archives(targets, subject.deps, closure),
         files: link_files::followed(context, targets, subject, &line),
         run_dirs: own_dirs.chain(line.run_dirs()).chain(compiler_dirs).unique().collect(),
         indirect_dirs: indirect_dirs.into_iter().unique().cloned().collect(),

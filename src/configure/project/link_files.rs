@@ -77,7 +77,9 @@ pub fn followed(context: &Context, targets: &[Target], subject: &Subject, line: 
 
     // An entry of `libs` may have any extension.
     let by_path = line.libs.iter().filter(|lib| !lib.starts_with('-')).map(NinjaPath::new);
-    let mut files = by_path.filter(|file| context.is_file(file)).collect_vec();
+    let mut files = by_path
+        .filter(|file| if file.starts_with(&outputs) { is_followed(file) } else { context.is_file(file) })
+        .collect_vec();
 
     let words = line.words();
     let folders = linker::folders(&words);

@@ -3,6 +3,7 @@
 mod artifact;
 mod cmake;
 mod compile;
+mod conda;
 mod declare;
 mod external;
 mod generated_code;
@@ -17,6 +18,7 @@ mod namesakes;
 mod nvcc_options;
 mod output;
 mod pkg_config;
+mod places;
 mod profile;
 mod reserved_flags;
 mod settings;
@@ -25,7 +27,7 @@ mod target;
 mod test;
 
 pub use compile::*;
-pub use external::conda_payload;
+pub use conda::payload as conda_payload;
 pub use link_line::{Layers as LinkLayers, LinkLine};
 pub use model::*;
 pub use reserved_flags::DEVICE_LTO;
@@ -33,11 +35,11 @@ pub use reserved_flags::DEVICE_LTO;
 pub use crate::catalog::languages::Language;
 
 use crate::base::error::{Error, Result};
-use crate::base::paths::{NinjaPath, RootPath};
+use crate::base::paths::NinjaPath;
 use crate::configure::git::GitDescribe;
 use crate::configure::layout::Layout;
 use crate::configure::scope::{Known, Scope};
-use crate::configure::selection::{Build, Options};
+use crate::configure::selection::{self, Build, Options};
 use crate::configure::sources::Sources;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::warnings::Warnings;
@@ -60,6 +62,7 @@ pub struct Context<'a> {
     /// Of each package.
     options: Vec<Options>,
     git_describe: GitDescribe<'a>,
+    places: places::Places,
 }
 
 impl<'a> Context<'a> {
@@ -84,11 +87,12 @@ impl<'a> Context<'a> {
             toolchain,
             options,
             git_describe,
+            places: Default::default(),
         })
     }
 
     fn scope<'s>(&'s self, package: usize, locals: &'s [(String, Value)]) -> Scope<'s> {
-        let known = Known::All(&self.toolchain.facts, &self.git_describe);
+        let known = Known::All(&self.toolchain.facts, &self.git_describe, self);
         let (root, options) = (self.workspace.manifest(), &self.options[package]);
         let package = &self.workspace.packages[package];
         Scope {
@@ -100,11 +104,6 @@ impl<'a> Context<'a> {
             known,
             locals,
         }
-    }
-
-    /// The files that a path or glob names from the folder `base`.
-    fn glob(&self, base: &RootPath, pattern: &str) -> Result<Vec<RootPath>> {
-        self.sources.glob(base, pattern, &self.build.budget)
     }
 
     fn never_changes(&self, path: &NinjaPath) -> bool {
@@ -139,7 +138,7 @@ impl Project {
             builder.add(node)?;
         }
 
-        let (mut targets, wants_gpu) = builder.finish();
+        let (mut targets, wants_gpu) = builder.finish()?;
         output::check_clashes(&targets)?;
         namesakes::mark(context, &mut targets);
 
@@ -166,8 +165,9 @@ impl Project {
     }
 }
 
-/// Checks each `[[require]]` that the scope can decide.
+/// Checks the options' values, and each `[[require]]` that the scope can decide.
 pub fn check_requirements(scope: &Scope) -> Result<()> {
+    selection::check_options(scope.manifest, scope.options)?;
     for requirement in &scope.manifest.require {
         if !scope.may_hold(Some(&requirement.that))? {
             let message = match &requirement.message {

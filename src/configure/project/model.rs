@@ -40,6 +40,8 @@ pub struct Target {
     /// The name of the project that declares it.
     pub project: String,
     pub kind: Kind,
+    /// Whether it is a static library of which a link keeps every member.
+    pub is_whole: bool,
     /// Whether the root manifest declares it.
     pub is_own: bool,
     pub place: Option<Place>,
@@ -160,6 +162,8 @@ impl Target {
 pub struct Link {
     /// The project's libraries, users before what they use.
     pub libraries: Vec<usize>,
+    /// Those of them whose every member it takes.
+    pub whole: Vec<usize>,
     pub line: LinkLine,
     /// The files behind `line`.
     pub files: Vec<NinjaPath>,

@@ -40,6 +40,24 @@ pub fn kind(declared: &Declared, scope: &Scope, layers: &[&Table]) -> Result<Kin
     })
 }
 
+/// `[defaults]`, or a `kind` that an option chooses, may ask it of a library that has no members.
+pub fn is_whole_archive(scope: &Scope, layers: &[&Table], kind: Kind) -> Result<bool> {
+    let mut written =
+        layers.iter().rev().filter_map(|layer| Some((layer, layer.library.whole_archive.as_ref()?)));
+    let Some((layer, is_whole)) = written.next() else { return Ok(false) };
+
+    if let (true, Kind::Shared | Kind::Module, Some(named)) = (**is_whole, kind, &layer.library.kind)
+        && matches!(named.as_str(), "shared" | "module")
+    {
+        return Err(Error::new(format!(
+            "`whole-archive` is for a static library, and this one's `kind` is `{named}`"
+        ))
+        .at(&scope.place(is_whole))
+        .help("move `whole-archive = true` to each static library that it must hold all of"));
+    }
+    Ok(**is_whole && kind == Kind::Static)
+}
+
 pub fn check_code_object(context: &Context, sources: &[Source]) -> Result<()> {
     if let Platform::Custom(name) = context.build.platform() {
         return Err(Error::new(format!("platform `{name}` has no code objects"))

@@ -38,7 +38,7 @@ impl Prefix<'_> {
 
         let cflags = compiled.into_iter().rev().flat_map(|file| file.cflags).collect();
         let libs = linked.into_iter().rev().flat_map(|file| file.libs).collect();
-        Ok(Some(PkgConfigModule { cflags, libs, files: Vec::new() }))
+        Ok(Some(PkgConfigModule { cflags, libs, ..Default::default() }))
     }
 
     /// Adds the module to `order` after what it requires.
@@ -178,6 +178,6 @@ mod tests {
             libs: libs[1..].to_vec(),
             ..Usage::default()
         };
-        assert_eq!(usage(PkgConfigModule { cflags, libs, files: Vec::new() }), expected);
+        assert_eq!(usage(PkgConfigModule { cflags, libs, ..Default::default() }), expected);
     }
 }

@@ -12,17 +12,11 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
     let keys = &layer.compile;
     compile.include.extend(folders(context, scope, &keys.include)?);
 
-    let mut system = Usage { has_mutable_headers: !keys.system_include.is_empty(), ..Usage::default() };
-    folders(context, scope, &keys.system_include)?.into_iter().for_each(|it| system.add_system_include(it));
-    let at = compile.own_system_includes;
-    compile.own_system_includes += system.system_include.len();
-    compile.system_include.splice(at..at, system.system_include.drain(..));
-    inherit(&system, compile);
-
+    add_system_folders(context, scope, &keys.system_include, compile)?;
     compile.defines.extend(defines(scope, &keys.defines)?);
 
     let mut add_flags = |flags: &mut Vec<String>, written: &[At<String>]| -> Result<()> {
-        let words = scope.words(written)?;
+        let words = scope.compile_flags(written)?;
         compile.has_mutable_headers |= names_system_folder(&words);
         flags.extend(words);
         Ok(())
@@ -47,13 +41,31 @@ pub fn apply(context: &Context, scope: &Scope, layer: &Table, compile: &mut Comp
     compile.rdc = layer.rdc.unwrap_or(compile.rdc);
     compile.compress = layer.compress.unwrap_or(compile.compress);
     if let Some(written) = &layer.pch {
-        compile.pch = match scope.value(written)? {
+        compile.pch = match scope.path_value(written)? {
             Value::Bool(true) => Pch::Automatic,
             Value::Bool(false) => Pch::Off,
             header => Pch::Header(header.to_string()),
         };
     }
     Ok(())
+}
+
+/// Puts them ahead of the dependencies' folders. Returns what a user of the target would get by them.
+fn add_system_folders(
+    context: &Context,
+    scope: &Scope,
+    list: &[At<String>],
+    compile: &mut Compile,
+) -> Result<Usage> {
+    let mut system = Usage { has_mutable_headers: !list.is_empty(), ..Usage::default() };
+    folders(context, scope, list)?.into_iter().for_each(|folder| system.add_system_include(folder));
+
+    let at = compile.own_system_includes;
+    compile.own_system_includes += system.system_include.len();
+    compile.system_include.splice(at..at, system.system_include.iter().cloned());
+    compile.after_include.extend_from_slice(&system.after_include);
+    compile.has_mutable_headers |= system.has_mutable_headers;
+    Ok(system)
 }
 
 /// A bare year is short for the ISO standard.
@@ -110,9 +122,13 @@ pub fn apply_public(
     let public = &layer.public;
     let include = folders(context, scope, &public.include)?;
     let defines = defines(scope, &public.defines)?;
-    let flags = scope.words(&public.flags)?;
+    let flags = scope.compile_flags(&public.flags)?;
 
-    usage.has_mutable_headers |= names_system_folder(&flags);
+    let system = add_system_folders(context, scope, &public.system_include, compile)?;
+    usage.system_include.extend(system.system_include);
+    usage.after_include.extend(system.after_include);
+
+    usage.has_mutable_headers |= system.has_mutable_headers || names_system_folder(&flags);
     compile.has_mutable_headers |= usage.has_mutable_headers;
 
     compile.include.extend_from_slice(&include);
@@ -125,7 +141,7 @@ pub fn apply_public(
 }
 
 pub fn apply_link(context: &Context, scope: &Scope, keys: &LinkKeys, link: &mut Usage) -> Result<()> {
-    link.link_flags.extend(scope.words(&keys.link_flags)?);
+    link.link_flags.extend(scope.link_flags(&keys.link_flags)?);
     add_libs(context, scope, &keys.libs, &keys.lib_dirs, link)
 }
 
@@ -138,7 +154,7 @@ pub fn add_libs(
 ) -> Result<()> {
     link.lib_dirs.extend(folders(context, scope, dirs)?);
     link.has_foreign_libs |= !dirs.is_empty();
-    for (lib, place) in scope.nonempty_items(libs)? {
+    for (lib, place) in scope.path_items(libs)?.into_iter().filter(|(lib, _)| !lib.is_empty()) {
         paths::check(lib.trim_start_matches("-l")).map_err(|error| error.at(&place))?;
         let name = lib.strip_prefix("-l").unwrap_or(&lib);
         let has_suffix = name.ends_with(".a") || name.ends_with(".so");
@@ -148,7 +164,9 @@ pub fn add_libs(
             continue;
         }
         let path = scope.dir.join(&lib);
-        if !context.sources.is_file(&path) {
+        if context.split_generated(&path).is_some() {
+            context.glob(scope.dir, &lib).map_err(|error| error.at(&place))?;
+        } else if !context.sources.is_file(&path) {
             return Err(Error::new(format!("there is no library `{lib}`"))
                 .at(&place)
                 .help("give its path from the manifest's folder, or its bare name: `m` for `libm.so`"));
@@ -161,7 +179,7 @@ pub fn add_libs(
 
 pub fn folders(context: &Context, scope: &Scope, list: &[At<String>]) -> Result<Vec<NinjaPath>> {
     let check = |(folder, place): (RootPath, _)| {
-        if !context.sources.is_folder(&folder) {
+        if context.split_generated(&folder).is_none() && !context.sources.is_folder(&folder) {
             let warning = Error::new(format!("there is no folder `{folder}`")).at(&place);
             let start = if context.watched.is_fetched(scope.dir) { "dependency" } else { "manifest" };
             context.warnings.push(warning.help(format!("paths start at the {start}'s folder")));

@@ -1,6 +1,6 @@
 //! A target's sources, and the settings that `files` entries give to some of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -60,7 +60,7 @@ pub fn resolve(
     base: Compile,
 ) -> Result<SourceList> {
     let excluded = patterns(context, scope, layers.iter().map(|layer| &layer.sources.exclude))?;
-    let is_excluded = |path: &str| excluded.iter().any(|(pattern, _)| pattern.matches(path));
+    let is_excluded = |identity: &str| excluded.iter().any(|(pattern, _)| matches(scope, pattern, identity));
     let source = |path, identity, language| Source {
         path,
         identity,
@@ -73,13 +73,22 @@ pub fn resolve(
     let found = find(context, scope, layers)?;
     let mut sources = Vec::with_capacity(found.len());
     let mut left_out = Vec::new();
+    let mut listed = HashSet::new();
     for (file, (language, place)) in &found {
-        if is_excluded(file) {
-            left_out.push(file.into());
+        let identity = match context.split_generated(file) {
+            Some((folder, name)) => format!("{GENERATED}{}/{name}", paths::file_name(&folder)),
+            None => file.into(),
+        };
+        if is_excluded(&identity) {
+            left_out.push(identity);
             continue;
         }
+
+        if identity.starts_with(GENERATED) {
+            listed.insert(identity.clone());
+        }
         let language = language.ok_or_else(|| unknown_language(file).at(place))?;
-        sources.push(source(context.layout.for_ninja(file), file.into(), language));
+        sources.push(source(context.layout.for_ninja(file), identity, language));
     }
 
     // Another source may include a generated one that `exclude` names.
@@ -89,15 +98,18 @@ pub fn resolve(
         for (path, name) in generator.generated_files() {
             let identity = format!("{GENERATED}{}/{name}", generator.name);
             scope.spend([path.as_str(), &identity])?;
+            if listed.contains(&identity) {
+                continue;
+            }
 
             match paths::extension(path) {
-                "o" | "a" if is_excluded(&match_name(scope, &identity)) => {}
+                "o" | "a" if is_excluded(&identity) => {}
                 "o" => objects.push(path.clone()),
                 "a" => archives.push(path.clone()),
                 _ => {}
             }
             let Some(language) = Language::of_generated_file(path) else { continue };
-            if is_excluded(&match_name(scope, &identity)) {
+            if is_excluded(&identity) {
                 included.push(path.clone());
             } else {
                 sources.push(source(path.clone(), identity, language));
@@ -122,7 +134,7 @@ pub fn resolve(
     if let Some(source) = sources.iter().find(|source| source.language == Language::Cuda)
         && context.build.vendor() != Some(Vendor::Nvidia)
     {
-        let place = found.get(&RootPath::new(&source.identity)).map(|(_, place)| place);
+        let place = found.get(&context.root_path(&source.path)).map(|(_, place)| place);
         return Err(cuda_without_nvidia(context, &match_name(scope, &source.identity)).at(place));
     }
 
@@ -157,7 +169,7 @@ fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
 
     let mut found = Found::new();
     for (_, (forced, list)) in lists.sorted_by_key(|(rank, _)| *rank) {
-        for (pattern, place) in scope.items(list)? {
+        for (pattern, place) in scope.path_items(list)? {
             let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
 
             if forced.is_some() && is_header(&pattern) && files == [scope.dir.join(&pattern)] {
@@ -201,6 +213,14 @@ fn match_name<'s>(scope: &Scope, identity: &'s str) -> std::borrow::Cow<'s, str>
     }
 }
 
+/// A pattern that starts with `${gen.NAME}` sees that generator's files alone.
+fn matches(scope: &Scope, pattern: &Pattern, identity: &str) -> bool {
+    if pattern.literal.starts_with(GENERATED) {
+        return pattern.matches(identity);
+    }
+    pattern.matches(&match_name(scope, identity))
+}
+
 fn patterns<'l>(
     context: &Context,
     scope: &Scope,
@@ -209,9 +229,14 @@ fn patterns<'l>(
     let mut patterns = Vec::new();
     for list in lists {
         // An option that expands to nothing must not name every file.
-        for (text, place) in scope.nonempty_items(list)? {
-            let pattern = context.sources.pattern(scope.dir, &text).map_err(|error| error.at(&place))?;
-            patterns.push((pattern, place));
+        for (text, place) in scope.path_items(list)?.into_iter().filter(|(text, _)| !text.is_empty()) {
+            let pattern = match context.split_generated(&scope.dir.join(&text)) {
+                Some((folder, rest)) => {
+                    context.sources.pattern(&format!("{GENERATED}{}", paths::file_name(&folder)), &rest)
+                }
+                None => context.sources.pattern(scope.dir, &text),
+            };
+            patterns.push((pattern.map_err(|error| error.at(&place))?, place));
         }
     }
     Ok(patterns)
@@ -241,7 +266,7 @@ fn apply_files(
 
     for (pattern, place) in entries.iter().flat_map(|(_, patterns)| patterns) {
         let mut names = sources.iter().map(|source| &source.identity).chain(excluded);
-        if !names.any(|name| pattern.matches(&match_name(scope, name))) {
+        if !names.any(|name| matches(scope, pattern, name)) {
             return Err(Error::new(format!("`{}` matches none of the target's sources", pattern.literal))
                 .at(place)
                 .help("write the path from the manifest's folder, and list the file under `sources` too"));
@@ -251,8 +276,9 @@ fn apply_files(
     let mut all = vec![base];
     let mut mixes = HashMap::from([(Vec::new(), 0)]);
     for source in sources {
-        let name = match_name(scope, &source.identity);
-        let applies = |index: &usize| entries[*index].1.iter().any(|(pattern, _)| pattern.matches(&name));
+        let applies = |index: &usize| {
+            entries[*index].1.iter().any(|(pattern, _)| matches(scope, pattern, &source.identity))
+        };
         let mix: Vec<usize> = (0..entries.len()).filter(applies).collect();
         if !mixes.contains_key(&mix) {
             scope.spend(all[0].words())?;

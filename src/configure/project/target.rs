@@ -29,6 +29,8 @@ struct Reach {
     device_code: bool,
     /// Where CMake finds an entry of `[dependencies]`, and all that it needs.
     prefixes: Vec<String>,
+    /// The generators whose folders it or a dependency names. Any of its settings may lead there.
+    named: Vec<usize>,
     /// Why a built-in dependency cannot be used in this build.
     unavailable: Option<Error>,
 }
@@ -40,16 +42,23 @@ pub struct Builder<'a> {
     targets: Vec<Target>,
     reach: Vec<Reach>,
     wants_gpu: bool,
+    /// Those with `install-files`, which may name what is generated with the target itself.
+    installing: Vec<(usize, Declared<'a>)>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(context: &'a Context<'a>, profile: &'a Profile, cmake: cmake::Packages<'a>) -> Self {
-        Self { context, profile, cmake, targets: Vec::new(), reach: Vec::new(), wants_gpu: false }
+        let (targets, reach, installing) = Default::default();
+        Self { context, profile, cmake, targets, reach, wants_gpu: false, installing }
     }
 
     /// Its dependencies must have been added.
-    pub fn add(&mut self, node: Node) -> Result<()> {
-        let mut reach = Reach::default();
+    pub fn add(&mut self, node: Node<'a>) -> Result<()> {
+        let own = node.arrows.iter().filter(|arrow| arrow.role == Role::Named).map(|arrow| arrow.target);
+        let used = node.arrows.iter().filter(|arrow| matches!(arrow.role, Role::Private | Role::Public));
+        let inherited = used.flat_map(|arrow| self.reach[arrow.target].named.iter().copied());
+        let mut reach = Reach { named: own.chain(inherited).unique().collect(), ..Reach::default() };
+
         let mut target = match &node.what {
             What::Builtin(name) => {
                 let usage =
@@ -64,13 +73,15 @@ impl<'a> Builder<'a> {
                 let target = match declared.body {
                     Body::Table(table) => self.compiled(declared, table, &node.arrows, &mut reach),
                     Body::Generator(body) => {
-                        let tools = node.arrows.iter().map(|arrow| &self.targets[arrow.target]).collect_vec();
+                        let tools = node.arrows.iter().filter(|arrow| arrow.role == Role::Tool);
+                        let tools = tools.map(|arrow| &self.targets[arrow.target]).collect_vec();
+                        let named = self.generators(std::mem::take(&mut reach.named).into_iter());
                         let deps = node
                             .arrows
                             .iter()
                             .map(|arrow| Dep { target: arrow.target, public: false })
                             .collect();
-                        generator::resolve(self.context, declared, body, &tools)
+                        generator::resolve(self.context, declared, body, &tools, &named)
                             .map(|target| Target { deps, ..target })
                     }
                 };
@@ -101,14 +112,15 @@ impl<'a> Builder<'a> {
         reach: &mut Reach,
     ) -> Result<Target> {
         self.check_builtins(arrows, false)?;
+        let arrows = arrows.iter().filter(|arrow| arrow.role != Role::Named).collect_vec();
         let needed =
             arrows.iter().flat_map(|arrow| self.reach[arrow.target].prefixes.clone()).unique().collect_vec();
         let usage = external::dependency(self.context, &mut self.cmake, package, name, &needed)?;
         self.wants_gpu |= usage.needs_runtime;
 
-        let named = || arrows.iter().map(|arrow| &self.reach[arrow.target]);
-        reach.rdc = usage.rdc || named().any(|it| it.rdc);
-        reach.device_code = usage.needs_runtime || named().any(|it| it.device_code);
+        let used = || arrows.iter().map(|arrow| &self.reach[arrow.target]);
+        reach.rdc = usage.rdc || used().any(|it| it.rdc);
+        reach.device_code = usage.needs_runtime || used().any(|it| it.device_code);
         reach.prefixes = usage.prefix.iter().cloned().chain(needed).collect();
 
         let deps = arrows.iter().map(|arrow| Dep { target: arrow.target, public: true });
@@ -117,8 +129,17 @@ impl<'a> Builder<'a> {
     }
 
     /// The targets, and whether any has device code or a GPU dependency.
-    pub fn finish(self) -> (Vec<Target>, bool) {
-        (self.targets, self.wants_gpu)
+    pub fn finish(mut self) -> Result<(Vec<Target>, bool)> {
+        for (index, declared) in &self.installing {
+            let Body::Table(table) = declared.body else { continue };
+            let scope = self.context.scope(declared.package, &declared.locals);
+            let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
+            self.targets[*index]
+                .install
+                .files
+                .splice(0..0, install::further_files(self.context, &scope, &layers)?);
+        }
+        Ok((self.targets, self.wants_gpu))
     }
 
     /// What a GPU's library builds on.
@@ -139,7 +160,7 @@ impl<'a> Builder<'a> {
 
     fn compiled(
         &mut self,
-        declared: &Declared,
+        declared: &Declared<'a>,
         table: &Table,
         arrows: &[Arrow],
         reach: &mut Reach,
@@ -156,14 +177,17 @@ impl<'a> Builder<'a> {
         }
 
         let kind = output::kind(declared, &scope, &layers)?;
-        let usable = arrows.iter().filter(|arrow| self.reach[arrow.target].unavailable.is_none());
+        let usable = arrows.iter().filter(|arrow| arrow.role != Role::Named);
+        let usable = usable.filter(|arrow| self.reach[arrow.target].unavailable.is_none());
         let deps = usable.map(|arrow| Dep { target: arrow.target, public: arrow.role == Role::Public });
-        let mut target = Target { kind, deps: deps.unique().collect(), ..Target::default() };
+        let is_whole = output::is_whole_archive(&scope, &layers, kind)?;
+        let mut target = Target { kind, is_whole, deps: deps.unique().collect(), ..Target::default() };
         if let Some(program) = run {
+            target.deps.extend(reach.named.iter().map(|index| Dep { target: *index, public: false }));
             return self.test_of(program, &scope, &layers, target);
         }
 
-        let mut list = self.sources(&scope, &defaults, &own, &mut target)?;
+        let mut list = self.sources(&scope, &defaults, &own, &reach.named, &mut target)?;
         let has_device_code = list.sources.iter().any(|source| source.language.has_device_code());
         self.imply_runtimes(&mut target, &mut list)?;
         list.settings.iter_mut().for_each(|compile| settings::shield_sysroot(context, compile));
@@ -204,6 +228,9 @@ impl<'a> Builder<'a> {
         if (declared.package == 0 || is_library) && kind != Kind::Test {
             let public = self.generators(target.deps.iter().filter(|dep| dep.public).map(|dep| dep.target));
             target.install = install::resolve(context, &scope, &layers, is_library, &public)?;
+            if layers.iter().any(|layer| !layer.install.install_files.is_empty()) {
+                self.installing.push((self.targets.len(), declared.clone()));
+            }
         }
         Ok(target)
     }
@@ -253,6 +280,7 @@ impl<'a> Builder<'a> {
         scope: &Scope,
         defaults: &[&Table],
         own: &[&Table],
+        named: &[usize],
         target: &mut Target,
     ) -> Result<SourceList> {
         let context = self.context;
@@ -271,7 +299,8 @@ impl<'a> Builder<'a> {
         let embedded =
             target.deps.iter().map(|dep| &self.targets[dep.target]).filter(|it| it.kind == Kind::CodeObject);
         let headers = generated.filter(|file| Language::of_generated_file(file).is_none());
-        let order_only = headers.chain(embedded.flat_map(Target::products)).cloned().collect_vec();
+        let awaited = embedded.chain(named.iter().map(|index| &self.targets[*index]));
+        let order_only = headers.chain(awaited.flat_map(Target::products)).unique().cloned().collect_vec();
 
         let inherited = exposed.iter().flat_map(|index| self.targets[*index].usage.compile_words());
         let words = self.profile.compile.words().chain(inherited);

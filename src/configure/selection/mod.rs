@@ -1,5 +1,6 @@
 //! Which builds a run makes: the manifest's, changed by the command line.
 
+mod derived;
 mod matrix;
 mod options;
 mod pins;
@@ -12,7 +13,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-pub use options::{Options, defaults as default_options, define as define_option, set as set_option};
+pub use options::{
+    Options, check as check_options, defaults as default_options, define as define_option, set as set_option,
+};
 pub use profile::{BUILT_IN as BUILT_IN_PROFILES, lineage};
 pub use request::Request;
 use toolchain_keys::ToolchainKeys;
@@ -23,6 +26,7 @@ use crate::base::paths;
 use crate::catalog::Pin;
 use crate::catalog::hosts::Host;
 use crate::manifest::grammar::accel::{self, Accel, Platform, Vendor};
+use crate::manifest::grammar::substitution;
 use crate::manifest::{At, List, Manifest};
 
 /// One platform with one set of choices. Its outputs go in a folder of its name.
@@ -127,6 +131,13 @@ impl Selector<'_> {
                 builds.retain(|build| build.platform().name() == platform)
             }
             (None, None) => {}
+        }
+
+        for define in request.define.iter().filter(|define| substitution::names(define).next().is_some()) {
+            let warning = Error::new(format!("`-D {define}` is taken as it is, with its `${{…}}`"));
+            warnings.push(
+                warning.help("write the value itself; only an option's default can use another option"),
+            );
         }
 
         let uses_nvcc = builds.iter().any(|build| build.compiler == Compiler::Nvcc);

@@ -2,16 +2,31 @@
 
 use std::collections::BTreeMap;
 use std::mem::discriminant;
+use std::ops::Deref;
 
+use super::derived;
 use crate::base::error::{Error, Result};
 use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{Manifest, Shape, Value};
 
-pub type Options = BTreeMap<String, Value>;
+#[derive(Clone, Debug, PartialEq)]
+pub struct Options {
+    values: BTreeMap<String, Value>,
+    /// Those that were set. The defaults of the others follow them.
+    given: BTreeMap<String, Value>,
+}
+
+impl Deref for Options {
+    type Target = BTreeMap<String, Value>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.values
+    }
+}
 
 pub fn defaults(manifest: &Manifest) -> Result<Options> {
-    let (mut options, mut spellings) = (Options::new(), BTreeMap::new());
-    for (name, spec) in &manifest.options {
+    let mut spellings = BTreeMap::new();
+    for name in manifest.options.keys() {
         let builtin = ["gpu", "profile", "compiler", "arch", "min_hip", "host", "true", "false"];
         if builtin.iter().chain(&Platform::BUILT_IN).any(|taken| *taken == name.replace('-', "_"))
             || manifest.platform.contains_key(name)
@@ -25,15 +40,20 @@ pub fn defaults(manifest: &Manifest) -> Result<Options> {
                 .error(name, format!("conditions cannot tell `{name}` from `{twin}`"))
                 .help("give one of them another name"));
         }
-        let default = match &spec.value {
-            Shape::Scalar(value) => value.clone(),
-            Shape::Array(items) => Value::List(items.clone()),
-            Shape::Table(spec) => spec.default.clone(),
-        };
-        check_allowed(manifest, name, &default).map_err(|error| error.at(&manifest.place(spec)))?;
-        options.insert(name.to_string(), default);
     }
+
+    let given = BTreeMap::new();
+    let options = Options { values: derived::values(manifest, &given)?, given };
+    check(manifest, &options)?;
     Ok(options)
+}
+
+/// Whether each default is among its option's `values`. One that uses another option may leave them.
+pub fn check(manifest: &Manifest, options: &Options) -> Result<()> {
+    manifest.options.iter().try_for_each(|(name, spec)| {
+        check_allowed(manifest, name, &options[name.as_str()])
+            .map_err(|error| error.at(&manifest.place(spec)))
+    })
 }
 
 /// The defaults, changed by each `NAME=VALUE`.
@@ -65,7 +85,8 @@ pub fn set(manifest: &Manifest, options: &mut Options, name: &str, value: Value)
         false => parse(name, Some(&value.spelled()), old)?,
     };
     check_allowed(manifest, name, &value)?;
-    options.insert(name.to_owned(), value);
+    options.given.insert(name.to_owned(), value);
+    options.values = derived::values(manifest, &options.given)?;
     Ok(())
 }
 

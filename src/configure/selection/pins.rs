@@ -6,7 +6,7 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::{paths, version};
 use crate::catalog::payloads::ROCM;
 use crate::catalog::releases::NEWEST_ROCM;
-use crate::catalog::{Pin, payloads};
+use crate::catalog::{Pin, payloads, real_names};
 use crate::manifest::{At, Manifest, PayloadSource, Shape, Value};
 
 pub fn resolve(manifest: &Manifest, root: &str) -> Result<BTreeMap<String, (Pin, Option<Place>)>> {
@@ -62,5 +62,6 @@ pub fn check_name(manifest: &Manifest, name: &At<String>) -> Result<()> {
     if payloads::names().contains(&name.as_str()) {
         return Ok(());
     }
-    Err(manifest.error(name, format!("unknown payload `{name}`")).suggest(name, payloads::names()))
+    let error = manifest.error(name, format!("unknown payload `{name}`"));
+    Err(real_names::suggest_payload(error, name, payloads::names()))
 }

@@ -49,6 +49,18 @@ impl Usage {
         folders.map(NinjaPath::as_str).chain(flags.map(String::as_str))
     }
 
+    /// Its prefix, or else the folder that holds its first `include` or `lib`.
+    pub fn folder(&self) -> Option<NinjaPath> {
+        let above = |folder: &NinjaPath, name: &str| Some(NinjaPath::new(folder.rsplit_once(name)?.0));
+        let mut headers = self.system_include.iter().chain(&self.after_include);
+        let by_headers = headers.find_map(|folder| above(folder, "/include"));
+        self.prefix
+            .as_ref()
+            .map(NinjaPath::new)
+            .or(by_headers)
+            .or_else(|| above(self.lib_dirs.first()?, "/lib"))
+    }
+
     pub fn affects_compiles(&self) -> bool {
         self.compile_words().next().is_some() || self.least_std.is_some() || self.cxx_is_for_gpu
     }

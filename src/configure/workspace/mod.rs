@@ -233,7 +233,7 @@ impl Workspace {
         paths::check(&name)?;
         let path = self.root.join(&name);
         let bytes = world.read_at_most(&path, limits::MANIFEST_BYTES + 1).cannot("read", &path)?;
-        let manifest = Manifest::from_bytes(&name, bytes)?;
+        let manifest = Manifest::from_bytes(&name, &paths::join(&paths::text(&self.root)?, &dir), bytes)?;
 
         let project = &manifest.about.name;
         if let Some(twin) = self.packages.iter().position(|package| package.manifest.about.name == *project) {

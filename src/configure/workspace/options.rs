@@ -58,12 +58,13 @@ impl Workspace {
                 let Some(Ok(Found::Package(index @ 1..))) = user.dependencies.get(entry.as_str()) else {
                     continue;
                 };
-                let layers = scope.dependency_layers(dependency)?;
+                let layers = scope.layers(dependency)?;
                 let written: BTreeMap<&str, _> =
                     layers.iter().flat_map(|layer| &layer.options).map(|it| (it.0.as_str(), it)).collect();
 
                 for (name, (key, value)) in written {
                     let place = scope.place(key);
+                    scope.check_selected(value)?;
                     let set = selection::set_option(
                         &self.packages[*index].manifest,
                         &mut next[*index],

@@ -1,16 +1,28 @@
-//! Conditions, in Cargo's `cfg` grammar.
+//! Conditions, in Cargo's `cfg` grammar with comparisons.
 
 use cargo_platform::{Cfg, CfgExpr};
 
+use super::comparison::{self, Comparison};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 
 /// Answers `name` or `name = "value"`. `None` is "not known yet".
 pub type Oracle<'a> = &'a dyn Fn(&str, Option<&str>) -> Result<Option<bool>>;
 
+/// The same for a comparison.
+pub type Judge<'a> = &'a dyn Fn(Comparison) -> Result<Option<bool>>;
+
+/// Stands for a comparison that is not decided yet.
+const UNDECIDED: &str = "_hipgen_undecided";
+
 /// Decides a condition. Every name is asked about, so that a slip shows on each platform.
 /// A `-` in a name reaches the oracle as `_`.
-pub fn evaluate(text: &str, oracle: Oracle) -> Result<Option<bool>> {
+pub fn evaluate(text: &str, oracle: Oracle, judge: Judge) -> Result<Option<bool>> {
+    let verdict = |comparison: Comparison| {
+        Ok(judge(comparison)?.map_or_else(|| UNDECIDED.to_owned(), |holds| holds.to_string()))
+    };
+    let text = comparison::replace(text, verdict)?;
+
     let (mut quoted, mut depth) = (false, 0_usize);
     let mut plain = String::with_capacity(text.len());
     for c in text.chars() {
@@ -33,8 +45,9 @@ pub fn evaluate(text: &str, oracle: Oracle) -> Result<Option<bool>> {
     let expression = plain.parse().map_err(|cause: cargo_platform::ParseError| {
         let cause = cause.to_string();
         let cause = cause.rsplit_once("expression: ").map_or(cause.as_str(), |(_, cause)| cause);
-        Error::new(format!("cannot read this condition: {cause}"))
-            .help(r#"conditions look like `amd`, `precision = "single"` and `all(gpu, not(nvidia))`"#)
+        Error::new(format!("cannot read this condition: {cause}")).help(
+            r#"conditions look like `amd`, `precision = "single"`, `order >= 4` and `all(gpu, not(nvidia))`"#,
+        )
     })?;
     decide(&expression, oracle)
 }
@@ -51,6 +64,7 @@ fn decide(expression: &CfgExpr, oracle: Oracle) -> Result<Option<bool>> {
         CfgExpr::Not(inner) => Ok(decide(inner, oracle)?.map(|holds| !holds)),
         CfgExpr::All(parts) => unless_one_is(false, parts),
         CfgExpr::Any(parts) => unless_one_is(true, parts),
+        CfgExpr::Value(Cfg::Name(name)) if name.name == UNDECIDED => Ok(None),
         CfgExpr::Value(Cfg::Name(name)) => oracle(&name.name, None),
         CfgExpr::Value(Cfg::KeyPair(name, value)) => oracle(&name.name, Some(value)),
         CfgExpr::True => Ok(Some(true)),

@@ -20,8 +20,13 @@ fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
 
 /// A condition over `on`, `off-x`, `text = "a-(b"` and the undecided `open`, and its value for each of `open`'s.
 fn conditions() -> impl Strategy<Value = (String, [bool; 2])> {
-    let leaves =
-        [("on", [true; 2]), ("off-x", [false; 2]), ("text = \"a-(b\"", [true; 2]), ("open", [false, true])];
+    let leaves = [
+        ("on", [true; 2]),
+        ("off-x", [false; 2]),
+        ("text = \"a-(b\"", [true; 2]),
+        ("open", [false, true]),
+        ("each.n >= -1", [false, true]),
+    ];
     select(leaves.to_vec()).prop_map(|(text, values)| (text.to_owned(), values)).prop_recursive(
         5,
         30,
@@ -73,8 +78,8 @@ proptest! {
     }
 
     #[test]
-    fn a_condition_is_decided_or_refused_with_help(text in soup("all|any|not|(|)|(|)|,|=|\"|\"a\"|gpu| |-|r#|true")) {
-        if let Err(error) = condition::evaluate(&text, &|_, _| Ok(Some(true))) {
+    fn a_condition_is_decided_or_refused_with_help(text in soup("all|any|not|(|)|(|)|,|=|\"|\"a\"|gpu| |-|r#|true|<|>=|!=|1|each.a")) {
+        if let Err(error) = condition::evaluate(&text, &|_, _| Ok(Some(true)), &|_| Ok(None)) {
             prop_assert!(error.to_string().contains("help: "), "{error}");
         }
     }
@@ -86,7 +91,7 @@ proptest! {
             ("off_x", None) => Ok(Some(false)),
             ("open", None) => Ok(open),
             _ => Err(Error::new(format!("asked about `{name}`"))),
-        });
+        }, &|_| Ok(open));
         prop_assert_eq!([evaluate(Some(false))?, evaluate(Some(true))?], values.map(Some));
         prop_assert!(evaluate(None)?.is_none_or(|decided| values == [decided; 2]));
     }

@@ -88,6 +88,9 @@ impl CondaForge {
         let Some(newest) = versions.first() else {
             let mut near = index.0.names()?;
             near.retain(|other| strsim::osa_distance(name, other) <= 1 + name.len() / 8);
+            if crate::catalog::real_names::is_real(name) {
+                near.clear();
+            }
             return Err(Error::new(format!("conda-forge has no package `{name}`"))
                 .at(&search.wanted.place)
                 .suggest(name, near)

@@ -53,7 +53,7 @@ impl Search<'_> {
             found.ok_or_else(|| Error::new(format!("CMake does not describe its target `{name}`")))
         };
 
-        let mut answer = Answer::default();
+        let mut answer = Answer { machine_prefix: self.machine_prefix(&build_dir), ..Answer::default() };
         for (language, name, _) in self.languages() {
             let (with, without) = (target(&format!("with_{name}"))?, target(&format!("without_{name}"))?);
             answer.compiles.insert(language, additions(with, without));
@@ -70,6 +70,21 @@ impl Search<'_> {
             answer.inputs.extend(answer.link.iter().filter(|word| word.starts_with('/')).cloned());
         }
         Ok(answer)
+    }
+
+    /// A package of the machine's has its configuration somewhere below its `lib`, `share` or `cmake`.
+    fn machine_prefix(&self, build_dir: &Path) -> Option<String> {
+        let cache = fs::read_to_string(build_dir.join("CMakeCache.txt")).ok()?;
+        let key = format!("{}_DIR:PATH=", self.query.package[0]);
+        let folder =
+            cache.lines().find_map(|line| line.strip_prefix(&key)).filter(|it| it.starts_with('/'))?;
+
+        let named = |names: &[&str]| {
+            let mut above = Path::new(folder).ancestors().take(4);
+            above.find(|it| names.iter().any(|name| it.ends_with(name)))?.parent()
+        };
+        let prefix = named(&["lib", "lib64", "share"]).or_else(|| named(&["cmake", "CMake"]));
+        paths::text(prefix.unwrap_or(Path::new(folder))).ok()
     }
 
     fn languages(&self) -> impl Iterator<Item = (Language, &'static str, &'static str)> {

@@ -66,13 +66,20 @@ fn target(package: &Package, export: &Export) -> String {
     let (awkward, defines): (Vec<_>, Vec<_>) = export.defines.iter().partition(|it| it.contains(['#', '(']));
     let flags = awkward.iter().map(|define| format!("-D{define}")).chain(export.flags.clone()).collect_vec();
 
+    // CMake keeps one of each such option, however many targets of a link have it.
+    let whole = export
+        .whole
+        .iter()
+        .map(|file| format!("LINKER:--whole-archive,{},--no-whole-archive", spelled(file)));
+    let link_options = whole.chain([option_group(link_flags)]).filter(|option| !option.is_empty());
+
     let properties = [
         ("IMPORTED_LOCATION", export.file.as_deref().map(spelled).unwrap_or_default()),
         ("IMPORTED_SONAME", export.soname.as_deref().map(escape).unwrap_or_default()),
         ("INTERFACE_INCLUDE_DIRECTORIES", list(include)),
         ("INTERFACE_COMPILE_DEFINITIONS", list(defines.iter().map(|define| escape(define)))),
         ("INTERFACE_COMPILE_OPTIONS", option_group(&flags)),
-        ("INTERFACE_LINK_OPTIONS", option_group(link_flags)),
+        ("INTERFACE_LINK_OPTIONS", list(link_options)),
         ("INTERFACE_LINK_LIBRARIES", list(libraries.into_iter())),
     ];
     let properties = properties.iter().filter(|(_, value)| !value.is_empty());

@@ -25,6 +25,8 @@ pub struct Export {
     pub flags: Vec<String>,
     /// Folders of the machine's that its headers need.
     pub include: Vec<PathBuf>,
+    /// The archives whose every member a link keeps. They are in their usual places too.
+    pub whole: Vec<PathBuf>,
     /// What follows the library itself on a link's command line.
     pub link: Vec<LinkItem>,
 }
@@ -94,6 +96,13 @@ impl Exporter<'_, '_> {
             link.push(LinkItem::Flag("-Wl,--disable-new-dtags".to_owned()));
         }
 
+        let mut whole = Vec::new();
+        for archive in &library.whole {
+            if let LinkItem::File(file) = self.item(archive, &search)? {
+                whole.push(file);
+            }
+        }
+
         Ok(Export {
             name: library.name.clone(),
             is_variant: library.is_variant,
@@ -102,6 +111,7 @@ impl Exporter<'_, '_> {
             defines: library.defines.clone(),
             flags: library.flags.clone(),
             include: library.include.iter().filter(|folder| self.is_lasting(folder)).cloned().collect(),
+            whole,
             link,
         })
     }

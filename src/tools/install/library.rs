@@ -23,6 +23,8 @@ pub struct Library {
     pub flags: Vec<String>,
     /// The project's other libraries, users before what they use.
     pub used: Vec<PathBuf>,
+    /// Those of these archives, and of its own, whose every member a link keeps.
+    pub whole: Vec<PathBuf>,
     /// Device code that a link takes only if it makes none of its own.
     pub fallback: Option<PathBuf>,
     /// An archive that comes next if the device code calls it.
@@ -45,19 +47,22 @@ impl Describer<'_> {
         let target = exposed[0];
         let usages = || exposed.iter().map(|used| &used.usage);
         let used = self.libraries(link).filter(|used| used.label != target.label);
+        let whole = link.whole.iter().filter_map(|index| self.project.targets[*index].output());
 
         Library {
             name: target.name.clone(),
             is_variant: false,
             file: target.output().map(|output| self.path(output)),
-            include: usages()
-                .flat_map(|usage| &usage.system_include)
+            include: exposed
+                .iter()
+                .flat_map(|used| outside_folders(used))
                 .unique()
                 .map(|it| self.path(it))
                 .collect(),
             defines: usages().flat_map(|usage| &usage.defines).unique().cloned().collect(),
             flags: usages().flat_map(|usage| usage.flags.iter().chain(&usage.host_flags)).cloned().collect(),
             used: used.filter_map(Target::output).map(|output| self.path(output)).collect(),
+            whole: whole.map(|output| self.path(output)).collect(),
             fallback: None,
             device_runtime: None,
             words: self.words(link),
@@ -75,6 +80,9 @@ impl Describer<'_> {
             let replaced = archives.filter_map(Target::output).map(|output| self.path(output)).collect_vec();
 
             library.used.retain(|file| !replaced.contains(file));
+            if !library.whole.is_empty() {
+                library.whole = vec![archive.clone()];
+            }
             match &mut library.file {
                 Some(file) if replaced.contains(file) => *file = archive,
                 _ => library.used.insert(0, archive),
@@ -134,4 +142,13 @@ impl Describer<'_> {
     fn path(&self, path: &NinjaPath) -> PathBuf {
         self.layout.absolute(path).as_path().to_owned()
     }
+}
+
+/// A library's own folders are installed with it.
+fn outside_folders(target: &Target) -> impl Iterator<Item = &NinjaPath> {
+    target
+        .usage
+        .system_include
+        .iter()
+        .filter(|folder| target.kind == Kind::External || folder.starts_with('/'))
 }

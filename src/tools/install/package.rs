@@ -1,5 +1,6 @@
 //! What a build's targets put in a package.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
@@ -49,12 +50,13 @@ impl<'a> Contents<'a> {
             let linked = targets[index].install.export.iter().flat_map(|export| &export.link.libraries);
             self.exposed(index).into_iter().chain(linked.copied())
         };
-        installed
-            .flat_map(with_needed)
-            .unique()
-            .flat_map(|index| targets[index].products())
-            .map(String::from)
-            .collect()
+        let outputs = installed.flat_map(with_needed).unique().flat_map(|index| targets[index].products());
+
+        let generated: HashSet<_> =
+            targets.iter().flat_map(Target::generated_files).map(|(file, _)| file).collect();
+        let files = self.targets().into_iter().flat_map(|index| &targets[index].install.files);
+        let files = files.map(|(from, _)| from).filter(|from| generated.contains(from));
+        outputs.chain(files).unique().map(String::from).collect()
     }
 
     /// Each library that has device code to link ahead of time, and the file for ninja to build.
@@ -167,7 +169,11 @@ impl<'a> Contents<'a> {
         let target = &targets[index];
         let exposed = self.exposed(index).into_iter().map(|index| &targets[index]).collect_vec();
         let lacks_headers = |used: &&&Target| {
-            used.kind != Kind::Generator && !used.install.output && !used.usage.include.is_empty()
+            let has_own = used.kind != Kind::External
+                && used.usage.system_include.iter().any(|it| !it.starts_with('/'));
+            used.kind != Kind::Generator
+                && !used.install.output
+                && (has_own || !used.usage.include.is_empty())
         };
         for used in exposed.iter().filter(lacks_headers) {
             Error::new(format!("`{}` is installed without the headers of `{}`", target.label, used.label))

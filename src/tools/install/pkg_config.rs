@@ -77,7 +77,10 @@ fn libs(package: &Package, exports: &[&Export], staging: &mut Staging) -> Result
     let run_dirs = shared.filter_map(|file| file.parent()).unique();
     let run_dirs = run_dirs.filter(|folder| !paths::is_system_lib_dir(&folder.to_string_lossy()));
     let run_paths = run_dirs.map(|folder| format!("-Wl,-rpath,{}", spelled(folder)));
-    Ok(search.chain(words).chain(run_paths).collect())
+
+    let whole = exports.iter().flat_map(|export| &export.whole).unique();
+    let whole = whole.map(|file| format!("-Wl,--whole-archive,{},--no-whole-archive", spelled(file)));
+    Ok(search.chain(whole).chain(words).chain(run_paths).collect())
 }
 
 /// The `NAME` for which `-lNAME` finds this very file in `folders`.

@@ -1,5 +1,7 @@
 //! A matrix's cells as CI systems read them, and the pipelines that ask for them.
 
+use std::collections::BTreeMap;
+
 use clap::ValueEnum;
 use itertools::Itertools;
 use serde::Serialize;
@@ -7,7 +9,8 @@ use serde_json::json;
 
 use super::template::text;
 use crate::base::error::{Error, Result};
-use crate::configure::selection::{Build, Options};
+use crate::configure::selection::Build;
+use crate::manifest::Value;
 use crate::store::Pin;
 
 /// GitHub refuses a matrix with more jobs.
@@ -37,7 +40,7 @@ pub struct Cell<'a> {
     pub archs: &'a [String],
     pub profile: &'a str,
     pub compiler: &'a str,
-    pub options: &'a Options,
+    pub options: &'a BTreeMap<String, Value>,
     /// Equal for cells that download much the same, so that they can share a cache.
     pub toolchain: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -223,7 +223,7 @@ error: cannot read this condition: unexpected content `|| nvidia` found after cf
 1 | lib.a.if = 'amd || nvidia'
   |            ^^^^^^^^^^^^^^^
   |
-  = help: conditions look like `amd`, `precision = "single"` and `all(gpu, not(nvidia))`
+  = help: conditions look like `amd`, `precision = "single"`, `order >= 4` and `all(gpu, not(nvidia))`
 
 "#]],
     );

@@ -89,7 +89,11 @@ impl<'a> Packages<'a> {
             .for_each(|warning| context.warnings.push(warning.at(&entry.place)));
         let has_mutable_headers = !answer.inputs.is_empty();
         settle_paths(context, &mut answer);
-        Ok(Usage { has_mutable_headers, has_foreign_libs: true, ..usage::of(answer) })
+
+        let prefix = answer.prefix.as_ref().or(answer.machine_prefix.as_ref()).map(NinjaPath::new);
+        let usage = Usage { has_mutable_headers, has_foreign_libs: true, ..usage::of(answer) };
+        context.add_prefix(package, name, prefix.or_else(|| usage.folder()));
+        Ok(usage)
     }
 }
 
@@ -98,7 +102,7 @@ fn entry<'a>(context: &'a Context<'a>, package: usize, name: &str) -> Result<Opt
     let (key, written) = scope.manifest.dependencies.get_key_value(name).expect("the graph found it");
     let Shape::Table(dependency) = &written.value else { return Ok(None) };
 
-    let layers = scope.dependency_layers(dependency)?;
+    let layers = scope.layers(dependency)?;
     let tables = layers.into_iter().filter_map(|layer| layer.cmake.as_ref()).collect_vec();
     let source = match context.workspace.packages[package].dependencies.get(name) {
         Some(Ok(Found::Folder(dir))) => Some(dir),
