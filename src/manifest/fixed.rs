@@ -71,8 +71,7 @@ impl Walk<'_> {
         match keys[..] {
             ["options", _, "help"] => return None,
             ["options", _] | ["options", _, "default"] => {
-                let help =
-                    "a default takes `${options.NAME}` and `${project.…}`; write `$${` for a literal `${`";
+                let help = "a default takes `${options.NAME}` and `${project.…}`: write the value itself";
                 self.warn(text, place, is_for_defaults, help);
                 return None;
             }
@@ -87,8 +86,7 @@ impl Walk<'_> {
         }
 
         let is_arch_flag = keys.ends_with(&["arch-flag"]);
-        let help = "this key is read before there is a build, so it takes `${project.dir}` alone; \
-                    write `$${` for a literal `${`";
+        let help = "this key is read before there is a build, so it takes `${project.dir}` alone: write the value itself";
         self.warn(text, place, |name| name == PROJECT_DIR || (is_arch_flag && name == "arch"), help);
 
         let is_path = keys.last().is_some_and(|key| PATH_KEYS.contains(key)) && text.starts_with("${");
@@ -99,11 +97,8 @@ impl Walk<'_> {
     }
 
     fn warn(&mut self, text: &str, place: &Place, is_expanded: impl Fn(&str) -> bool, help: &str) {
-        let left = match substitution::names(text).find(|name| !is_expanded(name)) {
-            Some(name) => format!("${{{name}}}"),
-            None if substitution::is_closed(text) => return,
-            None => "${".to_owned(),
-        };
+        let Some(name) = substitution::names(text).find(|name| !is_expanded(name)) else { return };
+        let left = format!("${{{name}}}");
 
         let warning = Error::new(format!("`{left}` is not expanded in `{}`", self.keys.join(".")));
         self.warnings.push(warning.at(&place.narrow(&left)).help(help));

@@ -72,7 +72,7 @@ fn a_default_follows_the_options_that_it_uses() {
                     label = 'n${options.inner}-$${x}'\n\
                     [lib.a]\nsources = 'a.c'\ndefines = ['A=${options.all}', 'L=${options.label}']";
     for (defines, expected) in [
-        (vec![], ["A=1,4", "L=n4-$${x}"]),
+        (vec![], ["A=1,4", "L=n4-$$$${x}"]),
         (vec!["outer=6"], ["A=1,6", "L=n6-"]),
         (vec!["inner=2", "outer=6"], ["A=1,2", "L=n2-"]),
     ] {
@@ -105,7 +105,7 @@ fn what_is_not_expanded_is_passed_on_with_a_warning() {
         assert_holds(&generated.ninja, &[passed_on]);
     }
 
-    let quiet = "toolchain.launcher = ['${project.dir}/wrap', '$${B}']\nlib.a.sources = 'a.c'\n\
+    let quiet = "toolchain.launcher = ['${project.dir}/wrap', '$B']\nlib.a.sources = 'a.c'\n\
                  generate.g = { template = 'b.in', output = 'b.pc', vars.prefix = 1 }";
     let generated = project(quiet).file("b.in", "prefix=@prefix@\nlibdir=${prefix}/lib").generate().unwrap();
     assert!(generated.warnings.is_empty());

@@ -26,22 +26,34 @@ pub fn expand(text: &str, lookup: &dyn Fn(&str) -> Result<Value>) -> Result<Valu
     Ok(Value::Text(expanded + rest))
 }
 
-/// As `expand`, where a name that `lookup` does not know stays as it is, and so does text with an open `${`.
+/// Replaces only the names that `lookup` knows. The rest stays byte for byte, `$${` too.
 pub fn expand_known(text: &str, lookup: &dyn Fn(&str) -> Result<Option<Value>>) -> Result<Value> {
-    if !is_closed(text) {
-        return Ok(Value::Text(text.to_owned()));
-    }
-    expand(text, &|name| Ok(lookup(name)?.unwrap_or_else(|| Value::Text(format!("${{{name}}}")))))
-}
+    let (mut expanded, mut done) = (String::new(), 0);
+    for (start, name) in placed_names(text) {
+        if start < done {
+            continue;
+        }
+        let Some(value) = lookup(name)? else { continue };
 
-pub fn is_closed(text: &str) -> bool {
-    expand(text, &|_| Ok(Value::Bool(true))).is_ok()
+        let end = start + name.len() + "${}".len();
+        if end - start == text.len() {
+            return Ok(value);
+        }
+        expanded.extend([&text[done..start], &value.to_string()]);
+        done = end;
+    }
+    Ok(Value::Text(expanded + &text[done..]))
 }
 
 /// The name in each `${NAME}`.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
+    placed_names(text).map(|(_, name)| name)
+}
+
+/// Each with the position of its `$`.
+fn placed_names(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let starts = text.match_indices("${").map(|(at, _)| at).filter(|at| !text[..*at].ends_with('$'));
-    starts.filter_map(|at| Some(text[at + 2..].split_once('}')?.0))
+    starts.map_while(|at| Some((at, text[at + 2..].split_once('}')?.0)))
 }
 
 /// Whether it stands for something that must be fetched or made first.
