@@ -4,7 +4,6 @@
 //! machine, and hides the worker's own. So the output is the same, even where it holds those names.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use itertools::Itertools;
 
@@ -94,7 +93,9 @@ fn place(
 ) -> String {
     let mut by_identity = HashMap::new();
     let mut by_content: HashMap<String, String> = HashMap::new();
-    let mut overlay = OVERLAY_START.to_owned();
+    // clang crashes if the working folder, where `-include` looks first, is not in the overlay.
+    let mut overlay =
+        OVERLAY_START.to_owned() + &entry(&format!("../{OWN}/pass.sh"), &format!("{OWN}/pass.sh"));
 
     for (number, (name, Input { path, digest, identity })) in inputs.into_iter().enumerate() {
         let place = by_identity.entry(identity).or_insert_with(|| {
@@ -113,17 +114,14 @@ fn place(
             place
         });
 
-        let separator = if number == 0 { "" } else { "," };
         let name = if name.starts_with('/') { store.in_path(&name) } else { format!("../{name}") };
-        let (name, place) = (json(&name), json(place));
-        write!(overlay, "{separator}\n{{\"type\":\"file\",\"name\":{name},\"external-contents\":{place}}}")
-            .expect("a string takes any text");
+        overlay.extend([",\n", &entry(&name, place)]);
     }
     overlay + "]}\n"
 }
 
-fn json(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+fn entry(name: &str, place: &str) -> String {
+    serde_json::json!({ "type": "file", "name": name, "external-contents": place }).to_string()
 }
 
 #[expect(deprecated, reason = "servers of version 2.0 read only the old fields")]
