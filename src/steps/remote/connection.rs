@@ -19,6 +19,9 @@ use crate::base::error::Error;
 /// Servers send parts of up to 4 MiB, which is just over what tonic takes by default.
 pub const LARGEST_MESSAGE: usize = 64 << 20;
 
+/// How rustls ends its complaint about an answer in plain text.
+const NOT_TLS: &str = "InvalidContentType";
+
 /// Why the server did not run a pass.
 #[derive(Debug)]
 pub struct Failure {
@@ -47,6 +50,9 @@ impl From<Status> for Failure {
         let deepest = iter::successors(status.source(), |cause| (*cause).source()).last();
         let details = deepest.map_or_else(|| status.message().to_owned(), ToString::to_string);
         let cause = format!("{:?}: {}", status.code(), details.split_whitespace().join(" "));
+        if details.contains(NOT_TLS) {
+            return Self::of_the_server("it does not speak TLS, so its address must start with `grpc://`");
+        }
 
         match status.code() {
             Code::Unauthenticated | Code::PermissionDenied | Code::Unimplemented => {

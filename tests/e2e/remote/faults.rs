@@ -117,6 +117,12 @@ fn a_full_server_gets_three_tries_of_each_pass() {
 }
 
 #[test]
+fn a_server_without_tls_is_named_as_one() {
+    let mock = Mock::start(|_| Ok(ActionResult::default()));
+    assert_falls_back(&project(), &mock.url.replace("grpc:", "grpcs:"), "must start with `grpc://`");
+}
+
+#[test]
 fn a_token_reaches_the_server_and_no_log_or_file() {
     let mock = Mock::start(|request| {
         let token = request.metadata().get("authorization").unwrap().to_str().unwrap();
