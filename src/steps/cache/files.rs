@@ -1,6 +1,7 @@
 //! The digests of files, and whether any has changed since a moment.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -35,6 +36,8 @@ pub struct Content {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Text,
+    /// A text of the project's.
+    OwnText,
     Binary,
 }
 
@@ -83,14 +86,19 @@ impl Files {
         Some((content, about))
     }
 
-    /// Whether each path has led to the same bytes since the start. Ask after reading them.
-    pub fn have_stayed<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> bool {
-        let mut checked = HashSet::new();
-        paths.into_iter().all(|path| {
-            let mut way = Path::new(path).ancestors().take_while(|step| checked.insert(*step));
+    /// Whether each path has led to the same bytes since the start. Ask after reading them. `passed` are further
+    /// folders and links on the ways to them.
+    pub fn have_stayed<'a>(
+        &self,
+        mut paths: impl Iterator<Item = &'a str>,
+        passed: impl Iterator<Item = &'a str>,
+    ) -> bool {
+        let mut steps: HashSet<&OsStr> = passed.map(OsStr::new).collect();
+        let are_older = paths.all(|path| {
+            steps.extend(Path::new(path).ancestors().map(Path::as_os_str));
             fs::metadata(path).is_ok_and(|about| self.is_older(&about))
-                && !way.any(|step| self.has_moved(step))
-        })
+        });
+        are_older && !steps.into_iter().any(|step| self.has_moved(step.as_ref()))
     }
 
     pub fn save(mut self, disk: &Disk) {
@@ -128,7 +136,8 @@ fn content(file: &mut File, kind: Kind) -> Option<Content> {
 
     let mut text = Vec::new();
     file.read_to_end(&mut text).ok()?;
-    let hints = Some(Hints::of(&text)).filter(|hints| *hints != Hints::default());
+    let hints = if kind == Kind::OwnText { Hints::of_own(&text) } else { Hints::of(&text) };
+    let hints = (hints != Hints::default()).then_some(hints);
     Some(Content { digest: blake3::hash(&text).to_string(), hints })
 }
 

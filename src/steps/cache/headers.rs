@@ -10,6 +10,14 @@ use crate::base::error::{IoContext, Result};
 use crate::base::paths;
 use crate::steps::cached::{in_depfile, prerequisites};
 
+/// How a precompiled header spells the working folder.
+const HERE: &str = "/proc/self/cwd/";
+
+/// The name that a listed file has without a precompiled header.
+pub fn local(file: &str) -> &str {
+    file.strip_prefix(HERE).unwrap_or(file)
+}
+
 /// The files that the job has listed.
 pub fn read(front_end: &FrontEnd) -> Option<Vec<String>> {
     let text = fs::read_to_string(front_end.value("-dependency-file")?).ok()?;
@@ -24,9 +32,11 @@ pub fn write(front_end: &FrontEnd, files: &[String]) -> Result<()> {
     }
 
     let target = front_end.value("-MT").unwrap_or("pass");
-    let rule = format!("{target}: {}\n", listed.iter().map(|file| in_depfile(file)).join(" \\\n  "));
+    let rule = format!("{target}: {}\n", listed.iter().map(|file| in_depfile(local(file))).join(" \\\n  "));
 
     let depfile = Path::new(front_end.value("-dependency-file").expect("a front end has one"));
+    // ext4 would send a file that is emptied and written again to the disk at once.
+    fs::remove_file(depfile).ok();
     fs::write(depfile, rule).cannot("write", depfile)
 }
 

@@ -1,5 +1,7 @@
 //! What a text can make a compile depend on, besides the files that the compiler lists.
 
+use std::borrow::Cow;
+
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +32,7 @@ pub struct Hints {
 
 impl Hints {
     pub fn of(text: &[u8]) -> Self {
+        let text = &*with_words_joined(text);
         let holds = |needles: &[&str]| needles.iter().any(|it| memmem::find(text, it.as_bytes()).is_some());
         let mut hints = Self {
             reads_the_clock: holds(&CLOCK),
@@ -40,6 +43,23 @@ impl Hints {
 
         if holds(&[PROBES[0], PROBES[2]]) {
             hints.find_probes(&String::from_utf8_lossy(text));
+        }
+        hints
+    }
+
+    /// For a project's own text, in which `##` may complete a name, as in `__has_##kind`. The standard library has
+    /// such pieces too, for names of its own.
+    pub fn of_own(text: &[u8]) -> Self {
+        let mut hints = Self::of(text);
+        let is_reserved = |word: &&[u8]| word.len() > 3 && (word.starts_with(b"__") || word.ends_with(b"__"));
+
+        for word in text.split(|byte| !is_in_word(byte)).filter(is_reserved) {
+            let is_piece = |name: &&str| {
+                let name = name.as_bytes();
+                name != word && (name.starts_with(word) || name.ends_with(word))
+            };
+            hints.reads_the_clock |= CLOCK.iter().any(is_piece);
+            hints.has_computed_probe |= [PROBES[0], PROBES[2]].iter().any(is_piece);
         }
         hints
     }
@@ -74,6 +94,23 @@ impl Hints {
             }
         }
     }
+}
+
+fn is_in_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+/// A backslash can continue a line in the middle of a name.
+fn with_words_joined(text: &[u8]) -> Cow<'_, [u8]> {
+    let (mut joined, mut done) = (Vec::new(), 0);
+    for at in memchr::memchr_iter(b'\\', text) {
+        let ([b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..]) = &text[at + 1..] else { continue };
+        if text[..at].last().is_some_and(is_in_word) && rest.first().is_some_and(is_in_word) {
+            joined.extend_from_slice(&text[done..at]);
+            done = text.len() - rest.len();
+        }
+    }
+    if done == 0 { Cow::Borrowed(text) } else { Cow::Owned([&joined, &text[done..]].concat()) }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,6 +162,16 @@ mod tests {
         let mut hints = Hints::of(text.as_bytes());
         hints.probes.sort();
         assert_eq!(hints, Hints { probes: words!["A/b.h", "c.h", "d.h"], ..Hints::default() });
+    }
+
+    #[test]
+    fn a_name_counts_though_it_is_spliced_or_pasted() {
+        assert_eq!(Hints::of(b"#if __has_\\\r\ninc\\\nlude(<a.h>)").probes, ["a.h"]);
+        assert!(Hints::of_own(b"#define HAS(kind, x) __has_##kind(x)").has_computed_probe);
+        assert!(Hints::of_own(b"JOIN(__TI, ME__)").reads_the_clock);
+
+        let others = b"__global__ __has_builtin(x) __T TIME NAME__\n#ifdef __has_include\n#include <a>\\";
+        assert_eq!(Hints::of_own(others), Hints::default());
     }
 
     #[test]

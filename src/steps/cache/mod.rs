@@ -5,6 +5,7 @@
 mod cut_off;
 mod disk;
 mod files;
+mod folders;
 pub(super) mod front_end;
 mod headers;
 pub(super) mod hints;

@@ -3,10 +3,23 @@
 //! A compiler lists the files that it read, and not the places where it looked in vain. But each look is for one of
 //! a known set of names, in one of a known set of folders. While the same of those paths exist, every look ends alike.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, FileType};
+use std::io;
 use std::path::Path;
+use std::rc::Rc;
+
+use itertools::{Either, Itertools};
+
+use super::folders::{Folders, RealFolder, split};
+
+/// The files that have a name that was looked for, in a folder that was searched.
+#[derive(Default)]
+pub struct Candidates {
+    /// A line for each folder that has any, with a digest of their names. They are alike in every checkout.
+    pub lines: Vec<String>,
+    pub files: HashSet<String>,
+}
 
 /// Names, as a tree of their parts. Those are in lower case, since a file system may ignore case.
 #[derive(Default)]
@@ -15,36 +28,53 @@ struct Names {
     below: HashMap<String, Names>,
 }
 
-/// The files that have the name of one of `read`, or of `probes`, in a folder that was searched.
-pub fn candidates(search_path: &[String], read: &[&str], probes: &[String]) -> io::Result<Vec<String>> {
+/// A folder's entries, by their names in lower case.
+type Listing = HashMap<String, Vec<(String, FileType)>>;
+
+struct Search<'a> {
+    folders: &'a mut Folders,
+    listings: HashMap<RealFolder, Rc<Listing>>,
+    found: Candidates,
+}
+
+/// Looks for the names of the files that were `read`, and for `probes`.
+pub fn candidates<'a>(
+    search_path: impl Iterator<Item = &'a str>,
+    read: &[&str],
+    probes: &[String],
+    folders: &mut Folders,
+) -> io::Result<Candidates> {
+    let search_path = search_path.map(|folder| format!("{folder}/")).collect_vec();
     // `#include "…"` looks beside the includer, and `-include` in the working folder.
-    let beside = read.iter().map(|file| &file[..file.rfind('/').unwrap_or(0)]);
-    let folders: BTreeSet<&str> = search_path.iter().map(|it| plain(it)).chain(beside).chain([""]).collect();
+    let beside = read.iter().map(|file| split(file).0);
+    let searched: HashSet<&str> =
+        search_path.iter().map(String::as_str).chain(beside).map(plain).chain([""]).collect();
 
     let mut names = Names::default();
-    for file in read {
-        names.add(file.strip_prefix('/').map_or(file, |_| ""));
-        for (slash, _) in file.match_indices('/') {
-            if slash > 0 && folders.contains(plain(&file[..slash])) {
-                names.add(&file[slash..]);
-            }
-        }
+    for name in read.iter().flat_map(|file| names_of(file, &searched)).unique() {
+        names.add(name);
     }
 
-    let mut found = Vec::new();
+    let mut search = Search { folders, listings: HashMap::new(), found: Candidates::default() };
     for probe in probes {
         if !probe.starts_with('/') {
             names.add(probe);
         } else if Path::new(probe).is_file() {
-            found.push(probe.clone());
+            search.found.lines.push(probe.clone());
+            search.found.files.insert(probe.clone());
         }
     }
 
-    for folder in folders {
-        names.find(if folder.is_empty() { "." } else { folder }, &mut found)?;
+    let mut digests = HashMap::new();
+    for folder in searched.into_iter().sorted() {
+        let spelled = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let Some(real) = search.folders.real(&spelled) else { continue };
+        if !digests.contains_key(&real) {
+            digests.insert(Rc::clone(&real), search.digest(&names, &real)?);
+        }
+        search.found.lines.extend(digests[&real].map(|digest| format!("{folder} {digest}")));
     }
-    found.sort();
-    Ok(found)
+    Ok(search.found)
 }
 
 /// A folder as it starts the paths of a depfile.
@@ -52,7 +82,17 @@ fn plain(mut folder: &str) -> &str {
     while let Some(rest) = folder.strip_prefix("./") {
         folder = rest.trim_start_matches('/');
     }
-    if folder == "." { "" } else { folder.trim_end_matches('/') }
+    match folder.trim_end_matches('/') {
+        "" if !folder.is_empty() => "/",
+        folder => folder,
+    }
+}
+
+/// Each name by which a look in one of these folders could have led to the file.
+fn names_of<'a>(file: &'a str, folders: &HashSet<&str>) -> impl Iterator<Item = &'a str> {
+    let splits = file.match_indices('/').map(|(slash, _)| file.split_at(slash + 1));
+    let below_a_folder = splits.filter(|(folder, _)| folders.contains(plain(folder))).map(|(_, name)| name);
+    below_a_folder.chain((!file.starts_with('/')).then_some(file))
 }
 
 impl Names {
@@ -60,36 +100,54 @@ impl Names {
         let parts = name.split('/').filter(|part| !matches!(*part, "" | "."));
         parts.fold(self, |names, part| names.below.entry(part.to_lowercase()).or_default()).ends_here = true;
     }
+}
 
-    fn find(&self, folder: &str, found: &mut Vec<String>) -> io::Result<()> {
-        if let Some(above) = self.below.get("..") {
-            above.find(&format!("{folder}/.."), found)?;
-        }
-
-        let entries = match fs::read_dir(folder) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
-            entries => entries?,
+impl Search<'_> {
+    /// Of those names that lead to a file from this folder, if any does.
+    fn digest(&mut self, names: &Names, folder: &RealFolder) -> io::Result<Option<blake3::Hash>> {
+        let listing = self.list(folder)?;
+        let parts = if names.below.len() < listing.len() {
+            Either::Left(names.below.keys())
+        } else {
+            Either::Right(listing.keys())
         };
-        for entry in entries {
-            let entry = entry?;
-            let name = entry.file_name();
-            let Some(name) = name.to_str() else { continue };
-            let Some(names) = self.below.get(&name.to_lowercase()) else { continue };
 
-            let path = format!("{folder}/{name}");
-            let mut kind = entry.file_type()?;
-            if kind.is_symlink() {
-                let Ok(target) = fs::metadata(&path) else { continue };
-                kind = target.file_type();
-            }
+        let mut found = Vec::new();
+        for (rest, entries) in parts.filter_map(|part| names.below.get(part).zip(listing.get(part))) {
+            for (name, kind) in entries {
+                if !rest.below.is_empty()
+                    && let Some(inner) = self.folders.enter(folder, name)
+                {
+                    found.extend(self.digest(rest, &inner)?.map(|digest| format!("{name}/{digest}")));
+                }
 
-            if kind.is_dir() && !names.below.is_empty() {
-                names.find(&path, found)?;
-            } else if !kind.is_dir() && names.ends_here {
-                found.push(path);
+                let path = [folder, name.as_str()].concat();
+                let is_file = if kind.is_symlink() { Path::new(&path).is_file() } else { !kind.is_dir() };
+                if rest.ends_here && is_file {
+                    found.push(name.clone());
+                    self.found.files.insert(path);
+                }
             }
         }
-        Ok(())
+
+        found.sort();
+        Ok((!found.is_empty()).then(|| blake3::hash(found.join("\0").as_bytes())))
+    }
+
+    fn list(&mut self, folder: &RealFolder) -> io::Result<Rc<Listing>> {
+        if let Some(known) = self.listings.get(folder) {
+            return Ok(Rc::clone(known));
+        }
+
+        let path = format!("{folder}.");
+        let above = ("..".to_owned(), fs::metadata(&path)?.file_type());
+        let mut listing = Listing::from([(above.0.clone(), vec![above])]);
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let Ok(name) = entry.file_name().into_string() else { continue };
+            listing.entry(name.to_lowercase()).or_default().push((name, entry.file_type()?));
+        }
+        Ok(Rc::clone(self.listings.entry(Rc::clone(folder)).or_insert(Rc::new(listing))))
     }
 }
 
@@ -110,8 +168,11 @@ mod tests {
         let read = ["src/main.c", "late/sub/a.h", "late/../up/b.h"].map(path);
         ["src/main.c", "late/sub/a.h", "up/b.h"].into_iter().for_each(write);
         let search_path = ["deep/early/", "late"].map(path);
-        let look =
-            || candidates(&search_path, &read.each_ref().map(String::as_str), &words!["maybe.h"]).unwrap();
+        let look = || {
+            let (folders, read) =
+                (search_path.iter().map(String::as_str), read.each_ref().map(String::as_str));
+            candidates(folders, &read, &words!["maybe.h"], &mut Folders::default()).unwrap().lines
+        };
 
         for (file, counts) in [
             ("deep/early/other.h", false),

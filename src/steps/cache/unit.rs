@@ -3,7 +3,7 @@
 //! The key of its command leads to the lists of files that it has read before. The key of a list's present contents
 //! leads to what the compile then made.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -15,9 +15,11 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::Disk;
 use super::files::{Files, Kind};
+use super::folders::Folders;
 use super::front_end::FrontEnd;
+use super::headers::{self, local};
 use super::hints::Hints;
-use super::{headers, search};
+use super::search;
 use crate::base::env;
 use crate::base::error::{IoContext, Result};
 use crate::steps::cached::prerequisites;
@@ -25,9 +27,6 @@ use crate::steps::jobs::{Job, Runner};
 
 /// How many lists of files are kept for one command and one text of its source.
 const MOST_LISTS: usize = 8;
-
-/// How a precompiled header spells the working folder.
-const HERE: &str = "/proc/self/cwd/";
 
 /// What a compile made.
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,8 +49,9 @@ pub struct Reading {
     pub hints: Hints,
     /// The digests of those that name a warning of the back end's.
     pub steering: Vec<String>,
-    /// Each file that `digest` rests on.
-    paths: Vec<String>,
+    /// Each file that a key rests on, and the ways to them.
+    paths: HashSet<String>,
+    folders: Folders,
 }
 
 pub struct Unit<'a> {
@@ -112,10 +112,10 @@ impl<'a> Unit<'a> {
         let lists: Vec<String> = self.disk.record(command).unwrap_or_default();
         for list in lists {
             let Some(listed) = self.list(&list) else { continue };
-            let Some(reading) = self.read(&listed) else { continue };
-            let Some(key) = self.contents_key(command, reading) else { continue };
+            let Some(mut reading) = self.read(&listed) else { continue };
+            let Some(key) = self.contents_key(command, &listed, &mut reading) else { continue };
 
-            if let Some(messages) = self.restore(key.0)? {
+            if let Some(messages) = self.restore(key)? {
                 headers::write(self.front_end, &listed)?;
                 return Ok(Some(messages));
             }
@@ -136,11 +136,10 @@ impl<'a> Unit<'a> {
         messages: &[u8],
         stages: &[(Hash, Vec<u8>)],
     ) -> Option<()> {
-        let reading = self.read(listed).filter(|reading| !reading.hints.includes_in_assembly)?;
-        let mut paths = [reading.paths.clone(), self.named.clone()].concat();
-        let contents = self.contents_key(command, reading);
-        paths.extend(contents.iter().flat_map(|(_, scanned)| scanned.clone()));
-        if !self.files.have_stayed(paths.iter().map(|path| local(path))) {
+        let mut reading = self.read(listed).filter(|reading| !reading.hints.includes_in_assembly)?;
+        let contents = self.contents_key(command, listed, &mut reading);
+        let paths = reading.paths.iter().chain(&self.named).map(String::as_str);
+        if !self.files.have_stayed(paths, reading.folders.passed()) {
             return None;
         }
 
@@ -150,7 +149,7 @@ impl<'a> Unit<'a> {
             self.disk.put_record(*key, &Outcome { messages, ..outcome.clone() });
         }
 
-        self.disk.put_record(contents?.0, &outcome);
+        self.disk.put_record(contents?, &outcome);
         let list = self.disk.put_blob(listed.join("\n").as_bytes())?.to_string();
         let older: Vec<String> = self.disk.record(command).unwrap_or_default();
         let lists = [list].into_iter().chain(older).unique().take(MOST_LISTS).collect_vec();
@@ -181,29 +180,35 @@ impl<'a> Unit<'a> {
     pub fn read(&mut self, listed: &[String]) -> Option<Reading> {
         let front_end = self.front_end;
         let macros = front_end.macros().map(|it| format!("#define {}\n", it.replacen('=', " ", 1))).join("");
-        let mut hints = Hints::of(macros.as_bytes());
+        let mut hints = Hints::of_own(macros.as_bytes());
 
-        let (mut parts, mut steering, mut inodes) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut folders = Folders::default();
+        let (mut parts, mut steering) = (Vec::new(), Vec::new());
+        let (mut by_path, mut inodes) = (HashMap::new(), HashMap::new());
         for (index, file) in listed.iter().enumerate() {
-            let (content, about) = self.files.read(local(file), Kind::Text)?;
-            // `#pragma once` asks which names are one file.
-            let first_name = *inodes.entry((about.dev(), about.ino())).or_insert(index);
-            parts.push(format!("{file} {} {first_name}", content.digest));
-
-            if let Some(own) = &content.hints {
-                hints.merge(own);
-                if own.names_back_end_warning {
-                    steering.push(content.digest.clone());
+            let path = folders.file(local(file))?;
+            if !by_path.contains_key(&path) {
+                let kind = if local(file).starts_with('/') { Kind::Text } else { Kind::OwnText };
+                let (content, about) = self.files.read(&path, kind)?;
+                if let Some(own) = &content.hints {
+                    hints.merge(own);
+                    steering.extend(own.names_back_end_warning.then(|| content.digest.clone()));
                 }
+
+                // `#pragma once` asks which names are one file.
+                let first_name = *inodes.entry((about.dev(), about.ino())).or_insert(index);
+                by_path.insert(path.clone(), format!("{} {first_name}", content.digest));
             }
+            parts.push(format!("{file} {}", by_path[&path]));
         }
 
-        let search_path = front_end.own_folders().chain(front_end.system_folders()).map(str::to_owned);
-        let read = listed.iter().map(|file| local(file)).collect_vec();
-        let candidates = search::candidates(&search_path.collect_vec(), &read, &hints.probes).ok()?;
-
-        let digest = digest(parts.iter().chain(&candidates));
-        Some(Reading { digest, hints, steering, paths: [listed, &candidates].concat() })
+        Some(Reading {
+            digest: digest(parts),
+            hints,
+            steering,
+            paths: by_path.into_keys().collect(),
+            folders,
+        })
     }
 
     pub fn finish(self) {
@@ -215,22 +220,29 @@ impl<'a> Unit<'a> {
         Some(text.split('\n').map(str::to_owned).collect())
     }
 
-    /// The key of an outcome, and the further files that it rests on. Nothing, if the files do not decide it.
-    fn contents_key(&mut self, command: Hash, reading: Reading) -> Option<(Hash, Vec<String>)> {
+    /// The key of an outcome, unless the files do not decide it. `reading` gains the further files that it rests on.
+    fn contents_key(&mut self, command: Hash, listed: &[String], reading: &mut Reading) -> Option<Hash> {
         if reading.hints.reads_the_clock {
             return None;
         }
 
+        let search_path = self.front_end.own_folders().chain(self.front_end.system_folders());
+        let read = listed.iter().map(|file| local(file)).collect_vec();
+        let found =
+            search::candidates(search_path, &read, &reading.hints.probes, &mut reading.folders).ok()?;
+        reading.paths.extend(found.files);
+        let mut parts = [words!["contents", command, reading.digest], found.lines].concat();
+
         // A depfile names each header that `__has_include` finds.
-        let mut scanned = Vec::new();
         if reading.hints.has_computed_probe {
             let scan =
                 self.runner.attempt(&self.front_end.scan()).ok().filter(|ran| ran.failure.is_none())?;
-            scanned.extend(prerequisites(&String::from_utf8(scan.messages).ok()?));
+            for file in prerequisites(&String::from_utf8(scan.messages).ok()?) {
+                reading.paths.insert(reading.folders.file(&file)?);
+                parts.push(file);
+            }
         }
-
-        let keys = words!["contents", command, reading.digest];
-        Some((digest(keys.iter().chain(&scanned)), scanned))
+        Some(digest(parts))
     }
 
     fn outcome(&self, messages: &[u8]) -> Option<Outcome> {
@@ -265,10 +277,6 @@ pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Hash {
         hasher.update(&part.as_ref().len().to_le_bytes()).update(part.as_ref());
     }
     hasher.finalize()
-}
-
-fn local(file: &str) -> &str {
-    file.strip_prefix(HERE).unwrap_or(file)
 }
 
 /// The files that a word names, whole or as an option's value.

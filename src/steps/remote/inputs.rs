@@ -39,7 +39,7 @@ pub type Inputs = IndexMap<String, Input>;
 
 /// `None` if the pass has to run here.
 pub fn find(front_end: &FrontEnd, memo: &mut Memo) -> Result<Option<Inputs>> {
-    let macros = Hints::of(front_end.macros().join("\n").as_bytes());
+    let macros = Hints::of_own(front_end.macros().join("\n").as_bytes());
     if macros.reads_the_clock || macros.includes_in_assembly {
         return Ok(None);
     }
@@ -159,7 +159,7 @@ impl Finder<'_> {
 /// The digest, the marks and the names that it looks for, parted by tabs.
 fn read_notes(path: &str) -> Result<String> {
     let text = fs::read(path).cannot("read", Path::new(path))?;
-    let hints = Hints::of(&text);
+    let hints = if path.starts_with('/') { Hints::of(&text) } else { Hints::of_own(&text) };
 
     let mut notes = vec![blobs::spell(&blobs::digest(&text))];
     if hints.reads_the_clock || hints.includes_in_assembly {

@@ -43,6 +43,7 @@ fn has_include_finds_a_new_header() {
         "#if __has_include(<maybe/new.h>)",
         "#define NAME <maybe/new.h>\n#if __has_include(NAME)",
         "#define HAS(x) __has_include(<x/new.h>)\n#if HAS(maybe)",
+        "#define HAS(kind, x) __has_##kind(x)\n#if HAS(include, <maybe/new.h>)",
         "#if GIVEN",
     ] {
         let head = format!("{condition}\n#define VALUE 2\n#else\n#define VALUE 1\n#endif");
