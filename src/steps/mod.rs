@@ -2,6 +2,7 @@
 
 mod asan_options;
 mod assemble;
+mod bundle;
 pub mod cache;
 mod cached;
 mod device_code;
@@ -32,6 +33,9 @@ pub enum Step {
         command: Vec<String>,
     },
     Generate(generate::Generate),
+    Bundle {
+        args: Vec<String>,
+    },
     WrapBundle(device_code::WrapBundle),
     SwapFatbin {
         host: PathBuf,
@@ -77,6 +81,7 @@ impl Step {
                 jobs::attempt(compile, false)?.report().map(drop)
             }
             Self::Generate(generate) => generate.run(),
+            Self::Bundle { args } => bundle::run(&args),
             Self::WrapBundle(wrap) => wrap.run(),
             Self::SwapFatbin { host, fatbin, output } => device_code::swap_fatbin(&host, &fatbin, &output),
             Self::ExtractDeviceCode { object, output } => device_code::extract(&object, &output),

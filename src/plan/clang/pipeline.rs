@@ -38,6 +38,8 @@ pub struct Stage {
     pub compiles: bool,
     /// Whether it writes machine code alone, in which no sanitizer has noted the size of the device code.
     pub is_patchable: bool,
+    /// Whether it only lays AMD's code objects one after another, which `hipgen step bundle` can do.
+    pub is_plain_bundle: bool,
 }
 
 /// A part of a command that all targets with the same shape of call share.
@@ -102,6 +104,7 @@ impl Pipeline {
                     && !first
                         .texts()
                         .any(|text| text.starts_with("-fsanitize=") || text.starts_with("-flto")),
+                is_plain_bundle: chain.len() == 1 && is_plain_bundle(first),
                 side,
                 program: first.program.clone(),
                 action: first.action.clone(),
@@ -123,6 +126,19 @@ fn last<'a>(chain: &[&'a Job]) -> &'a Job {
 
 fn is_bundler(job: &Job) -> bool {
     BUNDLERS.iter().any(|name| job.tool().contains(name))
+}
+
+/// With no compression, and with the targets spelled as the bundler itself would write them.
+fn is_plain_bundle(job: &Job) -> bool {
+    let Some(("-type=o", "-bundle-align=4096", targets, "-input=/dev/null")) = job.texts().collect_tuple()
+    else {
+        return false;
+    };
+    let Some((host, devices)) = targets.split_once(',') else { return false };
+
+    job.tool().contains("offload-bundler")
+        && host == "-targets=host-x86_64-unknown-linux-gnu"
+        && devices.split(',').all(|device| device.starts_with("hipv4-amdgcn-amd-amdhsa--gfx"))
 }
 
 /// A tool joins the job before it where each has only the other to do with.

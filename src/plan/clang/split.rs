@@ -37,7 +37,7 @@ impl<'a> Split<'a> {
             let front_end = stage.action.as_ref().and_then(|_| passes.next());
             let (rule, start) = match front_end {
                 Some((pass, start)) => (pass.rule(units, start.flags.clone()), start),
-                None => (tool_rule(stage, slots, units.language), Use::default()),
+                None => (tool_rule(planner, stage, slots, units.language), Use::default()),
             };
 
             let mut options = if stage.compiles { launcher::step_options(planner) } else { Vec::new() };
@@ -145,9 +145,13 @@ fn pass(stage: &Stage, slots: &[Vec<String>]) -> Option<Pass> {
     })
 }
 
-fn tool_rule(stage: &Stage, slots: &[Vec<String>], language: Language) -> Rule {
+fn tool_rule(planner: &Planner, stage: &Stage, slots: &[Vec<String>], language: Language) -> Rule {
     let label = stage.side.as_ref().map_or("bundle".to_owned(), |side| format!("{} {side}", language.name()));
     let args = [fill(&stage.args, slots), fill(&stage.then, slots)].concat();
+    if stage.is_plain_bundle {
+        return planner.step(&label, "bundle", [texts(["--"]), args].concat());
+    }
+
     let pool = if stage.compiles { Pool::Device } else { Pool::Any };
     Rule { pool, ..Rule::new(label, std::slice::from_ref(&stage.program), args) }
 }

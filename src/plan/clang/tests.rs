@@ -70,6 +70,20 @@ fn an_amd_host_pass_does_not_wait_for_the_bundle() {
 }
 
 #[test]
+fn only_a_plain_bundle_is_written_without_the_bundler() {
+    let plain = "-bundle-align=4096 -targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx90a";
+    let is_a_step = |options: &str| {
+        let jobs = AMD.replace("-type=o", &format!("-type=o {options}"));
+        generate("gfx90a:xnack-", "", &jobs).ninja.contains(" step bundle -- ")
+    };
+
+    assert!(is_a_step(plain));
+    for other in [format!("{plain} -compress"), plain.replace("-gnu", ""), plain.replace("hipv4", "hip")] {
+        assert!(!is_a_step(&other), "{other}");
+    }
+}
+
+#[test]
 fn the_new_offload_drivers_tools_share_an_edge() {
     let expected = [
         "k.hip.gfx90a.bc: k.hip",
