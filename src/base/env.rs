@@ -43,6 +43,7 @@ pub const CMAKE_GENERATOR: Variable = Variable("CMAKE_GENERATOR");
 pub const CMAKE_BUILD_PARALLEL_LEVEL: Variable = Variable("CMAKE_BUILD_PARALLEL_LEVEL");
 pub const LOCKED_FOLDER: Variable = Variable("HIPGEN_LOCKED_FOLDER");
 pub const TOOLCHAIN: Variable = Variable("HIPGEN_TOOLCHAIN");
+pub const GLIBC_TUNABLES: Variable = Variable("GLIBC_TUNABLES");
 pub const SCCACHE_BUSTER: Variable = Variable("SCCACHE_C_CUSTOM_CACHE_BUSTER");
 
 /// It displays as its name.

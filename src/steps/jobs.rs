@@ -105,7 +105,7 @@ impl Runner {
 
     pub fn command(&mut self, job: &[String]) -> Result<Command> {
         let words = self.shorten(job)?;
-        let mut command = Command::new(&words[0]);
+        let mut command = compiler(&words[0]);
         command.args(&words[1..]);
         Ok(command)
     }
@@ -117,6 +117,15 @@ impl Drop for Runner {
             fs::remove_file(file).ok();
         }
     }
+}
+
+/// A compiler spends up to a tenth of its time on faults in fresh memory. From 2.35 on, glibc can ask for huge pages.
+pub fn compiler(program: &str) -> Command {
+    let mut command = Command::new(program);
+    if env::GLIBC_TUNABLES.raw().is_none() {
+        command.env(env::GLIBC_TUNABLES.to_string(), "glibc.malloc.hugetlb=1");
+    }
+    command
 }
 
 pub fn is_cuda(job: &[String]) -> bool {

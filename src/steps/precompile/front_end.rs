@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use rustix::process::Signal;
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::steps::cached;
+use crate::steps::{cached, jobs};
 
 /// `clang -cc1` or a driver, with its options, and with no action, source or output.
 #[derive(Clone)]
@@ -55,7 +55,7 @@ impl FrontEnd {
     }
 
     pub fn command(&self, action: &str, options: &[String], source: &str, output: &str) -> Command {
-        let mut command = Command::new(&self.0[0]);
+        let mut command = jobs::compiler(&self.0[0]);
         command.args(&self.0[1..]).args(self.spell(options));
         if self.is_driver() {
             command.args(["-Wno-unused-command-line-argument", "-S", "-Xclang"]);
