@@ -5,6 +5,7 @@ mod heavy;
 mod kernels;
 mod limits;
 mod measure;
+mod remote;
 mod report;
 
 use std::fs;
@@ -44,6 +45,8 @@ enum Rows {
     Nvidia,
     /// Template instances and hipCUB: a clean build and four edits, against CMake with the same clang
     Heavy,
+    /// The client's CPU time for a pass on a server, against the same pass here
+    Remote,
     /// 10,000 and 100,000 sources, against GN
     Generation,
     /// ninja with nothing to do, against CMake's file
@@ -70,6 +73,7 @@ impl Bench {
         command.current_dir(folder).env_remove("HIP_PLATFORM");
         // The cache starts empty.
         command.env("HIPGEN_CACHE_DIR", self.scratch.join("compiles")).env_remove("HIPGEN_NO_CACHE");
+        command.env("HIPGEN_REMOTE", "none");
         command
     }
 
@@ -121,6 +125,7 @@ fn main() {
             Rows::Amd => kernels::compare(&bench, Platform::Amd),
             Rows::Nvidia => kernels::compare(&bench, Platform::Nvidia),
             Rows::Heavy => heavy::compare(&bench),
+            Rows::Remote => remote::client(&bench),
             Rows::Generation => generation::against_gn(&bench),
             Rows::NoWork => generation::no_work(&bench),
             Rows::Targets => limits::many_targets(&bench),
