@@ -98,3 +98,16 @@ fn generated_objects_and_archives_are_linked_once() {
     project.replace("text.c", "one", "two");
     all_print("two 2\n");
 }
+
+#[test]
+#[ignore = "needs gfortran"]
+fn fortran_links_as_the_manual_says() {
+    let manual = std::fs::read_to_string(format!("{REPOSITORY}/docs/languages.md")).unwrap();
+    let manifest = manual.rsplit("```toml\n").next().unwrap().split("```").next().unwrap();
+    let solver = "subroutine solve() bind(c)\nprint '(I0)', 6 * 7\nend subroutine\n";
+    let main = "extern \"C\" void solve();\nint main() { solve(); }\n";
+
+    let project = Project::new(manifest, &[("src/solver.f90", solver), ("src/main.cpp", main)]);
+    project.build("");
+    assert_eq!(project.start("build/cpu-release/bin/app", "").ok().stdout, "42\n");
+}

@@ -35,6 +35,22 @@ fn cuda_alone_needs_only_conda_forge() {
         assert!(project.json("build/nvidia-release/facts.json")["hip"].is_null());
         assert!(!project.read("hip.lock").contains("hip-nvidia"));
     }
+    project.hipgen("config --version").exits(1).says("CUDA alone");
+}
+
+#[test]
+fn generated_cuda_and_assembly_are_compiled_where_sources_names_them() {
+    let manifest = r#"
+        generate.made = { template = "${each.file}.in", each.file = ["k.cu", "zero.S"], output = "${each.file}" }
+        bin.app = { sources = ["${gen.made}/k.cu", "${gen.made}/zero.S"], deps = ["made"] }
+    "#;
+    let cuda = [NO_HIP, KERNEL, "extern \"C\" int zero;\nint main() { return zero; }\n"].concat();
+    let files = [("k.cu.in", &*cuda), ("zero.S.in", ".data\n.globl zero\nzero: .long 0\n")];
+    let project = project(manifest, &files).env("HIPGEN_DEBIAN_MIRROR", "none");
+
+    project.build("");
+    project.start("build/nvidia-release/bin/app", "").ok();
+    assert!(!project.read("hip.lock").contains("hip-nvidia"));
 }
 
 #[test]
@@ -80,13 +96,20 @@ fn cuda_and_hip_share_relocatable_device_code() {
 }
 
 #[test]
-#[ignore = "downloads CUDA 13"]
-fn cuda_13_works_with_nvcc_and_clang_21_says_so() {
+#[ignore = "downloads CUDA 13, and needs .ci/install-debian-clangs"]
+fn cuda_13_works_with_nvcc_and_clang_23_and_an_older_clang_says_so() {
     let project = project("bin.app.sources = 'a.cu'", &[("a.cu", &[KERNEL, COUNTS_DEVICES].concat())]);
     let accel = "--accel 'cuda13.0+{sm_90}'";
     project.hipgen(accel).exits(1).says("cannot compile CUDA 13.0").says("pass `--compiler nvcc`");
-    project.build(&format!("{accel} --compiler nvcc"));
-    assert_eq!(project.start_without_gpu("build/nvidia-release/bin/app").ok().stdout, "none\n");
+
+    project.append(
+        "hip.toml",
+        &format!("[payloads]\nllvm.path = '{REPOSITORY}/target/debian-clangs/usr/lib/llvm-23'\n"),
+    );
+    for compiler in ["nvcc", "clang"] {
+        project.build(&format!("{accel} --compiler {compiler}"));
+        assert_eq!(project.start_without_gpu("build/nvidia-release/bin/app").ok().stdout, "none\n");
+    }
 }
 
 #[test]
@@ -136,7 +159,7 @@ deps = ["cuda", "cusparse"]
 #[test]
 fn init_from_keeps_cuda_nvcc_and_its_flags() {
     let project = Project::empty();
-    project.write("a.cu", [KERNEL, MAIN].concat());
+    project.write("a.cu", [KERNEL, "__global__ void nested() { fill<<<1, 1>>>(0); }\n", MAIN].concat());
     project.write("b.cu", ["#include <hip/hip_runtime.h>\n", MAIN].concat());
     let entry = |file: &str| {
         let command = format!("nvcc -arch=sm_90 --use_fast_math -c {file}");
@@ -154,6 +177,7 @@ compiler = "nvcc"
 [bin.a]
 sources = ["a.cu"]
 cuda-flags = ["--use_fast_math"]
+rdc = true
 
 [bin.b]
 hip-sources = ["b.cu"]

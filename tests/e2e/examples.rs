@@ -58,7 +58,7 @@ fn one_library_is_cuda_on_nvidia_and_hip_on_amd() {
     assert!(project.json("build/nvidia-strict/facts.json")["hip"].is_null());
     for platform in BOTH {
         project
-            .start_without_gpu(&format!("build/{platform}-release/test/counts"))
+            .start_without_gpu(&format!("build/{platform}-strict/test/counts"))
             .exits(1)
             .says("GPU error: ");
     }

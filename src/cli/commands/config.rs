@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::words::quote;
+use crate::catalog::libraries;
 use crate::configure::layout::Layout;
 use crate::configure::project::{LinkLayers, LinkLine};
 use crate::configure::toolchain::{Toolchain, Usage};
@@ -69,6 +70,9 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             Error::new(format!("platform `{platform}` has no {what}"))
                 .help("select an AMD or NVIDIA build, with `--platform NAME` or `--accel`")
         };
+        if args.version && toolchain.hip.is_some() && !toolchain.has_hip() {
+            return Err(toolchain.builtin(libraries::HIP).expect_err("it has no HIP"));
+        }
         if args.version {
             lines.push(toolchain.facts.hip.clone().ok_or_else(|| none("HIP version"))?);
         }

@@ -25,7 +25,8 @@ const NVCCS_MESSAGES: Instead = Nothing("it is about nvcc's own messages");
 /// Each with its long name and its short one.
 #[rustfmt::skip]
 const OPTIONS: &[(&str, &str, Instead)] = &[
-    ("use_fast_math", "use_fast_math", DeviceFlags("-ffast-math -fgpu-flush-denormals-to-zero")),
+    // nvcc's keeps infinities, which masks and reductions start from.
+    ("use_fast_math", "use_fast_math", DeviceFlags("-ffast-math -fno-finite-math-only -fgpu-flush-denormals-to-zero")),
     ("ftz", "ftz", Switch("-fgpu-flush-denormals-to-zero", "")),
     ("fmad", "fmad", Switch("", "-ffp-contract=off")),
     ("prec-div", "prec-div", Switch("", "-mllvm -nvptx-prec-divf32=1")),

@@ -192,7 +192,8 @@ fn unknown_language(file: &str) -> Error {
     if is_fortran(file) {
         return Error::new(format!("hipgen compiles no Fortran, which `{file}` is"))
             .help("have a generator compile it to a `.o` file, and name that generator in `deps`")
-            .help("`docs/languages.md` has the lines to write, under \"Fortran\"");
+            .help(r#"its `command` is `["gfortran", "-fPIC", "-c", "${inputs}", "-o", "${outputs}"]`"#)
+            .help("`docs/languages.md` has a whole example, under \"Fortran\"");
     }
 
     let error = Error::new(format!("hipgen cannot tell the language of `{file}`"));

@@ -24,7 +24,7 @@ const IMPLIED: [&str; 4] = ["clang_rt.", "stdc++", "gcc", "culibos"];
 #[rustfmt::skip]
 const COMPILE_OPTIONS: &[&str] = &[
     "-O", "-D", "-I", "-std", "-m", "-x", "--offload-arch", "--cuda-gpu-arch", "--generate-code", "-gencode", "-arch",
-    "-fgpu-rdc", "-pedantic", "-Xcompiler", "-shared", "-pie",
+    "-fgpu-rdc", "-pedantic", "-Xcompiler", "-shared", "-pie", "-lineinfo",
 ];
 
 impl Reader<'_> {
@@ -35,7 +35,9 @@ impl Reader<'_> {
             let is_warning = word.starts_with("-W") && !word.starts_with("-Wl,");
             let is_for_compiles = is_warning || COMPILE_OPTIONS.iter().any(|start| word.starts_with(start));
 
-            if let Some(name) = word.strip_prefix("-l") {
+            if let Some(name) = word.strip_prefix("-l")
+                && !is_for_compiles
+            {
                 settings.extend(library(name, vendor));
             } else if let Some(folder) = word.strip_prefix("-L") {
                 if let Place::Project(folder) = self.places.of(folder) {

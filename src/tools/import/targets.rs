@@ -93,6 +93,10 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
         let mut new = reader.target(target, sources, &project, vendor);
         new.deps = kept.iter().positions(|other| target.deps.contains(&other.name)).collect();
         for source in &new.sources {
+            // CMake's model does not tell of `CUDA_SEPARABLE_COMPILATION`.
+            if source.language == Language::Cuda && survey.needs_rdc(&source.path) {
+                new.settings.push(Setting::new("rdc", "true"));
+            }
             // CUDA has its own Thrust.
             let is_needed = |name: &&str| source.language != Language::Cuda || !libraries::needs_hip(name);
             let builtins = survey.builtins(&source.path, vendor).filter(is_needed);
@@ -136,7 +140,7 @@ fn settle_cuda(compile: &mut Compile, is_hip: bool) {
 
 fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
     let (ptx, code): (Vec<&String>, Vec<&String>) = archs.iter().partition(|arch| arch.starts_with("ptx"));
-    if let (Some(ptx), false) = (ptx.last(), code.is_empty()) {
+    if let (Some(ptx), false) = (ptx.iter().max_by_key(|ptx| (ptx.len(), *ptx)), code.is_empty()) {
         return Some(format!("hip, cuda+{{{}}} {ptx}", code.iter().join(",")));
     }
     if !code.is_empty() {

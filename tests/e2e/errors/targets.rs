@@ -55,7 +55,8 @@ error: hipgen compiles no Fortran, which `old/solve.f90` is
   |                   ^^^^^^^
   |
   = help: have a generator compile it to a `.o` file, and name that generator in `deps`
-  = help: `docs/languages.md` has the lines to write, under "Fortran"
+  = help: its `command` is `["gfortran", "-fPIC", "-c", "${inputs}", "-o", "${outputs}"]`
+  = help: `docs/languages.md` has a whole example, under "Fortran"
 
 "#]],
     );

@@ -105,6 +105,15 @@ fn debug_information_and_relocatable_code_come_back_byte_for_byte() {
 
 #[test]
 #[ignore = "needs justbuild"]
+fn cuda_passes_come_back_alike() {
+    let project =
+        Project::new("lib.k.sources = 'k.cu'", &[("k.cu", "__global__ void k(float* x) { *x = 1; }\n")]);
+    let server = serve(Kind::Justbuild, &project);
+    assert_eq!(assert_builds_alike(&server, &project, &format!("--accel {NVIDIA}"), "build"), 2);
+}
+
+#[test]
+#[ignore = "needs justbuild"]
 fn a_worker_finds_what_this_machine_would() {
     let twin = "#pragma once\n#include \"value.h\"\n";
     let project = Project::new(

@@ -1,5 +1,6 @@
 //! What the code of given sources says, for a build that states how they are compiled and not how they are linked.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -16,6 +17,8 @@ pub struct Survey {
     units: Vec<Unit>,
     /// Each group's bare name, its sources, and the groups that it needs.
     groups: Vec<(String, Vec<PathBuf>, Vec<usize>)>,
+    /// The sources of the groups whose device code is linked.
+    relocatable: HashSet<PathBuf>,
 }
 
 impl Survey {
@@ -38,7 +41,9 @@ impl Survey {
             };
             (bare, group.units.iter().map(|unit| unit.path.clone()).collect(), group.needs.clone())
         });
-        Ok(Self { groups: described.collect(), units })
+        let relocatable = groups.iter().filter(|group| group.rdc).flat_map(|group| &group.units);
+        let relocatable = relocatable.map(|unit| unit.path.clone()).collect();
+        Ok(Self { groups: described.collect(), relocatable, units })
     }
 
     pub fn is_program(&self, source: &str) -> bool {
@@ -48,6 +53,10 @@ impl Survey {
     /// Whether it is sure to include HIP's headers on NVIDIA.
     pub fn needs_hip(&self, source: &str) -> bool {
         self.headers(source, Some(Vendor::Nvidia)).any(|header| header.starts_with("hip/"))
+    }
+
+    pub fn needs_rdc(&self, source: &str) -> bool {
+        self.relocatable.contains(Path::new(source))
     }
 
     pub fn group_name(&self, source: &str) -> Option<&str> {
