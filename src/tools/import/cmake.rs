@@ -169,7 +169,7 @@ fn installed_files(model: &Codemodel, summary: &mut Summary) -> Vec<(String, Str
         match installer.kind.as_str() {
             "file" | "fileSet" | "directory" => {}
             // `hipgen install` writes a package of its own.
-            "target" | "export" => continue,
+            "target" | "export" | "cxxModuleBmi" => continue,
             kind => {
                 summary.leave_out(
                     Path::new(&format!("install({})", kind.to_uppercase())),
