@@ -1,9 +1,12 @@
 //! Writing files so that a reader, or a crash, never meets half of one.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+
+use walkdir::WalkDir;
 
 use crate::base::error::{Error, IoContext, Result};
 
@@ -59,6 +62,24 @@ pub fn stream_if_changed(path: &Path, write: impl Fn(&mut dyn Write) -> io::Resu
         Ok(true)
     };
     replace().cannot("write", path)
+}
+
+/// Makes `copy` hold the files of `folder` and no others. One that has the right bytes keeps its date.
+pub fn mirror(folder: &Path, copy: &Path) -> Result<()> {
+    let files_in = |top: &Path| {
+        let entries = WalkDir::new(top).follow_links(true).into_iter().flatten();
+        entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.relative_path().to_owned())
+    };
+
+    let wanted: BTreeSet<_> = files_in(folder).collect();
+    for stale in files_in(copy).filter(|file| !wanted.contains(file)).map(|file| copy.join(file)) {
+        fs::remove_file(&stale).cannot("remove", &stale)?;
+    }
+    for file in wanted {
+        let source = folder.join(&file);
+        write_if_changed(&copy.join(file), fs::read(&source).cannot("read", &source)?)?;
+    }
+    Ok(())
 }
 
 fn holds(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<bool> {

@@ -16,6 +16,14 @@ pub const HIPCUB: &str = "hipcub";
 pub const CUDA_DRIVER: &str = "cuda-driver";
 pub const CURAND: &str = "libcurand-runtime";
 
+/// These come from the selected Python and its environment.
+pub const PYTHON: &str = "python";
+pub const TORCH: &str = "torch";
+pub const PYBIND11: &str = "pybind11";
+pub const NANOBIND: &str = "nanobind";
+pub const NUMPY: &str = "numpy";
+pub const OF_PYTHON: [&str; 5] = [PYTHON, TORCH, PYBIND11, NANOBIND, NUMPY];
+
 /// The dependencies whose headers are precompiled as the toolchain's are.
 pub const TEMPLATES: [&str; 3] = [HIPCUB, "rocprim", "rocthrust"];
 
@@ -130,7 +138,11 @@ static COMPOSED: &[Builtin] = &[
     builtin("threads", None, &[], &[]),
     builtin("openmp", None, &[], &[]),
     builtin("mpi", None, &[OPENMPI], &["mpi"]),
-    builtin("python", None, &[], &[]),
+    builtin(PYTHON, None, &[], &[]),
+    builtin(TORCH, None, &[], &[]),
+    builtin(PYBIND11, None, &[], &[]),
+    builtin(NANOBIND, None, &[], &[]),
+    builtin(NUMPY, None, &[], &[]),
     builtin("cublaslt", Some(Nvidia), &["libcublas"], &["cublasLt"]),
     builtin("rocthrust", Some(Nvidia), &[], &[]),
     // No source has the first payload of these built for NVIDIA: it is a `path` pin's or a toolkit's.

@@ -77,6 +77,8 @@ enum Command {
     },
     /// Print the manual page, for `man -l -`
     Man,
+    #[command(hide = true)]
+    Backend(commands::backend::Args),
     #[command(subcommand, hide = true)]
     Step(commands::step::Action),
 }
@@ -141,6 +143,7 @@ impl Cli {
                 commands::print(script).map(done)
             }
             Some(Command::Man) => commands::man::run(Self::command()).map(done),
+            Some(Command::Backend(args)) => commands::backend::run(common, args),
             Some(Command::Step(action)) => commands::step::run(action).map(done),
         }
     }

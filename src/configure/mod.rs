@@ -11,6 +11,7 @@ pub mod needs;
 pub mod pattern;
 pub mod pch;
 pub mod project;
+pub mod python;
 pub mod scope;
 pub mod selection;
 pub mod sources;

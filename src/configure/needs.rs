@@ -65,7 +65,9 @@ fn is_cuda_alone(sources: &Sources, targets: &[(Scope, &Table)]) -> Result<bool>
     // Under any options, so that the lock has HIP if one of them leads to it.
     let uses_cuda = |(scope, table): &(Scope, &Table)| -> Result<bool> {
         let scope = Scope { known: Known::Platform, ..*scope };
-        let is_cuda = |name: &String| builtin_name(scope.manifest, name) == Some(libraries::CUDA);
+        let is_cuda = |name: &String| {
+            matches!(builtin_name(scope.manifest, name), Some(libraries::CUDA | libraries::TORCH))
+        };
         Ok(languages::may_have(Language::Cuda, &scope, sources, table, &[])?
             || possible_deps(&scope, sources, table)?.iter().any(is_cuda))
     };

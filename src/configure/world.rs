@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::Result;
 use crate::base::paths::AbsolutePath;
 use crate::configure::cmake::{Answer, Query};
+use crate::configure::python::{Interpreter, PythonPackage};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 
@@ -94,7 +95,13 @@ pub trait World {
     /// The files of the package that a conda dependency names, without those of the packages that it needs.
     fn conda_files(&self, payload_dir: &str) -> Result<Vec<String>>;
 
-    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>>;
+    fn python(&self) -> Result<Interpreter>;
+
+    /// One that the selected Python can import.
+    fn python_package(&self, name: &str) -> Result<Option<PythonPackage>>;
+
+    /// Makes `copy` hold the files of `folder` and no others. One that has the right bytes keeps its date.
+    fn copy_folder(&self, folder: &Path, copy: &Path) -> Result<()>;
 
     fn exists(&self, path: &Path) -> bool {
         self.stat(path).is_some()

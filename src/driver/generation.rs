@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::build_lock::BuildLock;
 use super::invocation::{Common, Invocation, Start};
 use super::record::Record;
 use super::timestamp::Timestamp;
-use super::{report, toolchains, write};
+use super::{python, report, toolchains, write};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths::{self, RootPath};
 pub use crate::configure::builds::Resolved;
@@ -60,6 +60,11 @@ pub fn generate(common: &Common, start: Start) -> Result<Generation> {
         timestamp.accept(&layout.lock_file());
     }
 
+    if let Some(copy) = python::program_copy(&generation.invocation) {
+        python::copy_program(&this_program()?, &copy)?;
+        timestamp.accept(&copy);
+    }
+
     let inputs = write::files(&generation, &mut timestamp)?;
     generation.provider.register(&layout.ninja_dir)?;
     let skew = timestamp.settle(&inputs)?;
@@ -101,13 +106,17 @@ impl Generation {
 
     pub fn graph(&self) -> Result<Graph> {
         let world = RealWorld::new(&self.invocation.environment);
-        Ok(plan::plan(&self.builds, &self.invocation.layout, &world, &this_program()?))
+        Ok(plan::plan(&self.builds, &self.invocation.layout, &world, &self.program()?))
+    }
+
+    /// The hipgen that ninja runs.
+    pub(super) fn program(&self) -> Result<String> {
+        let program = paths::text(&python::program_copy(&self.invocation).map_or_else(this_program, Ok)?)?;
+        paths::check(&program)?;
+        Ok(program)
     }
 }
 
-pub(super) fn this_program() -> Result<String> {
-    let program = env::current_exe().cannot("find", Path::new("hipgen"))?;
-    let path = paths::text(&program)?;
-    paths::check(&path)?;
-    Ok(path)
+fn this_program() -> Result<PathBuf> {
+    env::current_exe().cannot("find", Path::new("hipgen"))
 }

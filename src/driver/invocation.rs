@@ -19,7 +19,7 @@ use crate::store::{Checkouts, Needs, Policy, Provider};
 use crate::system::environment::Environment;
 use crate::system::toolchain::{self, OnMachine};
 use crate::system::world::RealWorld;
-use crate::system::{machine, this_host};
+use crate::system::{machine, python, this_host};
 
 /// The options that every command takes.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -113,6 +113,9 @@ impl Start {
                 if env::PKG_CONFIG_PATH.raw().is_some() {
                     record.machine.pkg_config_path = None;
                 }
+                if python::has_active_environment() {
+                    record.machine.programs.remove(python::PROGRAM);
+                }
                 if env::CMAKE_PREFIX_PATH.raw().is_some() {
                     record.machine.cmake_prefix_path = None;
                 }
@@ -135,7 +138,7 @@ impl Invocation {
     /// Loads the packages, and settles the selection.
     pub fn new(common: &Common, layout: Layout, start: Start) -> Result<Self> {
         let record = start.record(common, &layout)?;
-        let environment = Environment::new(record.machine)?;
+        let mut environment = Environment::new(record.machine)?;
         let workspace = Workspace::load(&layout.root, &RealWorld::new(&environment))?;
 
         // At once, since they may explain an error that follows.
@@ -151,6 +154,7 @@ impl Invocation {
         if request.asks_for_native() {
             request.accel = Some(native()?);
         }
+        super::python::select(&mut request, &common.current_dir()?, &mut environment)?;
         let request = request.canonical(workspace.manifest(), &common.current_dir()?)?;
 
         Ok(Self {
@@ -198,6 +202,7 @@ impl Invocation {
     pub fn needs(&self, build: &Build) -> Result<Needs> {
         let mut needs = self.payloads_of(build, Known::Selection)?;
         self.libraries.iter().for_each(|name| needs::add_builtin(&mut needs, build, name));
+        super::python::follow_torch(&mut needs, build, &self.environment);
         OnMachine::find(build, &self.environment, &self.layout.root)?.remove_provided(build, &mut needs)?;
         Ok(needs)
     }

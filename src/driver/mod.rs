@@ -8,6 +8,7 @@ pub mod invocation;
 pub mod lending;
 pub mod marker;
 mod prune;
+mod python;
 pub mod record;
 pub mod remote;
 mod report;

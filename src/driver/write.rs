@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::thread;
 
-use super::generation::{Generation, this_program};
+use super::generation::Generation;
 use super::record::Record;
 use super::timestamp::Timestamp;
 use super::{editors, marker, prune, remote};
@@ -56,7 +56,7 @@ fn ninja_file(generation: &Generation, timestamp: &mut Timestamp) -> Result<Vec<
     if (generation.provider.uses_lock() || has_commits) && layout.lock_file().exists() {
         watched.insert(RootPath::new("hip.lock"));
     }
-    let regeneration = Regeneration::new(&this_program()?, &watched, layout, &graph);
+    let regeneration = Regeneration::new(&generation.program()?, &watched, layout, &graph);
 
     let (request, environment) = (invocation.request.clone(), invocation.environment.used());
     let file = NinjaFile {

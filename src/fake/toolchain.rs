@@ -26,6 +26,7 @@ pub fn of(build: &Build) -> Toolchain {
             link: words!["/store/clang++", "-fuse-ld=lld"],
             archive: "/store/ar".to_owned(),
             runtime_dirs: Vec::new(),
+            static_runtime: words!["/store/libstdc++.a"],
             is_clang: true,
             resource_dir: None,
             search_path: Vec::new(),
@@ -41,6 +42,7 @@ pub fn of(build: &Build) -> Toolchain {
         has_mutable_system_headers: false,
         warnings: Vec::new(),
         compress_warning: None,
+        old_cxx_library: None,
         facts: Facts {
             platform: build.platform().name().to_owned(),
             archs: build.accel.archs.clone(),

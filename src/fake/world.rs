@@ -5,8 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
-use crate::base::paths::{self, AbsolutePath};
+use crate::base::paths;
 use crate::configure::cmake::{Answer, Query};
+use crate::configure::python::{Interpreter, PythonPackage};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
@@ -18,6 +19,7 @@ pub struct FakeWorld {
     pub pkg_config: BTreeMap<String, PkgConfigModule>,
     /// The files in a conda dependency's folder that came with what it needs.
     pub of_other_packages: Vec<String>,
+    pub python_packages: BTreeMap<String, PythonPackage>,
     pub git: GitVersion,
     /// What every compiler prints for `-###`. With none, each source gets the one plain call.
     pub jobs: Option<String>,
@@ -112,8 +114,23 @@ impl World for FakeWorld {
         Ok(files.filter(|file| !self.of_other_packages.contains(file)).collect())
     }
 
-    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {
-        Ok(vec![AbsolutePath::new("/python/include")])
+    fn python(&self) -> Result<Interpreter> {
+        Ok(Interpreter {
+            program: "/bin/python3".to_owned(),
+            version: (3, 12),
+            include: words!["/python/include"],
+            suffix: ".cpython-312.so".to_owned(),
+            has_stable_abi: true,
+            ..Interpreter::default()
+        })
+    }
+
+    fn python_package(&self, name: &str) -> Result<Option<PythonPackage>> {
+        Ok(self.python_packages.get(name).cloned())
+    }
+
+    fn copy_folder(&self, _: &Path, _: &Path) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -22,7 +22,8 @@ const LINK: &[&str] = &["link-flags", "libs", "lib-dirs"];
 const OUTPUT: &[&str] = &["output-name", "output-dir"];
 const INSTALL: &[&str] = &["install", "install-files"];
 const EXISTENCE: &[&str] = &["if", "each", "name"];
-const LIBRARY: &[&str] = &["kind", "soversion", "prefix", "suffix", "whole-archive"];
+const LIBRARY: &[&str] =
+    &["kind", "soversion", "prefix", "suffix", "whole-archive", "python-module", "python-abi"];
 const TEST: &[&str] = &["run", "args", "env", "cwd", "launcher", "timeout", "pass", "fail", "gpu"];
 const PROFILE: &[&str] = &["inherits", "opt", "debug", "sanitizers"];
 

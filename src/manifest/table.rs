@@ -200,6 +200,10 @@ pub struct LibraryKeys {
     pub suffix: Option<At<String>>,
     /// Whatever links this static library keeps every member, such as kernels that register themselves.
     pub whole_archive: Option<At<bool>>,
+    /// Makes the library a Python module with this name, as in `fastops._C`, and with its place and file suffix.
+    pub python_module: Option<At<String>>,
+    /// Builds that module for the stable ABI, so that it serves this Python and later ones, as in `"3.11"`.
+    pub python_abi: Option<At<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::graph::{Arg, Headers, Rule, texts};
 use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE, hide_store};
 use super::planner::{Planner, Units};
-use super::{backend, flags, precompile};
+use super::{backend, flags, gcc_precompile, precompile};
 use crate::catalog::languages::Family;
 use crate::configure::project::{Compile, Language, Mode, Pch, Target};
 use crate::configure::toolchain::HostCompiler;
@@ -51,7 +51,8 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
         }
         command.extend(hide_store(planner.toolchain, &planner.project.mode));
         let pass = Pass::of_driver(&command);
-        let start = precompile::uses(planner, &units, std::slice::from_ref(&pass)).remove(0);
+        let start = gcc_precompile::uses(planner, &units, &command)
+            .unwrap_or_else(|| precompile::uses(planner, &units, std::slice::from_ref(&pass)).remove(0));
         let label = language.name();
         let rule = planner.cacheable(host_rule(label, &[command, start.flags].concat(), units.compile));
         let edge = |source| units.edge(rule, source, "o").implicit(&start.inputs);

@@ -7,6 +7,7 @@ mod clang;
 mod compile;
 mod custom;
 pub mod flags;
+mod gcc_precompile;
 pub mod graph;
 pub mod index;
 mod launcher;
@@ -19,6 +20,7 @@ mod planner;
 mod precompile;
 mod prelink;
 mod shadow_gap;
+mod torch_check;
 
 use std::collections::HashMap;
 
@@ -29,7 +31,7 @@ use crate::base::paths::AbsolutePath;
 use crate::base::words;
 pub use crate::configure::builds::Resolved;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Artifact, Compiled, Source, Target};
+use crate::configure::project::{Artifact, Compiled, GeneratorRun, Source, Target};
 use crate::configure::toolchain::UNSET;
 use crate::configure::world::World;
 
@@ -67,19 +69,22 @@ pub fn isolation_script(state_dir: &str) -> String {
     format!("{state_dir}/isolate")
 }
 
+fn add_generator_run(planner: &mut Planner, step: &GeneratorRun) {
+    let rule = planner.step("generate", "generate", [Arg::Extra]);
+    let rule = planner.graph.rule(Rule { restat: true, keeps_environment: true, ..rule });
+    let edge = Edge::new(rule, step.outputs[0].to_string(), step.inputs.iter().map(String::from).collect())
+        .outputs(&step.outputs[1..]);
+    // Ninja notices an input that changes or is new, and not one that has gone.
+    let inputs = format!("--inputs={}", words::digest(&step.inputs));
+    planner.graph.add(edge.extra([inputs, serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
+}
+
 fn add_target(planner: &mut Planner, target: &Target) {
-    for step in target.generator_runs() {
-        let rule = planner.step("generate", "generate", [Arg::Extra]);
-        let rule = planner.graph.rule(Rule { restat: true, keeps_environment: true, ..rule });
-        let edge =
-            Edge::new(rule, step.outputs[0].to_string(), step.inputs.iter().map(String::from).collect())
-                .outputs(&step.outputs[1..]);
-        // Ninja notices an input that changes or is new, and not one that has gone.
-        let inputs = format!("--inputs={}", words::digest(&step.inputs));
-        planner
-            .graph
-            .add(edge.extra([inputs, serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
+    target.generator_runs().iter().for_each(|step| add_generator_run(planner, step));
+    if let Some(check) = target.torch_check() {
+        torch_check::add(planner, check);
     }
+
     let Some(Compiled { output, artifact, .. }) = target.compiled() else { return };
     if let Some(name) = planner::generated_headers(target) {
         planner.graph.aliases.insert(name, target.order_only().iter().map(String::from).collect());

@@ -24,6 +24,9 @@ pub struct Elf {
     pub search_path: Vec<String>,
     /// The newest version of glibc's symbols that it needs or, being glibc, defines. Empty if none.
     pub glibc: Vec<u32>,
+    /// The versions of other libraries' symbols that it needs, as in `GLIBCXX_3.4.30`.
+    pub needed_versions: Vec<String>,
+    pub defined_versions: Vec<String>,
     /// Where each section's bytes are in the file.
     pub sections: HashMap<String, Range<u64>>,
     search_path_offset: u64,
@@ -49,7 +52,8 @@ impl Elf {
         let endian = header.endian()?;
         let sections = header.sections(endian, data)?;
 
-        let mut elf = Self { glibc: newest_glibc(&sections, endian, data)?, ..Self::default() };
+        let mut elf = Self::default();
+        elf.read_versions(&sections, endian, data)?;
         for section in sections.iter() {
             let name = String::from_utf8_lossy(sections.section_name(endian, section)?);
             let (start, size) = section.file_range(endian).unwrap_or_default();
@@ -58,6 +62,35 @@ impl Elf {
 
         elf.read_dynamic(&sections, endian, data)?;
         Ok(elf)
+    }
+
+    fn read_versions<'a>(
+        &mut self,
+        sections: &Sections<'a>,
+        endian: Endianness,
+        data: Data<'a>,
+    ) -> object::Result<()> {
+        let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
+        if let Some((mut files, strings)) = sections.gnu_verneed(endian, data)? {
+            let strings = sections.strings(endian, data, strings)?;
+            while let Some((_, mut versions)) = files.next()? {
+                while let Some(version) = versions.next()? {
+                    self.needed_versions.push(text(version.name(endian, strings)?));
+                }
+            }
+        }
+        if let Some((mut versions, strings)) = sections.gnu_verdef(endian, data)? {
+            let strings = sections.strings(endian, data, strings)?;
+            while let Some((_, mut own_name)) = versions.next()? {
+                let name = own_name.next()?.map(|name| name.name(endian, strings)).transpose()?;
+                self.defined_versions.extend(name.map(text));
+            }
+        }
+
+        let all = self.needed_versions.iter().chain(&self.defined_versions);
+        let of_glibc = all.filter_map(|name| version::numbers(name.strip_prefix("GLIBC_")?));
+        self.glibc = of_glibc.max().unwrap_or_default();
+        Ok(())
     }
 
     fn read_dynamic<'a>(
@@ -114,25 +147,4 @@ pub fn read_section(path: &Path, name: &str) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(section.end - section.start).read_to_end(&mut bytes).ok()?;
     Some(bytes)
-}
-
-fn newest_glibc<'a>(sections: &Sections<'a>, endian: Endianness, data: Data<'a>) -> object::Result<Vec<u32>> {
-    let mut names = Vec::new();
-    if let Some((mut files, strings)) = sections.gnu_verneed(endian, data)? {
-        let strings = sections.strings(endian, data, strings)?;
-        while let Some((_, mut versions)) = files.next()? {
-            while let Some(version) = versions.next()? {
-                names.push(version.name(endian, strings)?);
-            }
-        }
-    }
-    if let Some((mut versions, strings)) = sections.gnu_verdef(endian, data)? {
-        let strings = sections.strings(endian, data, strings)?;
-        while let Some((_, mut own_name)) = versions.next()? {
-            names.extend(own_name.next()?.map(|name| name.name(endian, strings)).transpose()?);
-        }
-    }
-
-    let of_glibc = |name| version::numbers(str::from_utf8(name).ok()?.strip_prefix("GLIBC_")?);
-    Ok(names.into_iter().filter_map(of_glibc).max().unwrap_or_default())
 }

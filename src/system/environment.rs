@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Error, Result};
 use crate::base::{env, paths};
 use crate::store::Settings;
+use crate::system::python;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -23,6 +24,12 @@ pub struct RecordedEnvironment {
 
 pub struct Environment {
     pub settings: Settings,
+    /// The value of `--python`, as an absolute path.
+    pub python: Option<String>,
+    /// Where a build front end has that Python import from.
+    pub import_path: Vec<String>,
+    /// What it has said, by the package that it was asked about.
+    pub(super) python_answers: RefCell<BTreeMap<String, String>>,
     recorded: RecordedEnvironment,
     used: RefCell<RecordedEnvironment>,
 }
@@ -39,7 +46,14 @@ impl Environment {
         }
 
         let used = RecordedEnvironment { store: Some(settings.store.clone()), ..Default::default() };
-        Ok(Self { settings, recorded, used: RefCell::new(used) })
+        Ok(Self {
+            settings,
+            python: None,
+            import_path: Vec::new(),
+            python_answers: RefCell::default(),
+            recorded,
+            used: RefCell::new(used),
+        })
     }
 
     /// The absolute path of a program. A name with a `/` starts at `folder`; any other is looked for on `PATH`.
@@ -51,7 +65,8 @@ impl Environment {
             return if Path::new(&path).is_file() { Ok(path) } else { Err(missing("correct its path")) };
         }
 
-        let path = match self.recorded.programs.get(name) {
+        let selected = if name == python::PROGRAM { self.python.as_ref() } else { None };
+        let path = match selected.or(self.recorded.programs.get(name)) {
             Some(path) if Path::new(path).is_file() => path.clone(),
             _ => {
                 let found = env::find_program(name);
@@ -60,6 +75,11 @@ impl Environment {
         };
         self.used.borrow_mut().programs.insert(name.to_owned(), path.clone());
         Ok(path)
+    }
+
+    /// The one that was named, or that this run has built for.
+    pub fn selected_python(&self) -> Option<String> {
+        self.python.clone().or_else(|| self.used.borrow().programs.get(python::PROGRAM).cloned())
     }
 
     pub fn pkg_config_path(&self) -> String {

@@ -17,6 +17,13 @@ pub fn version(git: &str, checkout: &Path) -> GitVersion {
     GitVersion { description, history }
 }
 
+/// The untracked files and folders below `folder` that git ignores. Outside a checkout there are none.
+pub fn ignored(git: &str, folder: &Path) -> Vec<PathBuf> {
+    let query = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    let answer = ask(git, folder, &query).unwrap_or_default();
+    answer.split_terminator('\0').map(|path| folder.join(path)).collect()
+}
+
 /// Git updates a reference by renaming a file, which changes its folder.
 fn history(git: &str, checkout: &Path) -> Vec<PathBuf> {
     let mut query = vec!["rev-parse"];

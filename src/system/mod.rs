@@ -3,12 +3,12 @@
 pub mod cmake;
 pub mod elf;
 pub mod environment;
-mod git;
+pub mod git;
 pub mod headers;
 pub mod inspection;
 pub mod machine;
 mod pkg_config;
-mod python;
+pub mod python;
 pub mod sdk;
 pub mod toolchain;
 pub mod toolkit;

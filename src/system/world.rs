@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::base::error::{Error, Result};
-use crate::base::limits;
-use crate::base::paths::AbsolutePath;
+use crate::base::{files, limits};
 use crate::configure::cmake::{Answer, Query};
+use crate::configure::python::{Interpreter, PythonPackage};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
@@ -129,8 +129,16 @@ impl World for RealWorld<'_> {
         provider.borrow().own_files(Path::new(payload_dir))
     }
 
-    fn python_include_dirs(&self) -> Result<Vec<AbsolutePath>> {
-        python::include_dirs(self.environment)
+    fn python(&self) -> Result<Interpreter> {
+        python::interpreter(self.environment)
+    }
+
+    fn python_package(&self, name: &str) -> Result<Option<PythonPackage>> {
+        python::package(self.environment, name)
+    }
+
+    fn copy_folder(&self, folder: &Path, copy: &Path) -> Result<()> {
+        files::mirror(folder, copy)
     }
 
     fn cmake_package(&self, build: &Build, toolchain: &Toolchain, query: &Query) -> Result<Answer> {
@@ -149,6 +157,6 @@ impl World for RealWorld<'_> {
 }
 
 /// Such a link holds no file.
-fn dangles_or_loops(cause: &walkdir::Error) -> bool {
+pub fn dangles_or_loops(cause: &walkdir::Error) -> bool {
     cause.io_error().is_none_or(|io| io.kind() == io::ErrorKind::NotFound)
 }

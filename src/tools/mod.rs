@@ -10,4 +10,5 @@ pub mod scaffold;
 pub mod store_users;
 pub mod testing;
 pub mod timings;
+pub mod wheel;
 pub mod wrapper;

@@ -154,7 +154,9 @@ fn a_pipeline_below_the_top_of_a_repository_gives_a_warning() {
 #[test]
 #[ignore = "needs actionlint and shellcheck"]
 fn actionlint_passes_the_github_workflow() {
-    let project = started("--accel none --ci github");
+    // Its workflow has every job.
+    let project = started(&format!("--template python --accel {AMD} --ci github"));
+    assert!(project.read(WORKFLOW).contains("cell: [amd-release, cpu-release]"));
     project.run("actionlint", WORKFLOW).ok();
     // It does read the scripts.
     project.replace(WORKFLOW, "\"$CELL\"", "$CELL");
@@ -167,6 +169,9 @@ fn the_gitlab_pipeline_and_its_child_fit_the_schema_and_odd_names_stay_text() {
     let project = project("gitlab");
     project.write("child.yml", project.hipgen("matrix --format gitlab").ok().stdout);
     project.run("check-jsonschema", "--builtin-schema vendor.gitlab-ci .gitlab-ci.yml child.yml").ok();
+    let with_wheels = started("--template torch --accel none --ci gitlab");
+    assert!(with_wheels.read(".gitlab-ci.yml").contains("CELL: [cpu-release]"));
+    with_wheels.run("check-jsonschema", "--builtin-schema vendor.gitlab-ci .gitlab-ci.yml").ok();
 
     // A schema of constants has a real YAML parser say what it read.
     let at = |path: &[&str], value: Value| {

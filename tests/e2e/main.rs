@@ -54,6 +54,7 @@ mod platforms;
 mod precompiled;
 mod precompiled_random;
 mod properties;
+mod python;
 mod released;
 mod remote;
 mod rocm_libraries;

@@ -21,6 +21,7 @@ fn the_program_needs_only_the_c_runtime() {
 }
 
 #[test]
+#[ignore = "needs Python, for maturin"]
 fn the_release_archive_unpacks_onto_a_prefix() {
     let project = Project::empty();
     let archive =
@@ -28,6 +29,9 @@ fn the_release_archive_unpacks_onto_a_prefix() {
     let name = format!("hipgen-{}-{}-linux.tar.gz", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     assert_eq!(Path::new(archive.trim()), project.path(&name));
     project.run("sha256sum", &format!("--check {name}.sha256")).ok();
+    let wheel = format!("hipgen-{}-py3-none-manylinux_2_*.whl", env!("CARGO_PKG_VERSION"));
+    let list = format!("sha256sum --check {wheel}.sha256 && python3 -m zipfile -l {wheel}");
+    Run::of(project.command("sh", "-c").arg(list)).ok().says("scripts/hipgen").says("LICENSE-THIRD-PARTY");
     project.run("tar", &format!("-xf {name} --strip-components=1")).ok();
 
     for (file, text) in [

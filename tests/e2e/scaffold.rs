@@ -8,7 +8,7 @@ use rustix::pty::{self, OpenptFlags};
 
 use crate::support::*;
 
-const TEMPLATES: [&str; 4] = ["app", "library", "module", "python"];
+const TEMPLATES: [&str; 5] = ["app", "library", "module", "python", "torch"];
 
 /// A project made by `hipgen new` with `options`.
 pub fn started(options: &str) -> Project {
@@ -23,7 +23,9 @@ fn builds_and_tests(template: &str) -> Project {
         started(&format!("--template {template} --name 3d-demo --accel '{AMD}, {NVIDIA}' --ci github"))
             .without_gpu();
     let build = project.hipgen("build --cell '*-strict'").ok();
-    assert!(!build.stderr.contains("warning"), "{}", build.stderr);
+    // That one is about the machine.
+    let mut warnings = build.stderr.lines().filter(|line| line.contains("warning"));
+    assert!(warnings.all(|line| line.contains("this machine's libstdc++")), "{}", build.stderr);
     let test = project.hipgen("test").ok().says("PASS cpu-strict/");
     for build in ["amd-strict", "nvidia-strict"] {
         assert!(test.stderr.contains(&format!("SKIP {build}/")), "{}", test.stderr);

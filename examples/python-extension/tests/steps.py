@@ -5,7 +5,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(sys.argv[1]).parent))
 
-import collatz
+import collatz  # noqa: E402
 
 
 def steps(n: int) -> int:

@@ -1,6 +1,7 @@
 //! One file for each command. Commands call the stages, and no stage calls a command.
 
 pub mod asm;
+pub mod backend;
 pub mod build;
 pub mod cache;
 mod cells;

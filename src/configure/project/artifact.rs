@@ -28,7 +28,7 @@ impl Maker<'_> {
             output::check_code_object(self.context, &list.sources)?;
         }
         let layers = [self.defaults, self.own].concat();
-        let output = output::name(self.context, declared, self.scope, &layers, target.kind)?;
+        let output = output::name(self.context, declared, self.scope, &layers, target)?;
 
         let mut objects = list.objects.clone();
         let artifact = match target.kind {
@@ -68,7 +68,8 @@ impl Maker<'_> {
         }
 
         let subject = Subject {
-            is_shared: target.kind == Kind::Shared,
+            // A Python module shares the GPU's runtime with the other modules of its process.
+            is_shared: target.kind == Kind::Shared || target.python_module.is_some(),
             deps: &target.deps,
             sources: &list.sources,
             settings: &list.settings,

@@ -1,26 +1,20 @@
 //! The built-in dependencies, and the entries of `[dependencies]` that are not hipgen projects.
 
-use super::{Context, cmake, conda, pkg_config, settings};
+use super::{Context, cmake, conda, pkg_config, python, settings};
 use crate::base::error::Result;
 use crate::base::linker;
 use crate::base::paths::{self, NinjaPath};
+use crate::catalog::libraries;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
 use crate::configure::workspace::Found;
 use crate::manifest::{Dependency, Shape};
 
 pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
-    if name == "python" { python(context) } else { context.toolchain.builtin(name).cloned() }
-}
-
-/// A module takes Python's symbols from the interpreter that loads it, so only headers are needed.
-fn python(context: &Context) -> Result<Usage> {
-    let folders: Vec<NinjaPath> = context.world.python_include_dirs()?.into_iter().map(Into::into).collect();
-
-    // Debian's `pyconfig.h` includes the real one from the machine's folder.
-    let parents = folders.iter().map(NinjaPath::parent);
-    let after_include = parents.filter(|parent| parent.as_str() == "/usr/include").collect();
-    Ok(Usage { system_include: folders, after_include, has_mutable_headers: true, ..Usage::default() })
+    if libraries::OF_PYTHON.contains(&name) {
+        return python::usage(context, name);
+    }
+    context.toolchain.builtin(name).cloned()
 }
 
 /// `needed` has the prefixes of what the entry's `deps` lead to.

@@ -263,12 +263,16 @@ impl<'a> Walk<'_, 'a> {
             let role = if entry.is_public { Role::Public } else { Role::Private };
             names.extend(entry.names(&scope)?.map(|(name, at)| (name, role, at, entry.is_from_defaults)));
         }
-        if declared.section != "test" {
+        if !["lib", "test"].contains(&declared.section) {
             return Ok(names);
         }
 
         let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
-        if let Some(run) = layers.iter().rev().find_map(|layer| layer.test.run.as_ref()) {
+        if declared.section == "lib" {
+            let module = layers.iter().find_map(|layer| layer.library.python_module.as_ref());
+            let python = format!("builtin.{}", libraries::PYTHON);
+            names.extend(module.map(|module| (python, Role::Private, scope.place(module), false)));
+        } else if let Some(run) = layers.iter().rev().find_map(|layer| layer.test.run.as_ref()) {
             names.push((scope.text(run)?, Role::Tool, scope.place(run), false));
         }
         Ok(names)

@@ -45,6 +45,8 @@ impl LinkLine {
         let as_applied = common.iter().chain(used).chain(runtime).chain(own);
         let users_first = || own.iter().chain(used).chain(common).chain(runtime);
 
+        let beside_shared = beside_shared || used.iter().any(|usage| usage.shares_runtime);
+
         // A repeat may close a cycle of archives, so only a list that follows its twin can go.
         let lists = users_first().map(|usage| usage.libs_for(beside_shared)).filter(|list| !list.is_empty());
         let (device_flags, flags) = split_by_side(as_applied.flat_map(|usage| &usage.link_flags));

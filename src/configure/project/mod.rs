@@ -4,6 +4,7 @@ mod artifact;
 mod cmake;
 mod compile;
 mod conda;
+mod cxx_runtime;
 mod declare;
 mod external;
 mod generated_code;
@@ -20,6 +21,7 @@ mod output;
 mod pkg_config;
 mod places;
 mod profile;
+mod python;
 mod reserved_flags;
 mod settings;
 mod source_list;
@@ -30,6 +32,7 @@ pub use compile::*;
 pub use conda::payload as conda_payload;
 pub use link_line::{Layers as LinkLayers, LinkLine};
 pub use model::*;
+pub use python::{PythonModule, TorchCheck};
 pub use reserved_flags::DEVICE_LTO;
 
 pub use crate::catalog::languages::Language;
@@ -140,6 +143,7 @@ impl Project {
 
         let (mut targets, wants_gpu) = builder.finish()?;
         output::check_clashes(&targets)?;
+        cxx_runtime::make_private(context, &profile.mode, &mut targets);
         namesakes::mark(context, &mut targets);
 
         let (build, manifest) = (context.build, context.workspace.manifest());

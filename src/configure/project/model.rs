@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use regex::bytes::Regex;
 
-use super::{Compile, LinkLine, Mode, Source};
+use super::{Compile, LinkLine, Mode, PythonModule, Source, TorchCheck};
 use crate::base::error::Place;
 use crate::base::paths::NinjaPath;
 use crate::base::recipe::Recipe;
@@ -53,6 +54,7 @@ pub struct Target {
     pub work: Work,
     pub test: Option<Box<Test>>,
     pub install: Install,
+    pub python_module: Option<Box<PythonModule>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -107,7 +109,28 @@ pub enum Artifact {
     Linked(Box<Link>),
 }
 
+/// The targets that these dependencies lead to, by any way and at any depth.
+pub fn reached<'t>(
+    targets: &'t [Target],
+    deps: &[Dep],
+) -> impl Iterator<Item = (usize, &'t Target)> + use<'t> {
+    let mut found: IndexSet<usize> = deps.iter().map(|dep| dep.target).collect();
+    let mut next = 0;
+    while let Some(&user) = found.get_index(next) {
+        // A generator's tools run at build time, and are no part of what uses its files.
+        if targets[user].kind != Kind::Generator {
+            found.extend(targets[user].deps.iter().map(|dep| dep.target));
+        }
+        next += 1;
+    }
+    found.into_iter().map(|index| (index, &targets[index]))
+}
+
 impl Target {
+    pub fn is_builtin(&self, name: &str) -> bool {
+        self.label.strip_prefix("builtin.") == Some(name)
+    }
+
     pub fn compiled(&self) -> Option<&Compiled> {
         if let Work::Compile(compiled) = &self.work { Some(compiled) } else { None }
     }
@@ -136,6 +159,14 @@ impl Target {
         if let Artifact::Linked(link) = &self.compiled()?.artifact { Some(link) } else { None }
     }
 
+    pub fn link_mut(&mut self) -> Option<&mut Link> {
+        if let Artifact::Linked(link) = &mut self.compiled_mut()?.artifact { Some(link) } else { None }
+    }
+
+    pub fn torch_check(&self) -> Option<&TorchCheck> {
+        self.python_module.as_ref()?.torch_check.as_ref()
+    }
+
     pub fn skipped(&self) -> Option<&str> {
         if let Work::Skipped(why) = &self.work { Some(why) } else { None }
     }
@@ -153,7 +184,12 @@ impl Target {
     /// Every file that asking for the target builds.
     pub fn products(&self) -> impl Iterator<Item = &NinjaPath> {
         let symlink = self.link().and_then(|link| link.symlink.as_ref());
-        self.output().into_iter().chain(symlink).chain(self.generated_files().map(|(file, _)| file))
+        let check = self.torch_check().map(|check| &check.file);
+        self.output()
+            .into_iter()
+            .chain(symlink)
+            .chain(check)
+            .chain(self.generated_files().map(|(file, _)| file))
     }
 }
 

@@ -26,6 +26,7 @@ pub fn kind(declared: &Declared, scope: &Scope, layers: &[&Table]) -> Result<Kin
         ("bin", _) => Kind::Bin,
         ("test", _) => Kind::Test,
         ("code-object", _) => Kind::CodeObject,
+        (_, None) if layers.iter().any(|layer| layer.library.python_module.is_some()) => Kind::Module,
         (_, None) => Kind::Static,
         (_, Some(written)) => match scope.text(written)?.as_str() {
             "static" => Kind::Static,
@@ -75,12 +76,20 @@ pub fn name(
     declared: &Declared,
     scope: &Scope,
     layers: &[&Table],
-    kind: Kind,
+    target: &Target,
 ) -> Result<Output> {
+    let kind = target.kind;
     let last = |key: fn(&Table) -> &Option<At<String>>, default: &str| {
         let written = layers.iter().rev().find_map(|layer| key(layer).as_ref());
         written.map_or(Ok(default.to_owned()), |written| scope.text(written))
     };
+    if let Some(module) = &target.python_module {
+        let folder =
+            paths::join(&last(|layer| &layer.output.output_dir, "lib")?, paths::parent(&module.path));
+        let path = path_in_build(&folder, paths::file_name(&module.path))?;
+        return Ok(Output { file: context.out(declared.package).join(&path), symlink: None });
+    }
+
     let library = |suffix: &str| -> Result<_> {
         let prefix = last(|layer| &layer.library.prefix, "lib")?;
         Ok(("lib", prefix, last(|layer| &layer.library.suffix, suffix)?))

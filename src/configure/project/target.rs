@@ -11,7 +11,7 @@ use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
     CUDA, Compile, Context, Dep, HIP, Kind, Target, Work, cmake, external, generator, install, output,
-    reserved_flags, settings, test,
+    python, reserved_flags, settings, test,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
@@ -64,8 +64,9 @@ impl<'a> Builder<'a> {
                 let usage =
                     external::builtin(self.context, name).map_err(|error| reach.unavailable = Some(error));
                 let is_runtime = [libraries::HIP, libraries::CUDA].contains(&name.as_str());
-                let deps =
-                    Vec::from_iter((libraries::needs_gpu(name) && !is_runtime).then(|| self.runtime()));
+                let needs_runtime =
+                    libraries::needs_gpu(name) || usage.as_ref().is_ok_and(|it| it.needs_runtime);
+                let deps = Vec::from_iter((needs_runtime && !is_runtime).then(|| self.runtime()));
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
             What::Dependency(package, name) => self.dependency(*package, name, &node.arrows, &mut reach)?,
@@ -187,6 +188,8 @@ impl<'a> Builder<'a> {
             return self.test_of(program, &scope, &layers, target);
         }
 
+        // A dependency that is missing would otherwise show as a missing `pch` header.
+        self.check_builtins(arrows, true)?;
         let mut list = self.sources(&scope, &defaults, &own, &reach.named, &mut target)?;
         let has_device_code = list.sources.iter().any(|source| source.language.has_device_code());
         self.imply_runtimes(&mut target, &mut list)?;
@@ -196,6 +199,10 @@ impl<'a> Builder<'a> {
         self.wants_gpu |= list.left_out.is_some() || has_device_code;
 
         let is_library = declared.section == "lib";
+        if is_library {
+            python::prepare(context, &scope, (&defaults, &own), &self.targets, &mut list, &mut target)?;
+        }
+
         let rdc = list.settings[0].rdc;
         let maker = Maker {
             context,
@@ -213,6 +220,7 @@ impl<'a> Builder<'a> {
             }
         } else {
             target.work = Work::Compile(maker.compiled(declared, list, &mut target)?);
+            python::finish(context, &self.targets, &mut target)?;
         }
 
         // A shared library's own device code is linked in it, but its users link its public archives again.

@@ -45,6 +45,14 @@ pub struct Request {
     /// Run compilers under this command, such as ccache
     #[arg(long, global = true, value_name = "CMD")]
     pub launcher: Option<String>,
+    /// Build for this Python, or this virtual environment's. The default is the python3 on PATH
+    #[arg(long, global = true, value_name = "PATH")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub python: Option<String>,
+    /// Where that Python imports from under a build front end, such as pip.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub import_path: Vec<String>,
     /// The value of `hipgen test -p`.
     #[arg(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,7 +104,7 @@ impl Request {
             for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
                 let name = key.replace("all-cells", "cell");
                 options.push(match (key.as_str(), value.as_str()) {
-                    ("tested", _) => continue,
+                    ("tested" | "import-path", _) => continue,
                     ("define", Some(text)) => (
                         format!("-D{}", text.split('=').next().unwrap_or(text)),
                         format!("-D {}", quote(text)),

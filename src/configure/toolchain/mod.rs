@@ -53,10 +53,17 @@ pub struct Toolchain {
     pub warnings: Vec<Error>,
     /// For a build that uses `compress`, where the runtime cannot load that.
     pub compress_warning: Option<Error>,
+    /// For a build that has modules, where the GPU's runtime needs a newer C++ library than this machine's.
+    pub old_cxx_library: Option<Error>,
     pub facts: Facts,
 }
 
 impl Toolchain {
+    /// The folder that a program of the machine's must load its C++ library from, if it is to load the GPU's runtime.
+    pub fn cxx_library_dir(&self) -> Option<&str> {
+        self.old_cxx_library.as_ref().and(self.host.runtime_dirs.first().map(String::as_str))
+    }
+
     /// `name` is one of the catalog's.
     pub fn builtin(&self, name: &str) -> Result<&Usage> {
         self.builtins[name].as_ref().map_err(Error::clone)
@@ -95,6 +102,8 @@ pub struct HostCompiler {
     pub archive: String,
     /// Folders of the shared libraries that every program needs.
     pub runtime_dirs: Vec<String>,
+    /// The archives of the C++ library and of the compiler's helpers, if it has both.
+    pub static_runtime: Vec<String>,
     pub is_clang: bool,
     /// The folder of clang's built-in headers.
     pub resource_dir: Option<String>,

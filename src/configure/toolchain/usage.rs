@@ -38,6 +38,8 @@ pub struct Usage {
     pub cxx_is_for_gpu: bool,
     /// The absolute folder in which a conda package, or one that CMake built, is installed.
     pub prefix: Option<String>,
+    /// Its shared libraries load the GPU's runtime, so whatever links them must share that one.
+    pub shares_runtime: bool,
 }
 
 impl Usage {

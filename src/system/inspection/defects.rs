@@ -5,6 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Inspection;
+use super::cxx_library::Lack;
 use crate::base::error::{Error, Place, quoted};
 use crate::base::version;
 use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
@@ -129,6 +130,21 @@ impl Inspection<'_> {
             problem: format!("`{}` needs glibc {needs}, and this machine has {has}", required.file),
             note: format!("{origin}programs that load it build, and do not start here"),
             fixes,
+            place: None,
+        })
+    }
+
+    /// It stops a module from loading into a process that has the machine's C++ library. Programs bring their own.
+    pub fn old_cxx_library(&self) -> Option<Defect> {
+        let Lack { version, file } = self.contents.cxx_lack.as_ref()?;
+        Some(Defect {
+            problem: format!("`{file}` needs {version}, which this machine's libstdc++ lacks"),
+            note: "a module that uses it does not load after that libstdc++, as in a Python that has imported NumPy"
+                .into(),
+            fixes: words![
+                "run that program under `hipgen exec --`, which gives it the toolchain's libstdc++, as `hipgen test` does",
+                "or import the module first, or use a Python from conda-forge, or this machine's ROCm with `--toolkit system`",
+            ],
             place: None,
         })
     }

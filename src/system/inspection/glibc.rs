@@ -1,6 +1,5 @@
 //! The C library that shared libraries need, and the one that this machine has.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use itertools::iproduct;
@@ -16,24 +15,10 @@ pub struct Requirement {
     pub file: String,
 }
 
-/// The most that the libraries need, and all that they load from `folders`.
-pub fn required(libraries: &[PathBuf], folders: &[PathBuf]) -> Option<Requirement> {
-    let mut pending = libraries.to_vec();
-    let mut seen = HashSet::new();
-    let mut most: Option<Requirement> = None;
-
-    while let Some(library) = pending.pop() {
-        let Ok(elf) = Elf::read(&library) else { continue };
-        for name in elf.needed.into_iter().filter(|name| seen.insert(name.clone())) {
-            pending.extend(folders.iter().map(|folder| folder.join(&name)).find(|file| file.is_file()));
-        }
-
-        if most.as_ref().is_none_or(|most| most.version < elf.glibc) {
-            let file = elf.soname.unwrap_or_else(|| library.display().to_string());
-            most = Some(Requirement { version: elf.glibc, file });
-        }
-    }
-    most
+/// The most that any of the libraries needs.
+pub fn required(loaded: &[(String, Elf)]) -> Option<Requirement> {
+    let (file, elf) = loaded.iter().rev().max_by_key(|(_, elf)| &elf.glibc)?;
+    Some(Requirement { version: elf.glibc.clone(), file: file.clone() })
 }
 
 /// The files of the machine's glibc. A release may add symbols to only one of them.

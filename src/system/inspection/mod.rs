@@ -1,12 +1,13 @@
 //! Reads a build's runtime and libraries, to tell whether its programs can start and reach its GPUs.
 
 pub mod bundles;
+mod cxx_library;
 mod defects;
 mod glibc;
 mod kernels;
 mod runtime;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ use crate::base::files::write_if_changed;
 use crate::catalog::payloads::HIP_RUNTIME_AMD;
 use crate::catalog::{Needs, Vendor, libraries};
 use crate::configure::selection::Build;
+use crate::system::elf::Elf;
 use crate::system::toolchain::Parts;
 use crate::system::toolkit::{self, shared_object};
 pub use defects::Defect;
@@ -26,7 +28,7 @@ pub use kernels::{kernel_folder, target_in};
 use runtime::Runtime;
 
 /// Part of the name of what is remembered. Raise it when the same files would give other `Contents`.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 pub struct Inspection<'a> {
     build: &'a Build,
@@ -42,6 +44,7 @@ struct Contents {
     kernels: BTreeMap<String, Kernels>,
     glibc_required: Option<Requirement>,
     glibc_provided: Option<Vec<u32>>,
+    cxx_lack: Option<cxx_library::Lack>,
 }
 
 impl<'a> Inspection<'a> {
@@ -66,6 +69,7 @@ struct Files {
     /// Where they find each other.
     folders: Vec<PathBuf>,
     glibc: Vec<PathBuf>,
+    cxx_library: Option<PathBuf>,
 }
 
 impl Files {
@@ -94,22 +98,40 @@ impl Files {
         if !files.loaded.is_empty() {
             files.folders = parts.installed.keys().filter_map(|name| folder_of(name)).unique().collect();
             files.glibc = glibc::installed_files();
+            files.cxx_library = cxx_library::installed_file();
         }
         files
     }
 
+    /// Each library by its name, and all that those load from `folders`.
+    fn with_needed(&self) -> Vec<(String, Elf)> {
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut pending: VecDeque<PathBuf> = self.loaded.iter().cloned().collect();
+        while let Some(library) = pending.pop_front() {
+            let Ok(elf) = Elf::read(&library) else { continue };
+            for name in elf.needed.iter().filter(|name| seen.insert((*name).clone())) {
+                pending
+                    .extend(self.folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file()));
+            }
+            found.push((elf.soname.clone().unwrap_or_else(|| library.display().to_string()), elf));
+        }
+        found
+    }
+
     fn read(&self) -> Contents {
+        let loaded = self.with_needed();
         let kernels = self.with_kernels.iter().map(|(payload, file)| (payload.clone(), Kernels::read(file)));
         Contents {
             runtime: self.runtime_folder.as_deref().map(Runtime::read).unwrap_or_default(),
             kernels: kernels.collect(),
-            glibc_required: glibc::required(&self.loaded, &self.folders),
+            glibc_required: glibc::required(&loaded),
+            cxx_lack: self.cxx_library.as_ref().and_then(|installed| cxx_library::lack(&loaded, installed)),
             glibc_provided: glibc::provided(&self.glibc),
         }
     }
 
     fn recall_or_read(&self, cache: &Path) -> Contents {
-        let mut inputs = [&self.loaded[..], &self.folders, &self.glibc].concat();
+        let mut inputs = [&self.loaded[..], &self.folders, &self.glibc, self.cxx_library.as_slice()].concat();
         inputs.extend(self.with_kernels.values().flat_map(|library| Kernels::folders(library)));
         let file = cache.join(format!("inspection-{FORMAT}-{}", toolkit::identity(&inputs)));
 

@@ -49,6 +49,8 @@ impl Sdk<'_> {
             set.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
         variables.push(self.prepended(env::PATH, &self.path("bin")));
         variables.push(self.prepended(env::CMAKE_PREFIX_PATH, &self.root));
+        let library_dir = self.toolchain.cxx_library_dir();
+        variables.extend(library_dir.map(|folder| self.prepended(env::LD_LIBRARY_PATH, folder)));
         if !roots.is_empty() {
             variables.push(self.make_flags(&roots));
         }

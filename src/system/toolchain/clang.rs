@@ -30,6 +30,7 @@ pub fn host(parts: &Parts, probes: &Probes) -> Result<HostCompiler> {
         c: command(&parts.find("llvm", "bin/clang")?),
         link: [cxx.clone(), words!["-fuse-ld=lld", linker]].concat(),
         archive: parts.find("llvm", "bin/llvm-ar")?,
+        static_runtime: super::gcc::static_runtime(&cxx, probes),
         is_clang: true,
         search_path: search_path(&cxx, probes)?,
         resource_dir: Some(probes.ask(&words![program, "-print-resource-dir"])?.trim().to_owned()),

@@ -51,12 +51,22 @@ pub fn host(cxx: Vec<String>, probes: &Probes, environment: &Environment) -> Res
         link: cxx.clone(),
         archive: archive.map_or_else(|| environment.program("ar", Path::new("/")), Ok)?,
         runtime_dirs: runtime.map(str::to_owned).into_iter().collect(),
+        static_runtime: static_runtime(&cxx, probes),
         is_clang: false,
         search_path: Vec::new(),
         resource_dir: None,
         compiler: facts(&cxx, probes),
         cxx,
     })
+}
+
+/// See `HostCompiler::static_runtime`. Some distributions have the C++ library's archive in a package of its own.
+pub fn static_runtime(cxx: &[String], probes: &Probes) -> Vec<String> {
+    let find = |name: &str| {
+        let answer = probes.ask(&[cxx, &words![format!("-print-file-name={name}")]].concat()).ok()?;
+        Some(answer.trim().to_owned()).filter(|path| path.starts_with('/') && Path::new(path).is_file())
+    };
+    ["libstdc++.a", "libgcc.a"].into_iter().map(find).collect::<Option<_>>().unwrap_or_default()
 }
 
 pub fn facts(command: &[String], probes: &Probes) -> CompilerFacts {

@@ -120,6 +120,7 @@ pub fn resolve(
     let inspection = Inspection::new(build, needs, &parts, Some(&cache.join("probes")));
     warnings.extend(inspection.defects().into_iter().map(Defect::into_warning));
     let compress_warning = inspection.compression(&host.compiler.version).map(Defect::into_warning);
+    let old_cxx_library = inspection.old_cxx_library().map(Defect::into_warning);
     Ok(Toolchain {
         machine: super::this_host(),
         has_mutable_system_headers: parts.has_mutable_system_headers(),
@@ -133,6 +134,7 @@ pub fn resolve(
         builtins,
         warnings,
         compress_warning,
+        old_cxx_library,
         facts,
     })
 }

@@ -17,6 +17,7 @@ use crate::base::paths::NinjaPath;
 use crate::manifest::grammar::accel::Vendor;
 use crate::store::Installed;
 use crate::system::environment::Environment;
+use crate::system::python;
 pub use gcc::gcc_for;
 use search::Search;
 pub use search::shared_object;
@@ -46,7 +47,7 @@ pub struct Toolkit {
 pub fn find(vendor: Vendor, spec: &str, environment: &Environment) -> Result<Toolkit> {
     match spec {
         "system" => find_system(vendor, Path::new("/")),
-        "python" => wheels::find(vendor, &environment.program("python3", Path::new("/"))?),
+        "python" => wheels::find(vendor, &python::interpreter(environment)?),
         folder => find_in(vendor, Path::new(folder)),
     }
 }

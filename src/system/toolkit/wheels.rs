@@ -1,14 +1,14 @@
 //! The ROCm or CUDA that pip put into a Python's environment.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use itertools::iproduct;
 
 use super::search::{Places, Search, expand};
 use super::{Toolkit, cuda, product, toolkit_at};
-use crate::base::error::{Error, IoContext, Result, quoted};
+use crate::base::error::{Error, Result, quoted};
 use crate::catalog::Vendor;
+use crate::configure::python::Interpreter;
 
 fn roots(vendor: Vendor) -> Places {
     match vendor {
@@ -19,8 +19,9 @@ fn roots(vendor: Vendor) -> Places {
     }
 }
 
-pub fn find(vendor: Vendor, python: &str) -> Result<Toolkit> {
-    let folders = import_path(python)?;
+pub fn find(vendor: Vendor, interpreter: &Interpreter) -> Result<Toolkit> {
+    let python = &interpreter.program;
+    let folders: Vec<_> = interpreter.import_path.iter().map(PathBuf::from).collect();
     if let Some(toolkit) = find_under(vendor, &folders) {
         return Ok(toolkit);
     }
@@ -71,19 +72,4 @@ fn add_nccl(toolkit: &mut Toolkit) {
 /// As `nvidia/cuda_runtime`. Those wheels have no compiler and no static runtime.
 fn is_of_cuda_12(root: &Path) -> bool {
     root.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cuda_"))
-}
-
-/// The folders that it imports from. `PYTHONPATH` plays no part, since ninja may regenerate under another.
-fn import_path(python: &str) -> Result<Vec<PathBuf>> {
-    let script = "import sys; print(*sys.path, sep='\\n')";
-    let mut command = Command::new(python);
-    let output = command.args(["-E", "-X", "utf8", "-c", script]).output().cannot("run", python.as_ref())?;
-    if !output.status.success() {
-        return Err(Error::new(format!("`{python}` failed ({})", output.status))
-            .note(String::from_utf8_lossy(&output.stderr).trim())
-            .help("put a `python3` that runs first on `PATH`"));
-    }
-
-    let listed = String::from_utf8_lossy(&output.stdout);
-    Ok(listed.lines().map(PathBuf::from).filter(|folder| folder.is_absolute() && folder.is_dir()).collect())
 }

@@ -12,12 +12,12 @@ mod symbols;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
+use crate::configure::project::PythonModule;
 use export::{Export, Exporter};
 use library::Library;
 pub use package::Contents;
 use runtime::Runtime;
-use staging::Content;
-pub use staging::Staging;
+pub use staging::{Content, Staging};
 
 /// A GPU runtime's payload has its own copies of these, which the loader may find first. The machine's are too old.
 const COMPILER_LIBRARIES: [&str; 4] = ["libstdc++.so", "libgcc_s.so", "libomp.so", "libgomp.so"];
@@ -44,6 +44,8 @@ pub struct Package {
     pub transient: Vec<PathBuf>,
     /// The payloads whose GPU runtime the machine is to supply.
     pub left_to_machine: Vec<PathBuf>,
+    /// Whether the prefix is a folder that Python imports from.
+    pub is_wheel: bool,
 }
 
 /// A file, and its path under the prefix.
@@ -103,6 +105,9 @@ impl Package {
 
     /// Where the libraries go that are needed and not asked for, out of the way of other packages.
     fn private_folder(&self) -> PathBuf {
+        if self.is_wheel {
+            return PythonModule::library_folder(&self.name).into();
+        }
         Path::new("lib").join(&self.name)
     }
 
@@ -112,6 +117,10 @@ impl Package {
 
     fn is_left_to_machine(&self, real: &Path) -> bool {
         let name = runtime::file_name(real);
+        // Modules hold the compiler's helpers, and must share the process's unwinder.
+        if self.is_wheel && name.starts_with("libgcc_s.so") {
+            return true;
+        }
         let is_compilers = COMPILER_LIBRARIES.iter().any(|start| name.starts_with(start));
         !is_compilers && self.left_to_machine.iter().any(|folder| real.starts_with(folder))
     }

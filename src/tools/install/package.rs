@@ -11,9 +11,9 @@ use super::runtime::real_path;
 use super::{Package, Placed};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
-use crate::catalog::conda_payload;
-use crate::catalog::libraries::CUDA_DRIVER;
+use crate::catalog::libraries::{CUDA_DRIVER, TORCH};
 use crate::catalog::payloads::{GCC, LIBSTDCXX, LLVM};
+use crate::catalog::{Vendor, conda_payload};
 use crate::configure::layout::Layout;
 use crate::configure::project::{Export, Kind, Project, Target};
 use crate::configure::selection::Build;
@@ -103,6 +103,11 @@ impl<'a> Contents<'a> {
                 let link = |name: &NinjaPath| (self.place(target, name), paths::file_name(output).into());
                 package.links.extend(target.link().and_then(|it| it.symlink.as_ref()).map(link));
             }
+            if let Some(check) = target.torch_check().filter(|_| target.install.output) {
+                package
+                    .files
+                    .push(Placed { from: self.path(&check.file), to: self.place(target, &check.file) });
+            }
             if let Some(export) = &target.install.export {
                 package.libraries.extend(self.libraries(index, export, prelinked));
             }
@@ -113,6 +118,42 @@ impl<'a> Contents<'a> {
             package.libraries.iter().filter(|it| !it.is_variant).map(|it| it.name.clone()).collect_vec();
         package.libraries.retain(|library| !library.is_variant || !names.contains(&library.name));
 
+        self.add_folders(&mut package, system_runtime)?;
+        Ok(package)
+    }
+
+    /// The Python modules among `targets`, which must have been built, with the shared libraries that they need.
+    pub fn for_wheel(&self, targets: &[&Target]) -> Result<Package> {
+        let name = self.invocation.workspace.manifest().about.name.to_string();
+        let archs = self.build.accel.archs.clone();
+        let mut package = Package { name, archs, is_wheel: true, ..Package::default() };
+
+        let mut all_use_torch = true;
+        for target in targets {
+            let Some((module, output)) = target.python_module.as_ref().zip(target.output()) else { continue };
+            package.binaries.push(Placed { from: self.path(output), to: module.path.clone().into() });
+            let check = module.torch_check.iter();
+            package
+                .files
+                .extend(check.map(|it| Placed { from: self.path(&it.file), to: it.path.clone().into() }));
+            all_use_torch &= module.torch_check.is_some();
+        }
+
+        // AMD's runtime is far too large, and must fit the machine's driver. PyTorch has either vendor's.
+        self.add_folders(&mut package, all_use_torch || self.build.vendor() == Some(Vendor::Amd))?;
+
+        let torch = self.project.targets.iter().filter(|target| target.is_builtin(TORCH));
+        for folder in torch.flat_map(|torch| &torch.usage.lib_dirs) {
+            let folder = self.path(folder);
+            let folder = folder.canonicalize().unwrap_or(folder);
+            package.transient.push(folder.clone());
+            package.left_to_machine.push(folder);
+        }
+        Ok(package)
+    }
+
+    /// Says where libraries are brought from, and which of them are not.
+    fn add_folders(&self, package: &mut Package, system_runtime: bool) -> Result<()> {
         let build_dir = self.path(&self.layout.build_dir(&self.build.name));
         package.build_dir = real_path(&build_dir)?;
         let folders = [self.invocation.environment.settings.store.clone(), build_dir]
@@ -131,7 +172,7 @@ impl<'a> Contents<'a> {
         {
             package.left_to_machine.push(real_path(Path::new(runtime))?);
         }
-        Ok(package)
+        Ok(())
     }
 
     /// The folders of ready-made libraries that the manifest names from its own place.

@@ -57,6 +57,10 @@ impl Staging {
         self.0.keys()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&PathBuf, &Content)> {
+        self.0.iter()
+    }
+
     pub fn write(&self, root: &Path) -> Result<()> {
         self.0.iter().try_for_each(|(path, content)| {
             let path = root.join(path);
@@ -68,6 +72,28 @@ impl Staging {
 }
 
 impl Content {
+    /// The file that it is made from.
+    pub fn source(&self) -> Option<&Path> {
+        match self {
+            Self::Copy(source) | Self::Patched(source, _) => Some(source),
+            Self::Link(_) | Self::Text(_) => None,
+        }
+    }
+
+    /// For an archive, which holds no link.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Copy(source) => fs::read(source).cannot("read", source),
+            Self::Patched(source, Patch { offset, bytes: patch }) => {
+                let mut bytes = fs::read(source).cannot("read", source)?;
+                bytes[*offset as usize..][..patch.len()].copy_from_slice(patch);
+                Ok(bytes)
+            }
+            Self::Link(_) => Err(Error::new(format!("an archive cannot hold {}", self.describe()))),
+            Self::Text(text) => Ok(text.clone().into_bytes()),
+        }
+    }
+
     fn describe(&self) -> String {
         match self {
             Self::Copy(source) | Self::Patched(source, _) => format!("`{}`", source.display()),

@@ -30,6 +30,15 @@ impl Ci {
             Self::Gitlab => (".gitlab-ci.yml", text!("ci/gitlab.yml")),
         }
     }
+
+    /// What follows that text in a project for Python: a job that builds these cells' wheels.
+    pub(super) fn wheel_job(self, cells: &[String]) -> String {
+        let job = match self {
+            Self::Github => text!("ci/github-wheels.yml"),
+            Self::Gitlab => text!("ci/gitlab-wheels.yml"),
+        };
+        job.replace("@cells@", &cells.join(", "))
+    }
 }
 
 #[derive(Serialize)]

@@ -53,25 +53,35 @@ impl Choices {
     pub fn start(&self, template: Template) -> Draft {
         // With a CPU cell, even a runner with no GPU checks an answer.
         let cpu = Accel::new(Platform::Cpu);
-        let cells = self.accel.platforms.iter().chain([&cpu]).unique_by(|accel| &accel.platform);
-        let cells = cells.map(|accel| {
+        let accels =
+            self.accel.platforms.iter().chain([&cpu]).unique_by(|accel| &accel.platform).collect_vec();
+        let cells = accels.iter().map(|accel| {
             format!("accel.{} = {}\n", accel.platform.name(), unsubstituted(&accel.to_string()))
         });
         let axes = cells.collect::<String>() + r#"profile = ["release", "strict"]"#;
         let mut readme = [template.readme(), text!("common/README.md")].concat();
         if self.ci.is_some() {
-            readme += text!("common/ci.md");
+            readme += &template.ci_readme();
         }
 
         let mut draft = Draft::default();
         draft.add(MANIFEST, self.manifest(&self.fill(template.targets()), &axes));
         draft.add(SCHEMA, manifest::schema());
-        draft.add(".gitignore", text!("common/gitignore"));
+        let of_python = if template.has_wheels() { "/dist/\n__pycache__/\n" } else { "" };
+        draft.add(".gitignore", [text!("common/gitignore"), of_python].concat());
         draft.add("README.md", self.fill(&readme));
         for (path, text) in template.sources() {
             draft.add(self.fill(path), self.fill(text));
         }
-        self.add_pipeline(&mut draft);
+
+        let mut jobs = String::new();
+        if let Some(ci) = self.ci
+            && template.has_wheels()
+        {
+            jobs = ci
+                .wheel_job(&accels.iter().map(|it| format!("{}-release", it.platform.name())).collect_vec());
+        }
+        self.add_pipeline(&mut draft, &jobs);
         draft
     }
 
@@ -89,7 +99,7 @@ impl Choices {
                 draft.add(path, text);
             }
         }
-        self.add_pipeline(&mut draft);
+        self.add_pipeline(&mut draft, "");
         draft
     }
 
@@ -106,9 +116,9 @@ impl Choices {
         }
     }
 
-    fn add_pipeline(&self, draft: &mut Draft) {
+    fn add_pipeline(&self, draft: &mut Draft, further_jobs: &str) {
         if let Some((path, text)) = self.ci.map(Ci::pipeline) {
-            draft.add(path, text);
+            draft.add(path, [text, further_jobs].concat());
         }
     }
 

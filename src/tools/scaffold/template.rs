@@ -13,6 +13,8 @@ pub enum Template {
     Module,
     /// A Python extension module
     Python,
+    /// An operator for PyTorch
+    Torch,
 }
 
 /// The text of a file under `templates/`.
@@ -31,6 +33,7 @@ impl Template {
             Self::Library => text!("library/targets.toml"),
             Self::Module => text!("module/targets.toml"),
             Self::Python => text!("python/targets.toml"),
+            Self::Torch => text!("torch/targets.toml"),
         }
     }
 
@@ -40,7 +43,22 @@ impl Template {
             Self::Library => text!("library/README.md"),
             Self::Module => text!("module/README.md"),
             Self::Python => text!("python/README.md"),
+            Self::Torch => text!("torch/README.md"),
         }
+    }
+
+    pub(super) fn has_wheels(self) -> bool {
+        matches!(self, Self::Python | Self::Torch)
+    }
+
+    /// What the README says of the pipeline.
+    pub(super) fn ci_readme(self) -> String {
+        let further = match self {
+            Self::Python => &[text!("common/wheels.md")][..],
+            Self::Torch => &[text!("common/wheels.md"), text!("torch/ci.md")],
+            _ => &[],
+        };
+        [&[text!("common/ci.md")], further].concat().concat()
     }
 
     /// Each source's path in the project, and its text.
@@ -66,7 +84,18 @@ impl Template {
                 kernel,
                 ("src/module.cpp", text!("python/module.cpp")),
                 ("tests/test_saxpy.py", text!("python/test_saxpy.py")),
+                ("pyproject.toml", text!("python/pyproject.toml")),
             ],
+            Self::Torch => {
+                return vec![
+                    ("src/ops.cpp", text!("torch/ops.cpp")),
+                    ("src/saxpy.h", text!("torch/saxpy.h")),
+                    ("src/saxpy.cu", text!("torch/saxpy.cu")),
+                    ("python/@identifier@/__init__.py", text!("torch/init.py")),
+                    ("tests/test_saxpy.py", text!("torch/test_saxpy.py")),
+                    ("pyproject.toml", text!("torch/pyproject.toml")),
+                ];
+            }
         };
         sources.extend([
             ("src/saxpy.h", text!("common/saxpy.h")),

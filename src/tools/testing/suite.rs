@@ -9,6 +9,8 @@ use std::path::Path;
 use std::process::Command;
 use std::thread;
 
+use itertools::Itertools;
+
 use super::report::{Tally, print_outcome};
 use super::{Case, GpuNeed, Outcome, TestStatus};
 use crate::base::env;
@@ -19,6 +21,7 @@ use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Invocation;
 use crate::manifest::grammar::accel::Platform;
 use crate::system::machine::{self, Survey};
+use crate::system::python;
 use crate::tools::wrapper::Wrapper;
 
 #[derive(Default)]
@@ -128,8 +131,13 @@ impl Suite {
                     Err(why) => (Vec::new(), GpuNeed::Missing(why)),
                 };
                 let mut case = case(build, name, test, gpu, &generation.invocation.layout.ninja_dir);
+                if let Some(selected) = &generation.invocation.environment.selected_python()
+                    && case.argv[0] == python::PROGRAM
+                {
+                    case.argv[0] = selected.into();
+                }
                 case.argv = [wrapper, case.argv, self.args.clone()].concat();
-                case.env.splice(0..0, mpi_path(resolved));
+                case.env.splice(0..0, mpi_path(resolved).into_iter().chain(library_path(resolved, test)));
                 case.env.push(BuildLock::variable(&generation.invocation.layout));
                 cases.push(case);
             }
@@ -167,6 +175,15 @@ fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
         "PATH".to_owned(),
         format!("{programs}:{}", env::PATH.text().unwrap_or("/usr/bin:/bin".to_owned())),
     ))
+}
+
+/// Lets a launcher of the machine's, such as Python, load a module that uses the GPU's runtime.
+fn library_path(resolved: &Resolved, test: &Test) -> Option<(String, String)> {
+    if test.launcher.is_empty() {
+        return None;
+    }
+    let folders = [resolved.toolchain.cxx_library_dir()?.to_owned()].into_iter();
+    Some((env::LD_LIBRARY_PATH.to_string(), folders.chain(env::LD_LIBRARY_PATH.text()).join(":")))
 }
 
 fn gpu(platform: &Platform, survey: &Survey) -> GpuNeed {

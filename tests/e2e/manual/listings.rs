@@ -58,6 +58,22 @@ fn the_manifests_of_the_references_build() {
 }
 
 #[test]
+fn the_recipe_for_cargo_works_as_written() {
+    let folder = Path::new(HIPGEN).parent().unwrap().display();
+    let project = Project::empty().env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+    blocks("docs/rust.md").iter().for_each(|[_, file, text]| project.write(file, text));
+    project.write("Cargo.toml", "package = { name = 'user', edition = '2021' }");
+    project.write(
+        "src/main.rs",
+        "extern \"C\" { fn answer() -> i32; }\nfn main() { dbg!(unsafe { answer() }); }",
+    );
+    project.write("kernels/a.hip", "__global__ void kernel() {}\nextern \"C\" int answer() { return 42; }");
+
+    project.run(env!("CARGO"), "build --offline --target-dir target").ok();
+    project.start("target/debug/user", "").ok().says("= 42");
+}
+
+#[test]
 fn getting_started_works_as_written() {
     let folder = Path::new(HIPGEN).parent().unwrap().display();
     let project = Project::empty().env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));

@@ -22,7 +22,7 @@ class Saxpy(unittest.TestCase):
         for count in (0, 1, 257, 100_001):
             x = array("f", (i % 1000 + 1 for i in range(count)))
             y = array("f", (i % 7 for i in range(count)))
-            expected = array("f", (3 * x_item + y_item for x_item, y_item in zip(x, y)))
+            expected = array("f", (3 * x_item + y_item for x_item, y_item in zip(x, y, strict=True)))
             module.saxpy(3, x, y)
             self.assertTrue(y == expected, f"{count} items on {module.device_name()}")
 
