@@ -47,7 +47,7 @@ const HIPCUB_PACKAGES: &[Packages] = &[conda(&["hipcub"]), debian(&["libhipcub-d
 pub static LIBRARIES: &[Payload] = &[
     library(HIPCUB, HIPCUB_PACKAGES).header("hipcub/hipcub.hpp").brings(&["rocprim"]),
     library("rocprim", &[conda(&["rocprim"]), debian(&["librocprim-dev"]), amd(&["rocprim-dev"])])
-        .header("rocprim/rocprim.hpp"),
+        .header("rocprim/rocprim.hpp").assumes("cstring", "7"),
     library("rocthrust", &[conda(&["rocthrust"]), debian(&["librocthrust-dev"]), amd(&["rocthrust-dev"])])
         .header("thrust/rocthrust_version.hpp").brings(&["rocprim"]),
     library("rocwmma", &[debian(&["librocwmma-dev"]), amd(&["rocwmma-dev"])])

@@ -29,6 +29,8 @@ pub struct Payload {
     pub holds: Names,
     /// Header folders beside `include`, as its CMake target exports them.
     pub include: Names,
+    /// A standard header that its own use and do not include, and the first release in which that shows.
+    pub assumes: Option<(&'static str, &'static str)>,
     /// Payloads that come with it from any source.
     pub brings: Names,
     /// Its name in `deps`, if it is a built-in dependency.
@@ -123,6 +125,7 @@ pub const fn payload(name: &'static str, default: &'static str, packages: &'stat
         links: &[],
         holds: &[],
         include: &[],
+        assumes: None,
         brings: &[],
         dependency: None,
         rocm_6_gpus: None,
@@ -160,6 +163,10 @@ impl Payload {
 
     pub const fn include(self, include: Names) -> Self {
         Self { include, ..self }
+    }
+
+    pub const fn assumes(self, header: &'static str, since: &'static str) -> Self {
+        Self { assumes: Some((header, since)), ..self }
     }
 
     pub const fn brings(self, brings: Names) -> Self {

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use super::Parts;
+use super::{Parts, coherence};
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
+use crate::base::version::numbers;
+use crate::catalog::languages::Language;
 use crate::catalog::libraries::{self, Builtin, CUDA, CUDA_DRIVER};
 use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
 use crate::configure::toolchain::{Hip, HostCompiler, Usage};
@@ -53,7 +55,14 @@ pub fn of_payloads(builtin: &Builtin, parts: &Parts) -> Result<Usage> {
     let is_own = |name: &&str| builtin.payloads.contains(name) || !payloads::CUDA.contains(name);
     for name in builtin.all_payloads().into_iter().filter(is_own) {
         let root = parts.root(name)?;
-        let further = payloads::find(name, builtin.vendor).map_or(&[][..], |row| row.include);
+        let row = payloads::find(name, builtin.vendor);
+        if let Some((header, since)) = row.and_then(|row| row.assumes)
+            && coherence::release_of(parts, name).is_some_and(|release| numbers(&release) >= numbers(since))
+        {
+            usage.language_flags.entry(Language::Hip).or_default().extend(words!["-include", header]);
+        }
+
+        let further = row.map_or(&[][..], |row| row.include);
         if parts.add_headers(name, &mut usage).is_ok() {
             let folders = further.iter().map(|folder| format!("{root}/{folder}"));
             folders

@@ -2,6 +2,7 @@
 
 use super::{Parts, Probes, builtin};
 use crate::base::error::{Error, Result};
+use crate::catalog::languages::Language;
 use crate::catalog::payloads::{self, HIP_NVIDIA, HIP_RUNTIME_AMD};
 use crate::catalog::row::Payload;
 use crate::catalog::{Vendor, libraries};
@@ -82,6 +83,9 @@ impl Trial<'_> {
             }
             Device::Custom(_) => return Ok(()),
         };
+        argv.extend(
+            usages.iter().filter_map(|usage| usage.language_flags.get(&Language::Hip)).flatten().cloned(),
+        );
         argv.extend(words!["-std=c++17", "-w", "-"]);
         self.probes.compile(&argv, &[], &format!("#include <hip/hip_runtime.h>\n{source}")).map(drop)
     }
