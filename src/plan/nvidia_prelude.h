@@ -12,6 +12,12 @@
 #undef __managed__
 #define __managed__ _Pragma("GCC error \"clang has no __managed__ variables on NVIDIA: build with `--compiler nvcc`\"")
 
+#if defined(__CUDA_ARCH__) && defined(__CLANG_RDC__)
+// The device link would drop each kernel that is hidden, as by -fvisibility=hidden, and its launch would fail.
+#undef __global__
+#define __global__ __attribute__((global, used))
+#endif
+
 #ifdef __CUDA_ARCH__
 // libstdc++'s assertions end in abort, which the GPU lacks.
 __attribute__((device, noreturn)) inline void __hipgen_abort() __asm__("abort");

@@ -299,7 +299,7 @@ pub fn native_selections() -> Vec<String> {
 }
 
 #[test]
-fn device_code_of_another_source_needs_rdc_and_outlasts_gc_sections() {
+fn device_code_of_another_source_needs_rdc_and_outlasts_gc_sections_and_hidden_visibility() {
     let files = [
         ("twice.hip", "__attribute__((device)) int twice(int x) { return 2 * x; }"),
         (
@@ -309,7 +309,7 @@ fn device_code_of_another_source_needs_rdc_and_outlasts_gc_sections() {
             ),
         ),
     ];
-    let manifest = "[bin.app]\nsources = ['*.hip']\nlink-flags = ['-Wl,--gc-sections']\nrdc = false\n";
+    let manifest = "[bin.app]\nsources = ['*.hip']\nlink-flags = ['-Wl,--gc-sections']\nflags = '-fvisibility=hidden'\nrdc = false\n";
     let project = Project::new(manifest, &files);
     for accel in [AMD, NVIDIA] {
         project.hipgen(&format!("build --accel {accel}")).exits(1).says("set `rdc = true`");
@@ -320,6 +320,8 @@ fn device_code_of_another_source_needs_rdc_and_outlasts_gc_sections() {
     let program = project.bytes("build/nvidia-release/bin/app");
     let program = object::File::parse(&*program).unwrap();
     assert!(program.section_by_name("llvm_offload_entries").is_some_and(|table| table.size() > 0));
+    let device_code = program.section_by_name(".nv_fatbin").unwrap().data().unwrap();
+    assert!(memchr::memmem::find(device_code, b"_Z1kPi").is_some());
 }
 
 #[test]
