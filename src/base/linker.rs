@@ -77,14 +77,15 @@ impl Library<'_> {
 pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
     let for_linker = words.iter().enumerate().filter(|(_, word)| *word != "-Xlinker");
     let mut args = for_linker.flat_map(|(position, word)| {
-        let parts =
-            word.strip_prefix("-Wl,").map_or_else(|| vec![word.as_str()], |it| it.split(',').collect());
+        let whole = word.strip_prefix("--for-linker=").unwrap_or(word);
+        let parts = word.strip_prefix("-Wl,").map_or_else(|| vec![whole], |it| it.split(',').collect());
         parts.into_iter().map(move |part| (position, part))
     });
 
     // The compiler hands this on ahead of everything else.
     let mut is_static = words.iter().any(|word| word == "-static" || word == "-static-pie");
     let mut pushed = Vec::new();
+    let mut reads_any_file = false;
     let mut found = Vec::new();
     while let Some((position, arg)) = args.next() {
         let option = arg.trim_start_matches('-');
@@ -93,7 +94,19 @@ pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
 
         let input = match option.split_once('=') {
             _ if arg.starts_with('@') => Some(Input::File(&arg[1..])),
-            _ if option == arg => is_input_file(arg).then_some(Input::File(arg)),
+            _ if option == arg => (reads_any_file || is_input_file(arg)).then_some(Input::File(arg)),
+            Some(("library", name)) => Some(library(name)),
+            Some(("library-path", folder)) => Some(Input::Folder(folder)),
+            None if option == "library" => next().map(library),
+            None if option == "library-path" => next().map(Input::Folder),
+            Some(("format", format)) => {
+                reads_any_file = format == "binary";
+                None
+            }
+            None if option == "b" || option == "format" => {
+                reads_any_file = next() == Some("binary");
+                None
+            }
             Some((name, file)) if READERS.contains(&name) => Some(Input::File(file)),
             None if READERS.contains(&option) => next().map(Input::File),
             None if NAMERS.contains(&option) => next().and(None),
@@ -197,6 +210,15 @@ mod tests {
         );
         let found: Vec<Input> = inputs(&words).into_iter().map(|(_, input)| input).collect();
         assert_eq!(found, ["a", "b", "c", "d", "e", "f", "g.a", "h.so.1"].map(Input::File));
+    }
+
+    #[test]
+    fn long_spellings_and_embedded_files_are_found() {
+        let words =
+            split("-Wl,-b,binary,d.bin,-b,elf,-z,defs --for-linker=s.ld -Wl,--library-path=p,--library,v");
+        let found: Vec<Input> = inputs(&words).into_iter().map(|(_, input)| input).collect();
+        let library = Input::Library(Library { name: "v", is_static: false });
+        assert_eq!(found, [Input::File("d.bin"), Input::File("s.ld"), Input::Folder("p"), library]);
     }
 
     #[test]

@@ -195,6 +195,8 @@ error: the flag `-fgpu-rdc` needs a link of device code
         ("--accel sm_90", r#"hip-flags = ["--cuda-device-only"]"#, "`[code-object.NAME]`"),
         ("--accel gfx90a", r#"cxx-flags = ["-x", "hip"]"#, "`hip-sources`"),
         ("--accel none", r#"flags = ["-S"]"#, "`-save-temps`"),
+        ("--accel gfx90a", r#"hip-flags = ["-emit-llvm"]"#, "`-save-temps`"),
+        ("--accel none", r#"link-flags = ["-c"]"#, "before it links"),
     ] {
         refusal(selection, keys).exits(1).says(help);
     }

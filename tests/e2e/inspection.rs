@@ -62,12 +62,16 @@ warning: HIP runtime 6.3.3 cannot load code for `gfx950`
 #[test]
 #[ignore = "downloads a second LLVM"]
 fn an_old_runtime_refuses_what_a_new_clang_compresses() {
-    let project = project("gfx90a", "payloads = { hip-runtime-amd = \"6.3\", llvm = \"22\" }\n");
-    assert_eq!(warnings(&project, ""), [""; 0]);
+    let project = project("gfx90a", "payloads = { hip-runtime-amd = \"6.3\", rocm = \"7.2\" }\n");
+    let mixed = "this build mixes major versions of ROCm";
+    assert_eq!(warnings(&project, ""), [mixed]);
 
     project.replace("hip.toml", "bin.a.sources", "bin.a.compress = true\nbin.a.sources");
-    assert_eq!(warnings(&project, ""), ["HIP runtime 6.3.3 cannot load what clang 22 makes of `compress`"]);
-    project.replace("hip.toml", "\"22\"", "\"21\"");
+    assert_eq!(
+        warnings(&project, ""),
+        [mixed, "HIP runtime 6.3.3 cannot load what clang 22 makes of `compress`"]
+    );
+    project.replace("hip.toml", "rocm = \"7.2\"", "llvm = \"21\"");
     assert_eq!(warnings(&project, ""), [""; 0]);
 }
 

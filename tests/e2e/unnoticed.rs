@@ -50,6 +50,26 @@ fn a_library_goes_that_hid_an_older_one() {
 }
 
 #[test]
+fn a_script_changes_that_the_linker_searches_for() {
+    let main =
+        "int one() { return 1; }\nint two() { return 2; }\nint chosen();\nint main() { return chosen(); }";
+    let manifest = "bin.app = { sources = 'main.c', lib-dirs = 'ld', link-flags = ['-T', 'choice.ld'] }";
+    let script = |name: &str| format!("SECTIONS {{ chosen = {name}; }} INSERT AFTER .text;");
+    let project = Project::new(manifest, &[("ld/choice.ld", &script("one")), ("main.c", main)]);
+    is_noticed(&project, || project.write("ld/choice.ld", script("two")));
+}
+
+#[test]
+fn a_header_changes_in_a_system_folder_of_any_spelling() {
+    for flag in ["-Wp,-isystem,outside", "--include-directory-after=outside"] {
+        let manifest = format!("bin.app = {{ sources = 'main.c', flags = '{flag}' }}");
+        let project =
+            Project::new(&manifest, &[("outside/n.h", "#define N 1"), ("main.c", &returns_n("n.h"))]);
+        is_noticed(&project, || project.write("outside/n.h", "#define N 2"));
+    }
+}
+
+#[test]
 fn a_new_header_appears_beside_its_includer() {
     for folder in ["src/", ""] {
         let manifest = format!("bin.app = {{ sources = '{folder}main.c', include = 'include' }}");

@@ -86,8 +86,10 @@ pub fn followed(context: &Context, targets: &[Target], subject: &Subject, line: 
     for (_, input) in linker::inputs(&words) {
         match input {
             Input::File(file) => {
-                let file = NinjaPath::new(".").join(file);
-                files.extend(is_followed(&file).then_some(file));
+                // A linker looks for a script along the libraries' folders too.
+                let mut places =
+                    ["."].iter().chain(&folders).map(|folder| NinjaPath::new(*folder).join(file));
+                files.extend(places.find(|file| is_followed(file)));
             }
             Input::Library(library) => {
                 let Some(file) = library.find(&folders, is_followed).map(NinjaPath::new) else { continue };

@@ -11,7 +11,11 @@ use crate::base::error::{Error, Place, Result};
 use crate::base::paths::NinjaPath;
 use crate::configure::toolchain::Device;
 
-const NO_OBJECT: &[&str] = &["-E", "-S", "-M", "-MM", "-fsyntax-only"];
+#[rustfmt::skip]
+const NO_OBJECT: &[&str] = &[
+    "-E", "--preprocess", "-S", "--assemble", "-M", "--dependencies", "-MM", "--user-dependencies", "-fsyntax-only",
+    "--analyze", "-emit-ast",
+];
 const HOST_ALONE: &[&str] = &["--offload-host-only", "--cuda-host-only"];
 #[rustfmt::skip]
 const DEVICE_ALONE: &[&str] = &[
@@ -42,6 +46,18 @@ pub fn check(context: &Context, list: &mut SourceList, place: &Place) -> Result<
     for (settings, language) in list.sources.iter().map(|source| (source.settings, source.language)).unique()
     {
         check_compile(context, &list.settings[settings], language, place)?;
+    }
+    Ok(())
+}
+
+/// The compiler would succeed and write nothing, and an earlier program would stay.
+pub fn check_link(flags: &[String]) -> Result<()> {
+    for (at, flag) in flags.iter().enumerate() {
+        let is_for_another_tool = flags[..at].last().is_some_and(|before| passes_on(before));
+        if !is_for_another_tool && (flag == "-c" || NO_OBJECT.contains(&flag.as_str())) {
+            return Err(Error::new(format!("the flag `{flag}` stops the compiler before it links"))
+                .help("remove it; an option of the linker's goes behind `-Wl,`"));
+        }
     }
     Ok(())
 }
@@ -149,6 +165,7 @@ fn of_device_code(context: &Context, device: &Device, compile: &Compile, name: &
             "leaves no host code to link",
             "remove it; a `[code-object.NAME]` target makes device code alone",
         ),
+        "-emit-llvm" => ("leaves no object to link", "remove it; `-save-temps` keeps the bitcode"),
         _ if HOST_ALONE.contains(&name) => (
             "leaves the kernels without code",
             "remove it; a C++ source with `hip` or `cuda` in `deps` has host code alone",

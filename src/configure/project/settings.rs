@@ -1,6 +1,6 @@
 //! Applies one layer's keys to a target's settings. Lists append, and the last scalar wins.
 
-use super::{Compile, Context, Pch};
+use super::{Compile, Context, Pch, reserved_flags};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::catalog::languages::LANGUAGES;
@@ -141,7 +141,9 @@ pub fn apply_public(
 }
 
 pub fn apply_link(context: &Context, scope: &Scope, keys: &LinkKeys, link: &mut Usage) -> Result<()> {
-    link.link_flags.extend(scope.link_flags(&keys.link_flags)?);
+    let flags = scope.link_flags(&keys.link_flags)?;
+    reserved_flags::check_link(&flags).map_err(|error| error.at(&scope.place(&keys.link_flags[0])))?;
+    link.link_flags.extend(flags);
     add_libs(context, scope, &keys.libs, &keys.lib_dirs, link)
 }
 
@@ -199,5 +201,8 @@ pub fn defines(scope: &Scope, list: &[At<String>]) -> Result<Vec<String>> {
 }
 
 fn names_system_folder(flags: &[String]) -> bool {
-    flags.iter().any(|flag| flag.starts_with("-isystem") || flag.starts_with("-idirafter"))
+    // These are parts of all the spellings, which may also stand behind `-Wp,`.
+    let signs =
+        ["-isystem", "-idirafter", "-iwith", "--include-directory-after", "--include-with-", "--system-"];
+    flags.iter().any(|flag| signs.iter().any(|sign| flag.contains(sign)))
 }
