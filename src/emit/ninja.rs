@@ -167,11 +167,13 @@ fn paths(out: &mut dyn Write, mark: &str, list: &[String]) -> Result<()> {
 
 fn path(out: &mut dyn Write, text: &str) -> Result<()> {
     out.write_all(b" ")?;
-    match text.bytes().any(|byte| matches!(byte, b'$' | b' ' | b':' | b'|' | b'\n' | b'\r' | b'\t')) {
-        true if text.contains(['|', '\n', '\r', '\t']) => Err(refusal(text)),
-        true => out.write_all(value(text).replace(' ', "$ ").replace(':', "$:").as_bytes()),
-        false => out.write_all(text.as_bytes()),
+    if !text.bytes().any(|byte| matches!(byte, b'$' | b' ' | b':' | b'|' | b'\n' | b'\r' | b'\t')) {
+        return out.write_all(text.as_bytes());
     }
+    if text.contains(['|', '\n', '\r', '\t']) {
+        return Err(refusal(text));
+    }
+    out.write_all(value(text).replace(' ', "$ ").replace(':', "$:").as_bytes())
 }
 
 fn refusal(text: &str) -> Error {

@@ -57,7 +57,8 @@ impl Backend for Amd {
     ) -> Vec<String> {
         rule.args.extend(texts(&self.device_link));
         rule.args.extend(texts(link.rdc_archs.iter().map(|arch| format!("--offload-arch={arch}"))));
-        for archive in inputs.iter().filter(|_| !self.reads_archives) {
+        let unread = if self.reads_archives { &[][..] } else { inputs };
+        for archive in unread {
             let name = paths::file_name(archive).strip_prefix("lib").and_then(|name| name.strip_suffix(".a"));
             let by_name = |name| [format!("-L{}", paths::parent(archive)), format!("-l{name}")];
             rule.args.extend(texts(name.into_iter().flat_map(by_name)));

@@ -88,7 +88,8 @@ pub fn host_command(host: &HostCompiler, compile: &Compile, mode: &Mode, languag
         Family::Cxx => &host.cxx,
     };
     let names = matches!(compile.pch, Pch::Header(_)).then(|| PLAIN_NAMES.to_owned());
-    let relocatable = words![RELOCATABLE].into_iter().chain(names).filter(|_| host.is_clang).collect();
+    let relocatable =
+        if host.is_clang { words![RELOCATABLE].into_iter().chain(names).collect() } else { Vec::new() };
     [compiler.clone(), relocatable, flags::host(compile, mode, language)].concat()
 }
 

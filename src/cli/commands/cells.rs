@@ -27,11 +27,10 @@ pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[Strin
 /// How each build ended, from its own share of the goals and whether `build` succeeded for all.
 pub fn judge(generation: &mut Generation, succeeded: bool, goals: &[Vec<String>]) -> Result<Vec<Built>> {
     let judge = |goals: &Vec<String>| {
-        Ok(match goals.is_empty() {
-            true => Built::Skipped,
-            false if succeeded || is_up_to_date(generation, goals)? => Built::Ok,
-            false => Built::Failed,
-        })
+        if goals.is_empty() {
+            return Ok(Built::Skipped);
+        }
+        Ok(if succeeded || is_up_to_date(generation, goals)? { Built::Ok } else { Built::Failed })
     };
     goals.iter().map(judge).collect()
 }

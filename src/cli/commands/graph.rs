@@ -93,9 +93,9 @@ fn dot(build: &str, nodes: &[(usize, &Target)]) -> String {
 
 fn mermaid(nodes: &[(usize, &Target)]) -> String {
     // A label is read as HTML and as Markdown.
-    let escape = |c: char| match c.is_alphanumeric() || matches!(c, '.' | '-' | '/') {
-        true => c.to_string(),
-        false => format!("#{};", u32::from(c)),
+    let escape = |c: char| {
+        let is_plain = c.is_alphanumeric() || matches!(c, '.' | '-' | '/');
+        if is_plain { c.to_string() } else { format!("#{};", u32::from(c)) }
     };
     let boxes = nodes.iter().map(|(index, target)| {
         let (kind, _, [open, close]) = look(target);

@@ -53,10 +53,12 @@ pub fn choose(candidates: &Candidates, sources: usize) -> Vec<Option<(usize, usi
     while let Some((promised, Reverse(index))) = queue.pop() {
         let (prefix, Candidate { users, weight, .. }) = candidates.get_index(index).expect("it is queued");
         let gainers: Vec<_> = users.iter().filter(|(source, _)| saved[*source] < *weight).collect();
-        let (tenths, fewest) = match prefix.is_toolchain_only {
-            true if *weight > TEMPLATE_LIBRARY => (HEAVY_COST, FEWEST_USERS),
-            true => (TOOLCHAIN_COST, FEWEST_USERS + 1),
-            false => (CHECKED_COST, FEWEST_USERS + 1),
+        let (tenths, fewest) = if !prefix.is_toolchain_only {
+            (CHECKED_COST, FEWEST_USERS + 1)
+        } else if *weight > TEMPLATE_LIBRARY {
+            (HEAVY_COST, FEWEST_USERS)
+        } else {
+            (TOOLCHAIN_COST, FEWEST_USERS + 1)
         };
         let savings: usize = gainers.iter().map(|(source, _)| weight - saved[*source]).sum();
         let gain = savings.saturating_sub(weight * tenths / 10);

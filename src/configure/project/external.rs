@@ -66,7 +66,7 @@ pub fn dependency(
         (None, None) => Usage::default(),
     };
 
-    let fetched = source.filter(|_| dependency.path.is_none());
+    let fetched = if dependency.path.is_none() { source } else { None };
     let scope = Scope { dir: fetched.unwrap_or(scope.dir), ..scope };
     layers.iter().try_for_each(|layer| add_written(context, &scope, layer, &mut usage))?;
 

@@ -80,10 +80,8 @@ pub fn define<'a>(manifest: &Manifest, options: &mut Options, define: &'a str) -
 
 pub fn set(manifest: &Manifest, options: &mut Options, name: &str, value: Value) -> Result<()> {
     let old = known(options, name)?;
-    let value = match discriminant(old) == discriminant(&value) {
-        true => value,
-        false => parse(name, Some(&value.spelled()), old)?,
-    };
+    let has_same_type = discriminant(old) == discriminant(&value);
+    let value = if has_same_type { value } else { parse(name, Some(&value.spelled()), old)? };
     check_allowed(manifest, name, &value)?;
     options.given.insert(name.to_owned(), value);
     options.values = derived::values(manifest, &options.given)?;
@@ -93,9 +91,10 @@ pub fn set(manifest: &Manifest, options: &mut Options, name: &str, value: Value)
 fn known<'a>(options: &'a Options, name: &str) -> Result<&'a Value> {
     options.get(name).ok_or_else(|| {
         let error = Error::new(format!("unknown option `{name}`"));
-        match options.is_empty() {
-            true => error.help("declare it under `[options]`; a macro goes in a target's `defines`"),
-            false => error.suggest(name, options.keys()),
+        if options.is_empty() {
+            error.help("declare it under `[options]`; a macro goes in a target's `defines`")
+        } else {
+            error.suggest(name, options.keys())
         }
     })
 }

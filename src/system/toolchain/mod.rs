@@ -53,9 +53,10 @@ pub fn resolve(
     let programs = on_machine.compiler.iter().chain(custom_compiler.iter().map(|command| &command[0]));
     let parts = Parts::new(provider.install(needs)?, on_machine.toolkit.as_ref(), programs)?;
     // A build that fetches nothing leaves the store alone.
-    let cache = match needs.names.is_empty() {
-        true => layout.on_disk(&layout.state_dir()),
-        false => environment.settings.store.clone(),
+    let cache = if needs.names.is_empty() {
+        layout.on_disk(&layout.state_dir())
+    } else {
+        environment.settings.store.clone()
     };
     let probes_dir = cache.join("probes");
     let probes = Probes::new(probes_dir.clone(), parts.identity.clone());

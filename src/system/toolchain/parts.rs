@@ -47,7 +47,10 @@ impl Parts {
         stamps.extend(programs.map(|program| Stamp::of(Path::new(program), &[program.into()])));
         for part in installed.values() {
             paths::check(&paths::text(&part.path)?)?;
-            let files = LANDMARKS.iter().filter(|_| !part.in_store).map(|landmark| part.path.join(landmark));
+            if part.in_store {
+                continue;
+            }
+            let files = LANDMARKS.iter().map(|landmark| part.path.join(landmark));
             let files: Vec<_> = files.filter(|file| file.exists()).collect();
             stamps.extend((!files.is_empty()).then(|| Stamp::of(&part.path, &files)));
         }
@@ -89,15 +92,20 @@ impl Parts {
     pub fn find(&self, name: &str, below: &str) -> Result<String> {
         let root = self.root(name)?;
         let path = paths::join(&root, below);
-        Path::new(&path).exists().then_some(path).ok_or_else(|| {
-            Error::new(format!("payload `{name}` has no `{below}`")).note(format!("it is in `{root}`")).help(
-                match self.installed[name].in_store {
-                    true => "run `hipgen store verify`, or pin another version",
-                    false if self.is_toolkits(name) => "install the rest of the toolkit, or name none",
-                    false => "give the folder that holds its `bin`, `include` or `lib`",
-                },
-            )
-        })
+        if Path::new(&path).exists() {
+            return Ok(path);
+        }
+
+        let help = if self.installed[name].in_store {
+            "run `hipgen store verify`, or pin another version"
+        } else if self.is_toolkits(name) {
+            "install the rest of the toolkit, or name none"
+        } else {
+            "give the folder that holds its `bin`, `include` or `lib`"
+        };
+        Err(Error::new(format!("payload `{name}` has no `{below}`"))
+            .note(format!("it is in `{root}`"))
+            .help(help))
     }
 
     /// The folder of AMD's device libraries.

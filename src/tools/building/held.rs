@@ -51,7 +51,7 @@ impl Held {
             };
 
             // A driver stops at the first side that fails, so nothing is known of the others.
-            let said = message.side.as_ref().filter(|_| pass.sides.len() > 1 && !has_failed);
+            let said = if pass.sides.len() > 1 && !has_failed { message.side.as_ref() } else { None };
             let sides = pass.sides.iter().filter(|side| said.is_none_or(|said| side.name.starts_with(said)));
             let rank = (position, place);
             let new = || Entry { message: message.clone(), sides: BTreeSet::new(), rank, is_shown: false };
@@ -78,7 +78,7 @@ impl Held {
                 passes.iter().filter(|pass| message.level == Level::Error || ended.contains(&pass.output));
             let sides = passes::describe(&sides, &known.flat_map(|pass| pass.sides.clone()).collect());
             // A step's own warning, as of a server, comes from whichever pass met it first.
-            let sides = sides.filter(|_| !message.head.starts_with("warning: "));
+            let sides = if message.head.starts_with("warning: ") { None } else { sides };
             if is_shown {
                 Some(Release::SidesAlone(message, sides?))
             } else {

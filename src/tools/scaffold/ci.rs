@@ -102,11 +102,10 @@ pub fn gitlab_pipeline(cells: &[Cell]) -> String {
         let Some(label) = cell.runner else { continue };
         pipeline += "    REQUIRE_GPU: \"1\"\n";
         // GitLab expands variables in a tag once, so a label that looks like one goes in one.
-        pipeline += &match label.contains(['$', '%']) {
-            true => {
-                format!("    RUNNER: {{ value: {}, expand: false }}\n  tags: [$RUNNER]\n", yaml_string(label))
-            }
-            false => format!("  tags: [{}]\n", yaml_string(label)),
+        pipeline += &if label.contains(['$', '%']) {
+            format!("    RUNNER: {{ value: {}, expand: false }}\n  tags: [$RUNNER]\n", yaml_string(label))
+        } else {
+            format!("  tags: [{}]\n", yaml_string(label))
         };
     }
     pipeline

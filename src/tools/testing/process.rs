@@ -3,18 +3,18 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
 use std::{env, io};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use wait_timeout::ChildExt;
 
 use super::Case;
 use super::output::Output;
 use super::signals::DeferredSignals;
 use crate::base::error::{IoContext, Result};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(2);
 /// How long a launcher such as mpirun gets to end ranks that are in groups of their own.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -44,7 +44,10 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
         let ending = wait(&mut child, case.timeout, signals)?;
 
         signal_group(&child, Signal::TERM);
-        child.wait_timeout(GRACE)?;
+        let deadline = Instant::now() + GRACE;
+        while child.try_wait()?.is_none() && Instant::now() < deadline {
+            thread::sleep(POLL);
+        }
         signal_group(&child, Signal::KILL);
         child.wait()?;
         Ok(ending)
@@ -75,13 +78,14 @@ impl Drop for Keeper {
 fn wait(child: &mut Child, timeout: Duration, signals: &DeferredSignals) -> io::Result<Ending> {
     let start = Instant::now();
     loop {
-        if let Some(status) = child.wait_timeout(POLL)? {
+        if let Some(status) = child.try_wait()? {
             return Ok(Ending::Exited(status));
         } else if signals.is_interrupted() {
             return Ok(Ending::Interrupted);
         } else if start.elapsed() >= timeout {
             return Ok(Ending::TimedOut);
         }
+        thread::sleep(POLL);
     }
 }
 

@@ -65,7 +65,7 @@ impl Survey {
 
     /// The sources that a program's `main` is linked with.
     pub fn linked_with(&self, source: &str) -> impl Iterator<Item = &str> {
-        let group = self.group(source).filter(|_| self.is_program(source));
+        let group = if self.is_program(source) { self.group(source) } else { None };
         let needed = group.into_iter().flat_map(|(.., needs)| needs).map(|need| &self.groups[*need]);
         group.into_iter().chain(needed).flat_map(|(_, sources, _)| sources).filter_map(|path| path.to_str())
     }
