@@ -83,16 +83,16 @@ pub fn mirror(folder: &Path, copy: &Path) -> Result<()> {
 }
 
 fn holds(path: &Path, write: impl Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<bool> {
-    let old = Comparison(BufReader::with_capacity(BUFFER, File::open(path)?));
+    let old = ComparingWriter(BufReader::with_capacity(BUFFER, File::open(path)?));
     let mut out = BufWriter::with_capacity(BUFFER, old);
     write(&mut out)?;
     Ok(out.into_inner()?.0.fill_buf()?.is_empty())
 }
 
 /// A writer that fails at the first byte that differs from a file's.
-struct Comparison(BufReader<File>);
+struct ComparingWriter(BufReader<File>);
 
-impl Write for Comparison {
+impl Write for ComparingWriter {
     fn write(&mut self, new: &[u8]) -> io::Result<usize> {
         let old = self.0.fill_buf()?;
         let length = old.len().min(new.len());

@@ -27,22 +27,22 @@ const STANDARD_LIBRARIES: [&str; 10] =
     ["m", "c", "dl", "rt", "pthread", "util", "resolv", "stdc++", "gcc", "gcc_s"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Input<'a> {
+pub enum LinkerInput<'a> {
     /// `-L`, which serves every library of the command.
     Folder(&'a str),
-    Library(Library<'a>),
+    Library(NamedLibrary<'a>),
     File(&'a str),
 }
 
 /// A `-lNAME` or `-l:FILE`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Library<'a> {
+pub struct NamedLibrary<'a> {
     pub name: &'a str,
     /// Whether `-Bstatic` or its like is in force.
     pub is_static: bool,
 }
 
-impl Library<'_> {
+impl NamedLibrary<'_> {
     /// The first file that a linker tries in `folders` and that `exists`.
     pub fn find<F: AsRef<str>>(
         &self,
@@ -74,7 +74,7 @@ impl Library<'_> {
 }
 
 /// What a compiler's words name for the linker, each with the position of its word.
-pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
+pub fn inputs(words: &[String]) -> Vec<(usize, LinkerInput<'_>)> {
     let for_linker = words.iter().enumerate().filter(|(_, word)| *word != "-Xlinker");
     let mut args = for_linker.flat_map(|(position, word)| {
         let whole = word.strip_prefix("--for-linker=").unwrap_or(word);
@@ -90,15 +90,15 @@ pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
     while let Some((position, arg)) = args.next() {
         let option = arg.trim_start_matches('-');
         let mut next = || args.next().map(|(_, value)| value);
-        let library = |name| Input::Library(Library { name, is_static });
+        let library = |name| LinkerInput::Library(NamedLibrary { name, is_static });
 
         let input = match option.split_once('=') {
-            _ if arg.starts_with('@') => Some(Input::File(&arg[1..])),
-            _ if option == arg => (reads_any_file || is_input_file(arg)).then_some(Input::File(arg)),
+            _ if arg.starts_with('@') => Some(LinkerInput::File(&arg[1..])),
+            _ if option == arg => (reads_any_file || is_input_file(arg)).then_some(LinkerInput::File(arg)),
             Some(("library", name)) => Some(library(name)),
-            Some(("library-path", folder)) => Some(Input::Folder(folder)),
+            Some(("library-path", folder)) => Some(LinkerInput::Folder(folder)),
             None if option == "library" => next().map(library),
-            None if option == "library-path" => next().map(Input::Folder),
+            None if option == "library-path" => next().map(LinkerInput::Folder),
             Some(("format", format)) => {
                 reads_any_file = format == "binary";
                 None
@@ -107,15 +107,15 @@ pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
                 reads_any_file = next() == Some("binary");
                 None
             }
-            Some((name, file)) if READERS.contains(&name) => Some(Input::File(file)),
-            None if READERS.contains(&option) => next().map(Input::File),
+            Some((name, file)) if READERS.contains(&name) => Some(LinkerInput::File(file)),
+            None if READERS.contains(&option) => next().map(LinkerInput::File),
             None if NAMERS.contains(&option) => next().and(None),
             _ => match arg.split_at_checked(2) {
-                Some(("-L", "")) => next().map(Input::Folder),
+                Some(("-L", "")) => next().map(LinkerInput::Folder),
                 Some(("-l", "")) => next().map(library),
-                Some(("-L", folder)) => Some(Input::Folder(folder)),
+                Some(("-L", folder)) => Some(LinkerInput::Folder(folder)),
                 Some(("-l", name)) => Some(library(name)),
-                Some(("-T", script)) => Some(Input::File(script)),
+                Some(("-T", script)) => Some(LinkerInput::File(script)),
                 _ => None,
             },
         };
@@ -134,15 +134,15 @@ pub fn inputs(words: &[String]) -> Vec<(usize, Input<'_>)> {
 
 /// The folders that the words add to the search for libraries.
 pub fn folders(words: &[String]) -> Vec<&str> {
-    let folder = |(_, input)| if let Input::Folder(folder) = input { Some(folder) } else { None };
+    let folder = |(_, input)| if let LinkerInput::Folder(folder) = input { Some(folder) } else { None };
     inputs(words).into_iter().filter_map(folder).collect()
 }
 
 /// Replaces each word `-lNAME` by the file that `find` gives for it. Returns whether it gave any.
-pub fn name_by_file(words: &mut [String], mut find: impl FnMut(Library) -> Option<String>) -> bool {
+pub fn name_by_file(words: &mut [String], mut find: impl FnMut(NamedLibrary) -> Option<String>) -> bool {
     let mut files = Vec::new();
     for (position, input) in inputs(words) {
-        if let Input::Library(library) = input
+        if let LinkerInput::Library(library) = input
             && words[position].strip_prefix("-l") == Some(library.name)
         {
             files.extend(find(library).map(|file| (position, file)));
@@ -167,11 +167,11 @@ pub fn with_libraries_apart(words: &[String]) -> Vec<String> {
 
         let is_library = |part: &&str| {
             found.iter().filter(|(at, _)| *at == position).any(|(_, input)| match input {
-                Input::Library(library) => part.strip_prefix("-l") == Some(library.name),
-                Input::File(file) => {
+                LinkerInput::Library(library) => part.strip_prefix("-l") == Some(library.name),
+                LinkerInput::File(file) => {
                     file == part && (paths::extension(file) == "a" || is_shared_library(file))
                 }
-                Input::Folder(_) => false,
+                LinkerInput::Folder(_) => false,
             })
         };
         for (are_libraries, mut parts) in &list.split(',').chunk_by(is_library) {
@@ -208,17 +208,20 @@ mod tests {
              -T d -Wl,-Te @f -Wl,--whole-archive g.a -Wl,-Map=out.map -Wl,-Map,out.map -Wl,-soname=x.so \
              -Wl,-soname,x.so h.so.1 -Wl,--exclude-libs,x.a",
         );
-        let found: Vec<Input> = inputs(&words).into_iter().map(|(_, input)| input).collect();
-        assert_eq!(found, ["a", "b", "c", "d", "e", "f", "g.a", "h.so.1"].map(Input::File));
+        let found: Vec<LinkerInput> = inputs(&words).into_iter().map(|(_, input)| input).collect();
+        assert_eq!(found, ["a", "b", "c", "d", "e", "f", "g.a", "h.so.1"].map(LinkerInput::File));
     }
 
     #[test]
     fn long_spellings_and_embedded_files_are_found() {
         let words =
             split("-Wl,-b,binary,d.bin,-b,elf,-z,defs --for-linker=s.ld -Wl,--library-path=p,--library,v");
-        let found: Vec<Input> = inputs(&words).into_iter().map(|(_, input)| input).collect();
-        let library = Input::Library(Library { name: "v", is_static: false });
-        assert_eq!(found, [Input::File("d.bin"), Input::File("s.ld"), Input::Folder("p"), library]);
+        let found: Vec<LinkerInput> = inputs(&words).into_iter().map(|(_, input)| input).collect();
+        let library = LinkerInput::Library(NamedLibrary { name: "v", is_static: false });
+        assert_eq!(
+            found,
+            [LinkerInput::File("d.bin"), LinkerInput::File("s.ld"), LinkerInput::Folder("p"), library]
+        );
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::manifest::grammar::substitution;
 use crate::manifest::{At, Each, Map, Shape, Value};
 
 /// One repeat's names, as in `each.path`, and their values.
-pub type Row = Vec<(String, Value)>;
+pub type Repeat = Vec<(String, Value)>;
 
 /// Whether a table with this `if` has a repeat, as far as that shows without its rows.
 pub fn may_exist(scope: &Scope, each: Option<&At<Each>>, condition: Option<&At<String>>) -> Result<bool> {
@@ -19,8 +19,8 @@ pub fn may_exist(scope: &Scope, each: Option<&At<Each>>, condition: Option<&At<S
 }
 
 /// One empty row where there is no `each`.
-pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Row>> {
-    let Some(each) = each else { return Ok(vec![Row::new()]) };
+pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result<Vec<Repeat>> {
+    let Some(each) = each else { return Ok(vec![Repeat::new()]) };
     let too_many = || {
         Error::new(format!("this `each` has more than {} combinations", limits::EACH_ROWS))
             .at(&scope.place(each))
@@ -40,7 +40,7 @@ pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result
                 return Err(too_many());
             }
             let cost = |(name, value): &(String, Value)| Budget::cost([name]) + value.cost();
-            let copies = |axis: &Vec<Row>| {
+            let copies = |axis: &Vec<Repeat>| {
                 axis.iter().flatten().map(cost).sum::<usize>() * (count / axis.len().max(1))
             };
             let copied = scope.build.budget.spend(axes.iter().map(copies).sum());
@@ -50,11 +50,11 @@ pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result
     }
 }
 
-fn listed(scope: &Scope, table: &Map<At<Value>>) -> Result<Row> {
+fn listed(scope: &Scope, table: &Map<At<Value>>) -> Result<Repeat> {
     table.iter().map(|(key, value)| Ok((format!("each.{key}"), scope.value(value)?))).collect()
 }
 
-fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Row>> {
+fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Result<Vec<Repeat>> {
     if key != "path" {
         let expanded = scope.value(values)?;
         // Each value gets a copy of its name.

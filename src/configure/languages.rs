@@ -30,8 +30,12 @@ pub fn may_have(
     let excluding = if matches!(scope.known, Known::Platform) { &unconditional[..] } else { &layers };
 
     for locals in each::rows(sources, scope, each).unwrap_or_default() {
-        let survey =
-            Survey { scope: &Scope { locals: &locals, ..*scope }, sources, layers: &layers, excluding };
+        let survey = LanguageCensus {
+            scope: &Scope { locals: &locals, ..*scope },
+            sources,
+            layers: &layers,
+            excluding,
+        };
         if survey.lists(language) || (language == Language::Hip && survey.generates_hip(deps)) {
             return Ok(true);
         }
@@ -39,14 +43,14 @@ pub fn may_have(
     Ok(false)
 }
 
-struct Survey<'a> {
+struct LanguageCensus<'a> {
     scope: &'a Scope<'a>,
     sources: &'a Sources<'a>,
     layers: &'a [&'a Table],
     excluding: &'a [&'a Table],
 }
 
-impl Survey<'_> {
+impl LanguageCensus<'_> {
     fn lists(&self, language: Language) -> bool {
         let has = |(forced, list): (Option<Language>, &[At<String>])| match forced {
             Some(forced) => forced == language && !self.texts(list).is_empty(),
@@ -84,7 +88,7 @@ impl Survey<'_> {
         let scope = Scope { locals: &[], ..*self.scope };
         let mut outputs = Vec::new();
         for locals in each::rows(self.sources, &scope, generator.each.as_ref()).unwrap_or_default() {
-            let survey = Survey { scope: &Scope { locals: &locals, ..scope }, ..*self };
+            let survey = LanguageCensus { scope: &Scope { locals: &locals, ..scope }, ..*self };
             for layer in survey.scope.layers(generator).unwrap_or_default() {
                 outputs
                     .extend([survey.texts(layer.output.as_slice()), survey.texts(&layer.outputs)].concat());

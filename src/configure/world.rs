@@ -22,7 +22,7 @@ pub enum FileKind {
 }
 
 /// A file or folder that a walk found.
-pub struct Entry {
+pub struct WalkEntry {
     /// From the walk's start, which is itself the empty path.
     pub path: String,
     pub is_folder: bool,
@@ -62,7 +62,7 @@ pub trait World {
     fn list(&self, folder: &Path) -> Vec<String>;
 
     /// All down to `depth`, in any order, but for hidden names and the folders that `skips` refuses.
-    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>>;
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<WalkEntry>>;
 
     /// The same file, by a path with no link in it.
     fn real_path(&self, path: &Path) -> Option<PathBuf>;

@@ -11,7 +11,7 @@ use crate::base::env;
 use crate::base::error::Result;
 use crate::configure::layout::Layout;
 use crate::emit::ninja::RemotePools;
-use crate::steps::remote::{Machine, Settings};
+use crate::steps::remote::{Machine, RemoteSettings};
 use crate::system::environment::Environment;
 use crate::system::machine;
 
@@ -24,7 +24,7 @@ pub fn ninja_file(layout: &Layout) -> PathBuf {
 pub fn pools(option: Option<&str>) -> Result<Option<RemotePools>> {
     // As many as ninja would start by itself.
     let local_jobs = thread::available_parallelism().map_or(1, usize::from) + 2;
-    Ok(Settings::read(option)?.map(|settings| RemotePools { remote_jobs: settings.jobs, local_jobs }))
+    Ok(RemoteSettings::read(option)?.map(|settings| RemotePools { remote_jobs: settings.jobs, local_jobs }))
 }
 
 /// Tells ninja and its steps of the server. Returns how many jobs fill the pools, if there is one.

@@ -24,7 +24,7 @@ const NOTABLE_SKEW: Duration = Duration::from_secs(60);
 const OWN_NAMES: [&str; 3] = ["build.ninja", "compile_commands.json", "hip.lock"];
 
 /// The names and inodes in a folder, apart from hipgen's.
-type Listing = BTreeSet<(OsString, u64)>;
+type FolderState = BTreeSet<(OsString, u64)>;
 
 pub struct Timestamp<'a> {
     layout: &'a Layout,
@@ -32,7 +32,7 @@ pub struct Timestamp<'a> {
     /// The dates that hipgen's own writes have left.
     own_dates: HashMap<PathBuf, SystemTime>,
     /// The folders that hipgen writes in, whose dates therefore say nothing.
-    own_folders: HashMap<&'a Path, Listing>,
+    own_folders: HashMap<&'a Path, FolderState>,
 }
 
 impl<'a> Timestamp<'a> {
@@ -123,7 +123,7 @@ fn date_of(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).ok()?.modified().ok()
 }
 
-fn listing(folder: &Path) -> Listing {
+fn listing(folder: &Path) -> FolderState {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let entries = entries.map(|entry| (entry.file_name(), entry.ino()));
     entries.filter(|(name, _)| !OWN_NAMES.iter().any(|own| name == own)).collect()

@@ -10,7 +10,7 @@ use crate::configure::cmake::{Answer, Query};
 use crate::configure::python::{Interpreter, PythonPackage};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
-use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
+use crate::configure::world::{FileKind, GitVersion, PkgConfigModule, WalkEntry, World};
 
 /// It has no links, every program is in `/bin`, and a folder exists if a file is below it.
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl World for FakeWorld {
         names.into_iter().map(|name| name.display().to_string()).collect()
     }
 
-    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<WalkEntry>> {
         let is_folder = |path: &Path| self.is_folder(&start.join(path));
         let is_left_out = |path: &Path| {
             let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
@@ -67,7 +67,7 @@ impl World for FakeWorld {
         let mut found: BTreeSet<&Path> = self.below(start).flat_map(Path::ancestors).collect();
         found.retain(|path| path.iter().count() <= depth && !path.ancestors().any(is_left_out));
 
-        let entry = |path: &Path| Entry {
+        let entry = |path: &Path| WalkEntry {
             path: path.display().to_string(),
             is_folder: is_folder(path),
             is_link: false,

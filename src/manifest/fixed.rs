@@ -19,14 +19,14 @@ const PATH_KEYS: [&str; 4] = ["path", "git", "toolkit", "include"];
 
 /// `folder` is the manifest's. Returns the warnings.
 pub fn expand(document: &mut DeTable, folder: &str, file: &Arc<SourceText>) -> Vec<Error> {
-    let mut walk = Walk { folder, file, keys: Vec::new(), warnings: Vec::new() };
+    let mut walk = FixedWalk { folder, file, keys: Vec::new(), warnings: Vec::new() };
     if file.text.contains("${") {
         walk.table(document);
     }
     walk.warnings
 }
 
-struct Walk<'a> {
+struct FixedWalk<'a> {
     folder: &'a str,
     file: &'a Arc<SourceText>,
     /// Those that lead to the value at hand.
@@ -34,7 +34,7 @@ struct Walk<'a> {
     warnings: Vec<Error>,
 }
 
-impl Walk<'_> {
+impl FixedWalk<'_> {
     fn table(&mut self, table: &mut DeTable) {
         for (key, value) in table.iter_mut() {
             let place = Place::new(self.file, key.span());

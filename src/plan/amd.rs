@@ -6,7 +6,7 @@ use super::graph::{Rule, texts};
 use super::planner::{Planner, Units};
 use crate::base::paths;
 use crate::catalog::hosts::Host;
-use crate::configure::project::{Compile, Link, Mode, Source};
+use crate::configure::project::{Compile, Link, Mode, SourceFile};
 use crate::configure::toolchain::{Amd, HostCompiler};
 
 impl Offload for Amd {
@@ -39,7 +39,7 @@ impl Backend for Amd {
         clang::objects(self, planner, units)
     }
 
-    fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
+    fn code_object(&self, planner: &mut Planner, units: &Units, source: &SourceFile, output: &str) {
         clang::code_object(self, planner, units, source, output);
     }
 

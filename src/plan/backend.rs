@@ -3,7 +3,7 @@
 use super::graph::Rule;
 use super::planner::{Planner, Units};
 use crate::configure::layout::Layout;
-use crate::configure::project::{Link, Mode, Source};
+use crate::configure::project::{Link, Mode, SourceFile};
 use crate::configure::toolchain::{Device, HostCompiler};
 
 pub trait Backend {
@@ -11,7 +11,7 @@ pub trait Backend {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>>;
 
     /// Writes the one source's device code, for all its architectures, to `output`.
-    fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str);
+    fn code_object(&self, planner: &mut Planner, units: &Units, source: &SourceFile, output: &str);
 
     /// The command by which clangd reads the sources, up to `-c`.
     fn editor_command(&self, host: &HostCompiler, units: &Units, mode: &Mode) -> Vec<String>;

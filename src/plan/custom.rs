@@ -4,7 +4,7 @@ use super::backend::Backend;
 use super::graph::{Pool, Rule, texts};
 use super::planner::{Planner, Units};
 use super::{compile, flags};
-use crate::configure::project::{Link, Mode, Source};
+use crate::configure::project::{Link, Mode, SourceFile};
 use crate::configure::toolchain::{Custom, HostCompiler};
 
 impl Backend for Custom {
@@ -15,7 +15,7 @@ impl Backend for Custom {
         units.sources.iter().map(|source| vec![planner.intermediate(units.edge(rule, source, "o"))]).collect()
     }
 
-    fn code_object(&self, _: &mut Planner, _: &Units, _: &Source, _: &str) {
+    fn code_object(&self, _: &mut Planner, _: &Units, _: &SourceFile, _: &str) {
         unreachable!("`project` refuses a code object on such a platform");
     }
 

@@ -31,7 +31,7 @@ use crate::base::paths::AbsolutePath;
 use crate::base::words;
 pub use crate::configure::builds::Resolved;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Artifact, Compiled, GeneratorRun, Source, Target};
+use crate::configure::project::{Artifact, Compiled, GeneratorRun, SourceFile, Target};
 use crate::configure::toolchain::UNSET;
 use crate::configure::world::World;
 
@@ -115,7 +115,7 @@ fn add_target(planner: &mut Planner, target: &Target) {
 pub fn editor_commands<'a>(
     resolved: &'a Resolved,
     layout: &Layout,
-) -> impl Iterator<Item = (Vec<String>, Vec<&'a Source>)> {
+) -> impl Iterator<Item = (Vec<String>, Vec<&'a SourceFile>)> {
     let Resolved { toolchain, project, .. } = resolved;
     project.targets.iter().flat_map(compile::groups).map(|(units, _)| {
         let (host, mode, language) = (&toolchain.host, &project.mode, units.language);

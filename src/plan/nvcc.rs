@@ -7,18 +7,19 @@ use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
 use crate::base::paths::{self, NinjaPath};
-use crate::configure::project::{DEVICE_LTO, Link, Mode, Source};
+use crate::configure::project::{DEVICE_LTO, Link, Mode, SourceFile};
 use crate::configure::toolchain::{HostCompiler, Nvcc};
 
 impl Backend for Nvcc {
     fn objects(&self, planner: &mut Planner, units: &Units) -> Vec<Vec<String>> {
         let action = if units.compile.rdc { "-dc" } else { "-c" };
         let rule = planner.keyed(self.rule(planner, units, action));
-        let object = |source: &&Source| vec![planner.intermediate(edge(planner, units, rule, source, "o"))];
+        let object =
+            |source: &&SourceFile| vec![planner.intermediate(edge(planner, units, rule, source, "o"))];
         units.sources.iter().map(object).collect()
     }
 
-    fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
+    fn code_object(&self, planner: &mut Planner, units: &Units, source: &SourceFile, output: &str) {
         let rule = planner.tool(self.rule(planner, units, "--fatbin"));
         let mut edge = edge(planner, units, rule, source, "co");
         if units.keeps_temporaries {
@@ -108,7 +109,7 @@ fn nvcc_rule(planner: &Planner, label: &str, command: &[String], args: Vec<Arg>)
     Rule { pool: Pool::Device, response_adapter, ..Rule::new(label, command, args) }
 }
 
-fn edge(planner: &Planner, units: &Units, rule: RuleId, source: &Source, suffix: &str) -> Edge {
+fn edge(planner: &Planner, units: &Units, rule: RuleId, source: &SourceFile, suffix: &str) -> Edge {
     let edge = units.edge(rule, source, suffix);
     if !units.keeps_temporaries {
         return edge;

@@ -15,7 +15,7 @@ const WARNING_KINDS: &[&str] = &[
 const HOSTS: &[&str] = &["-I", "-isystem", "-O", "-g", "-pg", "-Wreorder", "-Xassembler", "-Xpreprocessor"];
 
 /// One option, by whom it is for.
-enum Flag<'a> {
+enum NvccFlag<'a> {
     Define(&'a str),
     Std(&'a str),
     /// An option for nvcc's preprocessing, spelled as clang spells it.
@@ -37,19 +37,22 @@ pub fn for_compile(nvcc: &Nvcc, compile: &Compile, language: Language, mode: &Mo
     .concat();
     let both = classify(nvcc, &both);
     // nvcc warns of a second standard, and knows no GNU dialect.
-    let std = both.iter().rev().find_map(|flag| if let Flag::Std(std) = flag { Some(*std) } else { None });
+    let std =
+        both.iter().rev().find_map(|flag| if let NvccFlag::Std(std) = flag { Some(*std) } else { None });
     let mut words = device_mode(mode);
     words.extend(std.map(|std| format!("-std={}", std.replace("gnu++", "c++"))));
     words.extend(std.filter(|std| std.starts_with("gnu")).map(|std| Nvcc::for_host(&format!("-std={std}"))));
     words.extend(both.iter().flat_map(spell));
     for flag in classify(nvcc, &compile.device_flags) {
         words.extend(match flag {
-            Flag::Host([fast]) if fast == "-ffast-math" => words!["--use_fast_math"],
-            Flag::Host([level]) if matches!(&**level, "-O0" | "-O1" | "-O2" | "-O3") => {
+            NvccFlag::Host([fast]) if fast == "-ffast-math" => words!["--use_fast_math"],
+            NvccFlag::Host([level]) if matches!(&**level, "-O0" | "-O1" | "-O2" | "-O3") => {
                 words!["-Xptxas", level]
             }
             // The host compiler would take it and leave the device code as it is, so nvcc gets to refuse it.
-            Flag::Host(option) if !HOSTS.iter().any(|start| option[0].starts_with(start)) => option.to_vec(),
+            NvccFlag::Host(option) if !HOSTS.iter().any(|start| option[0].starts_with(start)) => {
+                option.to_vec()
+            }
             flag => spell(&flag),
         });
     }
@@ -68,35 +71,35 @@ pub fn device_mode(mode: &Mode) -> Vec<String> {
 /// The flags without those that only nvcc knows.
 pub fn for_editor(nvcc: &Nvcc, flags: &[String]) -> Vec<String> {
     let keep = |flag| match flag {
-        Flag::Define(define) => words![format!("-D{define}")],
-        Flag::Std(std) => words![format!("-std={std}")],
-        Flag::Shared(option) | Flag::Host(option) => option.to_vec(),
-        Flag::Own(_) => Vec::new(),
+        NvccFlag::Define(define) => words![format!("-D{define}")],
+        NvccFlag::Std(std) => words![format!("-std={std}")],
+        NvccFlag::Shared(option) | NvccFlag::Host(option) => option.to_vec(),
+        NvccFlag::Own(_) => Vec::new(),
     };
     classify(nvcc, flags).into_iter().flat_map(keep).collect()
 }
 
-fn spell(flag: &Flag) -> Vec<String> {
+fn spell(flag: &NvccFlag) -> Vec<String> {
     match flag {
         // nvcc puts a definition between a shell's double quotes, and escapes only those.
-        Flag::Define(define) => {
+        NvccFlag::Define(define) => {
             let quoted = define.replace('\\', r"\\").replace('$', r"\$").replace('`', r"\`");
             words![format!("-D{}", Nvcc::list_item(&quoted))]
         }
-        Flag::Std(_) => Vec::new(),
-        Flag::Own([name, value]) if name == "-Xcuda-ptxas" => words!["-Xptxas", value],
-        Flag::Own([name, ..]) if name == flags::SAVE_TEMPS => words!["--keep"],
+        NvccFlag::Std(_) => Vec::new(),
+        NvccFlag::Own([name, value]) if name == "-Xcuda-ptxas" => words!["-Xptxas", value],
+        NvccFlag::Own([name, ..]) if name == flags::SAVE_TEMPS => words!["--keep"],
         // It conflicts with `-gencode`, which asks for the same.
-        Flag::Own([name]) if DEVICE_LTO.contains(&name.as_str()) => Vec::new(),
+        NvccFlag::Own([name]) if DEVICE_LTO.contains(&name.as_str()) => Vec::new(),
         // GCC would merge the assembly in which each object holds its device code, whose labels then clash.
-        Flag::Host([name]) if name.starts_with("-flto") => Vec::new(),
-        Flag::Shared(option) | Flag::Own(option) => option.to_vec(),
-        Flag::Host([all]) if all == "-Werror" => words![Nvcc::for_host(all), "-Werror=all-warnings"],
-        Flag::Host(option) => option.iter().map(|word| Nvcc::for_host(word)).collect(),
+        NvccFlag::Host([name]) if name.starts_with("-flto") => Vec::new(),
+        NvccFlag::Shared(option) | NvccFlag::Own(option) => option.to_vec(),
+        NvccFlag::Host([all]) if all == "-Werror" => words![Nvcc::for_host(all), "-Werror=all-warnings"],
+        NvccFlag::Host(option) => option.iter().map(|word| Nvcc::for_host(word)).collect(),
     }
 }
 
-fn classify<'a>(nvcc: &Nvcc, mut rest: &'a [String]) -> Vec<Flag<'a>> {
+fn classify<'a>(nvcc: &Nvcc, mut rest: &'a [String]) -> Vec<NvccFlag<'a>> {
     let mut classified = Vec::new();
     while let Some(first) = rest.first() {
         let (name, joined) =
@@ -115,12 +118,12 @@ fn classify<'a>(nvcc: &Nvcc, mut rest: &'a [String]) -> Vec<Flag<'a>> {
         };
         let (option, after) = rest.split_at(length.min(rest.len()));
         classified.push(match name {
-            "-D" => Flag::Define(value),
-            "-std" | "--std" => Flag::Std(value),
-            _ if name.starts_with("-D") => Flag::Define(&first[2..]),
-            _ if name.starts_with("-U") || name == "-include" => Flag::Shared(option),
-            _ if takes_value.is_some() => Flag::Own(option),
-            _ => Flag::Host(option),
+            "-D" => NvccFlag::Define(value),
+            "-std" | "--std" => NvccFlag::Std(value),
+            _ if name.starts_with("-D") => NvccFlag::Define(&first[2..]),
+            _ if name.starts_with("-U") || name == "-include" => NvccFlag::Shared(option),
+            _ if takes_value.is_some() => NvccFlag::Own(option),
+            _ => NvccFlag::Host(option),
         });
         rest = after;
     }

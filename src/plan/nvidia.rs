@@ -1,14 +1,14 @@
 //! CUDA, and HIP for NVIDIA, with clang: a cubin for each architecture, in a fat binary, inside the host object.
 
 use super::backend::Backend;
-use super::clang::{self, Job, Join, Offload, Word};
+use super::clang::{self, DriverJob, Join, Offload, Word};
 use super::graph::{Rule, texts};
 use super::planner::{Planner, Units};
 use crate::base::version;
 use crate::base::words::quote;
 use crate::catalog::hosts::Host;
 use crate::configure::layout::Layout;
-use crate::configure::project::{Compile, DebugInfo, Link, Mode, Source};
+use crate::configure::project::{Compile, DebugInfo, Link, Mode, SourceFile};
 use crate::configure::toolchain::{HostCompiler, Nvidia};
 
 const PRELUDE: &str = include_str!("nvidia_prelude.h");
@@ -52,10 +52,11 @@ impl Offload for Nvidia {
         words![format!("-B{folder}/bin")]
     }
 
-    fn amend(&self, jobs: &mut Vec<Job>, archs: &[String]) {
+    fn amend(&self, jobs: &mut Vec<DriverJob>, archs: &[String]) {
         // The driver embeds PTX only beside the machine code of the same architecture.
-        let is_unwanted =
-            |job: &Job| job.value_of("--gpu-name").is_some_and(|arch| !archs.iter().any(|it| it == arch));
+        let is_unwanted = |job: &DriverJob| {
+            job.value_of("--gpu-name").is_some_and(|arch| !archs.iter().any(|it| it == arch))
+        };
         let dropped: Vec<usize> = jobs.extract_if(.., |job| is_unwanted(job)).map(|job| job.number).collect();
 
         for job in jobs {
@@ -77,7 +78,7 @@ impl Backend for Nvidia {
         clang::objects(self, planner, units)
     }
 
-    fn code_object(&self, planner: &mut Planner, units: &Units, source: &Source, output: &str) {
+    fn code_object(&self, planner: &mut Planner, units: &Units, source: &SourceFile, output: &str) {
         clang::code_object(self, planner, units, source, output);
     }
 

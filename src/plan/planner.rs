@@ -8,7 +8,7 @@ use super::graph::{Arg, Edge, Graph, Headers, Rule, RuleId};
 use super::launcher;
 use crate::base::paths::{self, AbsolutePath, NinjaPath};
 use crate::configure::layout::Layout;
-use crate::configure::project::{Compile, Language, Project, Source, Target};
+use crate::configure::project::{Compile, Language, Project, SourceFile, Target};
 use crate::configure::toolchain::Toolchain;
 use crate::configure::world::World;
 
@@ -36,7 +36,7 @@ pub struct Units<'a> {
     pub target: &'a Target,
     pub language: Language,
     pub compile: &'a Compile,
-    pub sources: Vec<&'a Source>,
+    pub sources: Vec<&'a SourceFile>,
     /// Each source's files then have a folder of their own.
     pub keeps_temporaries: bool,
 }
@@ -96,13 +96,13 @@ impl Planner<'_> {
 
 impl Units<'_> {
     /// An edge that compiles a source to its object's name plus `suffix`.
-    pub fn edge(&self, rule: RuleId, source: &Source, suffix: &str) -> Edge {
+    pub fn edge(&self, rule: RuleId, source: &SourceFile, suffix: &str) -> Edge {
         Edge::new(rule, self.object(source, suffix), vec![source.path.to_string()])
             .order_only(generated_headers(self.target))
     }
 
     /// A name that keeps the source's folder and extension, and holds nothing that a tool splits at.
-    pub fn object(&self, source: &Source, suffix: &str) -> String {
+    pub fn object(&self, source: &SourceFile, suffix: &str) -> String {
         let mut name =
             String::with_capacity(self.target.label.len() + source.identity.len() + suffix.len() + 8);
         name.extend(["obj/", &self.target.label]);
@@ -124,7 +124,7 @@ impl Units<'_> {
     }
 
     /// Names the source's symbols apart from all others' in a program, whichever project they are from, and alike in every checkout.
-    pub fn unit_id(&self, source: &Source) -> String {
+    pub fn unit_id(&self, source: &SourceFile) -> String {
         let Target { project, label, .. } = self.target;
         blake3::hash(format!("{project}\n{label}\n{}", source.identity).as_bytes()).to_hex()[..16].to_owned()
     }

@@ -6,7 +6,7 @@ use super::graph::{Arg, Edge, Headers, Pool, Rule, texts};
 use super::passes::Pass;
 use super::planner::{Planner, Units, escape};
 use super::{flags, launcher};
-use crate::configure::project::{PchContent, Precompiled, Source};
+use crate::configure::project::{PchContent, Precompiled, SourceFile};
 
 /// What a pass needs in order to use a precompiled header.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct Use {
 }
 
 /// The front end's option that skips what a source's precompiled header stands for.
-pub fn skip_preamble(source: &Source) -> Option<String> {
+pub fn skip_preamble(source: &SourceFile) -> Option<String> {
     if source.preamble_bytes == 0 {
         return None;
     }

@@ -26,7 +26,7 @@ use crate::base::error::{Error, IoContext, Result};
 #[derive(Debug, Subcommand)]
 pub enum Step {
     Cached(cached::Cached),
-    Pass(pass::Pass),
+    Pass(pass::PassStep),
     Assemble(assemble::Assemble),
     Paint {
         #[arg(last = true, required = true)]

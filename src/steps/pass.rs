@@ -16,7 +16,7 @@ use crate::base::words::quote;
 const THEN: &str = "&&";
 
 #[derive(clap::Args, Debug)]
-pub struct Pass {
+pub struct PassStep {
     /// Use the built-in cache.
     #[arg(long)]
     cache: bool,
@@ -34,7 +34,7 @@ pub struct Pass {
     words: Vec<String>,
 }
 
-impl Pass {
+impl PassStep {
     pub fn run(self, machine: fn() -> Result<Machine>) -> Result<()> {
         let words = cached::expand(&self.words)?;
         let (output, jobs) = words.split_first().ok_or_else(cached::malformed)?;

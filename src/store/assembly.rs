@@ -10,17 +10,17 @@ use super::{disk, fingerprint};
 use crate::base::error::Result;
 
 /// By path from the entry's folder.
-pub type Tree = BTreeMap<String, Node>;
+pub type Assembly = BTreeMap<String, AssemblyItem>;
 
 #[derive(Debug)]
-pub enum Node {
+pub enum AssemblyItem {
     Link(PathBuf),
     Text(String),
     Script(String),
 }
 
 /// Returns the entry's name, which follows from its content. `tree_at` gives that for a folder.
-pub fn make(fetcher: &Fetcher, kind: &str, tree_at: impl Fn(&Path) -> Tree) -> Result<String> {
+pub fn make(fetcher: &Fetcher, kind: &str, tree_at: impl Fn(&Path) -> Assembly) -> Result<String> {
     let content = format!("{:?}", tree_at(&fetcher.store.payloads()));
     let name = format!("{kind}-{}", fingerprint([content]));
 
@@ -31,13 +31,13 @@ pub fn make(fetcher: &Fetcher, kind: &str, tree_at: impl Fn(&Path) -> Tree) -> R
     Ok(name)
 }
 
-fn write(path: &Path, node: &Node) -> io::Result<()> {
+fn write(path: &Path, node: &AssemblyItem) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
 
     let (text, mode) = match node {
-        Node::Link(target) => return symlink(target, path),
-        Node::Text(text) => (text, 0o666),
-        Node::Script(text) => (text, 0o777),
+        AssemblyItem::Link(target) => return symlink(target, path),
+        AssemblyItem::Text(text) => (text, 0o666),
+        AssemblyItem::Script(text) => (text, 0o777),
     };
     let mut file = fs::File::options().write(true).create_new(true).mode(mode).open(path)?;
     io::Write::write_all(&mut file, text.as_bytes())

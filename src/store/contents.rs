@@ -7,7 +7,7 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::install::{self, Fetcher};
-use super::lockfile::Entry;
+use super::lockfile::LockEntry;
 use crate::base::error::Result;
 use crate::catalog::row::Payload;
 
@@ -31,7 +31,7 @@ pub fn missing_in_folder(folder: &Path, row: &Payload) -> Option<String> {
 /// Opens the `main` packages from the smallest up, since headers and links come apart from large libraries.
 pub fn missing_in_packages(
     fetcher: &Fetcher,
-    entry: &Entry,
+    entry: &LockEntry,
     row: &Payload,
     main: &[String],
 ) -> Result<Option<String>> {

@@ -37,7 +37,7 @@ pub struct Expected<'a> {
     pub sha256: Option<&'a str>,
 }
 
-pub enum Failure {
+pub enum DownloadFailure {
     /// The mirror has no such file.
     Missing,
     /// It would take the network, and that is forbidden.
@@ -51,7 +51,7 @@ pub enum Failure {
     Untrusted(String),
 }
 
-impl Failure {
+impl DownloadFailure {
     /// `setting` is the variable that names the mirror.
     pub fn explain(self, address: &Address, folder: &Path, setting: Option<Variable>) -> Error {
         let cannot = |cause: &str| {
@@ -87,10 +87,10 @@ impl Downloader {
         expected: Expected,
         file: &mut File,
         bar: &ProgressBar,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), DownloadFailure> {
         let mut attempt = 1;
         loop {
-            file.set_len(0).and_then(|()| file.rewind()).map_err(Failure::Disk)?;
+            file.set_len(0).and_then(|()| file.rewind()).map_err(DownloadFailure::Disk)?;
             let mut sink = Sink { file, hasher: Sha256::new(), length: 0, expected, bar };
             let transfer = match address.local() {
                 Some(path) => copy(&path, &mut sink),
@@ -98,10 +98,10 @@ impl Downloader {
             };
             let length = sink.length;
             match transfer.and_then(|()| sink.finish()) {
-                Err(Failure::Passing(cause, _)) if address.local().is_some() => {
-                    return Err(Failure::Lasting(cause));
+                Err(DownloadFailure::Passing(cause, _)) if address.local().is_some() => {
+                    return Err(DownloadFailure::Lasting(cause));
                 }
-                Err(Failure::Passing(_, asked)) if attempt < ATTEMPTS => {
+                Err(DownloadFailure::Passing(_, asked)) if attempt < ATTEMPTS => {
                     bar.dec(length);
                     let pause = FIRST_PAUSE * 2u32.pow(attempt - 1);
                     std::thread::sleep(asked.map_or(pause, |asked| asked.min(self.timeout).max(pause)));
@@ -113,28 +113,28 @@ impl Downloader {
     }
 
     /// Asks once whether the file is there, and does not read it.
-    pub fn find(&self, address: &Address) -> Result<(), Failure> {
+    pub fn find(&self, address: &Address) -> Result<(), DownloadFailure> {
         if let Some(path) = address.local() {
-            return if path.is_file() { Ok(()) } else { Err(Failure::Missing) };
+            return if path.is_file() { Ok(()) } else { Err(DownloadFailure::Missing) };
         }
         let (runtime, client) = self.client()?;
         let response = runtime.block_on(async { client.get(address.with_credentials()).send().await });
         response.map_err(broken).and_then(|response| check_status(&response)).map_err(|failure| match failure
         {
-            Failure::Passing(cause, _) => Failure::Lasting(cause),
+            DownloadFailure::Passing(cause, _) => DownloadFailure::Lasting(cause),
             failure => failure,
         })
     }
 
-    pub fn client(&self) -> Result<&(Runtime, reqwest::Client), Failure> {
+    pub fn client(&self) -> Result<&(Runtime, reqwest::Client), DownloadFailure> {
         if self.offline {
-            return Err(Failure::Offline);
+            return Err(DownloadFailure::Offline);
         }
         let client = self.http.get_or_init(|| connect(self.timeout)).as_ref();
-        client.map_err(|cause| Failure::Lasting(format!("cannot set up the HTTP client: {cause}")))
+        client.map_err(|cause| DownloadFailure::Lasting(format!("cannot set up the HTTP client: {cause}")))
     }
 
-    fn request(&self, address: &Address, sink: &mut Sink) -> Result<(), Failure> {
+    fn request(&self, address: &Address, sink: &mut Sink) -> Result<(), DownloadFailure> {
         let (runtime, client) = self.client()?;
         runtime.block_on(async {
             let mut response = client.get(address.with_credentials()).send().await.map_err(broken)?;
@@ -144,7 +144,7 @@ impl Downloader {
                 sink.take(&chunk)?;
                 if window.0.elapsed() > self.timeout {
                     if sink.length - window.1 < LEAST_SPEED * self.timeout.as_secs() {
-                        return Err(Failure::Passing("the transfer is too slow".to_owned(), None));
+                        return Err(DownloadFailure::Passing("the transfer is too slow".to_owned(), None));
                     }
                     window = (Instant::now(), sink.length);
                 }
@@ -174,25 +174,29 @@ fn connect(timeout: Duration) -> Result<(Runtime, reqwest::Client), String> {
     Ok((runtime.map_err(|cause| cause.to_string())?, client.map_err(root_cause)?))
 }
 
-fn check_status(response: &reqwest::Response) -> Result<(), Failure> {
+fn check_status(response: &reqwest::Response) -> Result<(), DownloadFailure> {
     let status = response.status();
     let cause = format!("the server answered {status}");
     match status {
         _ if status.is_success() => Ok(()),
-        StatusCode::NOT_FOUND | StatusCode::GONE => Err(Failure::Missing),
+        StatusCode::NOT_FOUND | StatusCode::GONE => Err(DownloadFailure::Missing),
         _ if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
             let seconds =
                 response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            Err(Failure::Passing(cause, seconds.map(Duration::from_secs)))
+            Err(DownloadFailure::Passing(cause, seconds.map(Duration::from_secs)))
         }
-        _ => Err(Failure::Lasting(cause)),
+        _ => Err(DownloadFailure::Lasting(cause)),
     }
 }
 
-fn broken(error: reqwest::Error) -> Failure {
+fn broken(error: reqwest::Error) -> DownloadFailure {
     let cause =
         if error.is_timeout() { "the server stopped answering".to_owned() } else { root_cause(error) };
-    if cause.contains("certificate") { Failure::Untrusted(cause) } else { Failure::Passing(cause, None) }
+    if cause.contains("certificate") {
+        DownloadFailure::Untrusted(cause)
+    } else {
+        DownloadFailure::Passing(cause, None)
+    }
 }
 
 fn root_cause(error: reqwest::Error) -> String {
@@ -201,10 +205,10 @@ fn root_cause(error: reqwest::Error) -> String {
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
-fn copy(path: &Path, sink: &mut Sink) -> Result<(), Failure> {
+fn copy(path: &Path, sink: &mut Sink) -> Result<(), DownloadFailure> {
     let unreadable = |cause: io::Error| match cause.kind() {
-        io::ErrorKind::NotFound => Failure::Missing,
-        _ => Failure::Lasting(cause.to_string()),
+        io::ErrorKind::NotFound => DownloadFailure::Missing,
+        _ => DownloadFailure::Lasting(cause.to_string()),
     };
     let mut file = File::open(path).map_err(unreadable)?;
     let mut buffer = vec![0; 256 * 1024];
@@ -226,24 +230,24 @@ struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    fn take(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+    fn take(&mut self, bytes: &[u8]) -> Result<(), DownloadFailure> {
         self.length += bytes.len() as u64;
         self.bar.inc(bytes.len() as u64);
         if self.length > self.expected.most_bytes {
             let cause = format!("it is longer than the {} bytes expected", self.expected.most_bytes);
-            return Err(Failure::Passing(cause, None));
+            return Err(DownloadFailure::Passing(cause, None));
         }
         self.hasher.update(bytes);
-        self.file.write_all(bytes).map_err(Failure::Disk)
+        self.file.write_all(bytes).map_err(DownloadFailure::Disk)
     }
 
-    fn finish(self) -> Result<(), Failure> {
+    fn finish(self) -> Result<(), DownloadFailure> {
         let found = hex::encode(self.hasher.finalize());
         match self.expected.sha256 {
             Some(wanted) if wanted != found => {
-                Err(Failure::Passing(format!("its sha256 is {found}, and should be {wanted}"), None))
+                Err(DownloadFailure::Passing(format!("its sha256 is {found}, and should be {wanted}"), None))
             }
-            _ => self.file.rewind().map_err(Failure::Disk),
+            _ => self.file.rewind().map_err(DownloadFailure::Disk),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::install::Fetcher;
-use super::lockfile::{Entry, Lock};
+use super::lockfile::{Lock, LockEntry};
 use super::mirror::Address;
 use super::request::Archive;
 use super::{Settings, download};
@@ -20,7 +20,7 @@ const ARCHIVES: &str = "archives";
 /// Adds to what the folder holds, so that several projects can share one.
 pub fn write(
     fetcher: &Fetcher,
-    entries: &[Entry],
+    entries: &[LockEntry],
     archives: &[(String, Archive)],
     folder: &Path,
 ) -> Result<()> {

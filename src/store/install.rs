@@ -11,12 +11,12 @@ use itertools::Itertools;
 use super::archive::{self, CUDA_TARGET};
 use super::destination::Destination;
 use super::disk::{self, Store};
-use super::download::{self, Downloader, Expected, Failure};
-use super::lockfile::{Entry, Package};
+use super::download::{self, DownloadFailure, Downloader, Expected};
+use super::lockfile::{LockEntry, LockedPackage};
 use super::mirror::Address;
 use super::progress::Progress;
 use super::request::Archive;
-use super::sources::{About, Mirror};
+use super::sources::{Mirror, SourceInfo};
 use super::{Policy, Settings, export, fingerprint};
 use crate::base::error::{Error, Result};
 use crate::catalog::hosts::X86_64;
@@ -37,7 +37,7 @@ pub struct Fetcher {
     pub progress: Progress,
 }
 
-pub fn entry_name(entry: &Entry) -> String {
+pub fn entry_name(entry: &LockEntry) -> String {
     let hashes = entry.packages.iter().map(|package| package.sha256.as_str());
     format!("{}-{}-{}", entry.payload, entry.version, fingerprint(hashes.chain([LAYOUT])))
 }
@@ -62,20 +62,20 @@ impl Fetcher {
         Self::new(&settings, Policy { offline: self.downloader.offline, quiet: true, locked: false })
     }
 
-    pub fn mirror(&self, about: &'static About) -> Result<Mirror<'_>> {
+    pub fn mirror(&self, about: &'static SourceInfo) -> Result<Mirror<'_>> {
         Ok(Mirror { about, address: self.settings.mirror(about)?, fetcher: self })
     }
 
     /// Whether the entry can be installed without its source's mirror.
-    pub fn has_files_of(&self, entry: &Entry) -> bool {
-        let is_here = |package: &Package| {
+    pub fn has_files_of(&self, entry: &LockEntry) -> bool {
+        let is_here = |package: &LockedPackage| {
             self.store.downloads().join(&package.sha256).is_file()
                 || export::package(&self.settings, &package.file).is_some()
         };
         self.store.is_complete(&entry_name(entry)) || entry.packages.iter().all(is_here)
     }
 
-    pub fn check_obtainable(&self, entry: &Entry) -> Result<()> {
+    pub fn check_obtainable(&self, entry: &LockEntry) -> Result<()> {
         if self.has_files_of(entry) {
             return Ok(());
         }
@@ -87,13 +87,13 @@ impl Fetcher {
     }
 
     /// Fetches one of the entry's packages, and adds its files to a scratch folder.
-    pub fn unpack_alone(&self, entry: &Entry, package: &Package, folder: &Path) -> Result<()> {
+    pub fn unpack_alone(&self, entry: &LockEntry, package: &LockedPackage, folder: &Path) -> Result<()> {
         let file = self.download_package(entry, package, &ProgressBar::hidden())?;
         let unpack = || entry.source().unpack(&file, package, &mut Destination::new(folder, package.size)?);
         unpack().map_err(|cause| unpack_error(&package.file, folder, cause))
     }
 
-    pub fn install(&self, entry: &Entry) -> Result<PathBuf> {
+    pub fn install(&self, entry: &LockEntry) -> Result<PathBuf> {
         self.store.entry(&entry_name(entry), self.progress, |folder| {
             let (files, bar) = self.download(entry)?;
             bar.set_message("unpacking");
@@ -125,8 +125,8 @@ impl Fetcher {
     }
 
     /// The verified file of each package, and the bar that showed them arrive.
-    pub fn download(&self, entry: &Entry) -> Result<(Vec<PathBuf>, ProgressBar)> {
-        let Entry { payload, version, source, .. } = entry;
+    pub fn download(&self, entry: &LockEntry) -> Result<(Vec<PathBuf>, ProgressBar)> {
+        let LockEntry { payload, version, source, .. } = entry;
         let title = format!("Fetching {payload} {version} from {source} ({})", HumanBytes(size(entry)));
         let bar = self.progress.step(title, Some(size(entry)));
         let queue = Mutex::new(entry.packages.iter().sorted_by_key(|package| package.size).collect_vec());
@@ -146,21 +146,26 @@ impl Fetcher {
         Ok((entry.packages.iter().map(|package| self.store.downloads().join(&package.sha256)).collect(), bar))
     }
 
-    pub fn download_package(&self, entry: &Entry, package: &Package, bar: &ProgressBar) -> Result<PathBuf> {
+    pub fn download_package(
+        &self,
+        entry: &LockEntry,
+        package: &LockedPackage,
+        bar: &ProgressBar,
+    ) -> Result<PathBuf> {
         let address = || self.address(entry, package);
         let explain = |failure, address: &Address| self.explain(failure, entry, address);
         self.download_file(address, &package.sha256, package.size, bar, explain)
     }
 
-    fn address(&self, entry: &Entry, package: &Package) -> Result<Address> {
+    fn address(&self, entry: &LockEntry, package: &LockedPackage) -> Result<Address> {
         let in_mirror = || Ok(self.settings.mirror(entry.source().about())?.join(&package.file));
         export::package(&self.settings, &package.file).map_or_else(in_mirror, Ok)
     }
 
-    fn explain(&self, failure: Failure, entry: &Entry, address: &Address) -> Error {
-        let (Entry { payload, version, .. }, setting) = (entry, entry.source().about().mirror.variable);
+    fn explain(&self, failure: DownloadFailure, entry: &LockEntry, address: &Address) -> Error {
+        let (LockEntry { payload, version, .. }, setting) = (entry, entry.source().about().mirror.variable);
         match failure {
-            Failure::Missing => Error::new(format!("the mirror has no `{address}`"))
+            DownloadFailure::Missing => Error::new(format!("the mirror has no `{address}`"))
                 .note(format!("`{payload}` {version} needs it; a newer package may have taken its place"))
                 .help(format!("run `hipgen update {payload}`, or name a mirror that has it in `{setting}`")),
             failure => failure.explain(address, &self.store.downloads(), Some(setting)),
@@ -171,7 +176,7 @@ impl Fetcher {
         let exported = export::archive(&self.settings, &archive.sha256);
         let address = exported.as_ref().unwrap_or(&archive.address);
         let bar = self.progress.step(format!("Fetching {payload} from {address}"), None);
-        let explain = |failure: Failure, address: &Address| {
+        let explain = |failure: DownloadFailure, address: &Address| {
             failure.explain(address, &self.store.downloads(), None).at(&archive.place)
         };
         self.download_file(|| Ok(address.clone()), &archive.sha256, MOST_ARCHIVE_BYTES, &bar, explain)
@@ -183,7 +188,7 @@ impl Fetcher {
         sha256: &str,
         most_bytes: u64,
         bar: &ProgressBar,
-        explain: impl Fn(Failure, &Address) -> Error,
+        explain: impl Fn(DownloadFailure, &Address) -> Error,
     ) -> Result<PathBuf> {
         let path = self.store.downloads().join(sha256);
         let _lock = self.store.lock(sha256, || {})?;
@@ -195,10 +200,10 @@ impl Fetcher {
         // A fixed name, so that the next run overwrites what a killed one left.
         let partial = path.with_extension("part");
         let fetch = || {
-            fs::create_dir_all(self.store.downloads()).map_err(Failure::Disk)?;
-            let mut file = File::create(&partial).map_err(Failure::Disk)?;
+            fs::create_dir_all(self.store.downloads()).map_err(DownloadFailure::Disk)?;
+            let mut file = File::create(&partial).map_err(DownloadFailure::Disk)?;
             self.downloader.fetch(address, Expected { most_bytes, sha256: Some(sha256) }, &mut file, bar)?;
-            fs::rename(&partial, &path).map_err(Failure::Disk)
+            fs::rename(&partial, &path).map_err(DownloadFailure::Disk)
         };
         fetch()
             .inspect_err(|_| drop(fs::remove_file(&partial)))
@@ -207,7 +212,7 @@ impl Fetcher {
     }
 }
 
-fn size(entry: &Entry) -> u64 {
+fn size(entry: &LockEntry) -> u64 {
     entry.packages.iter().fold(0, |total, package| total.saturating_add(package.size))
 }
 

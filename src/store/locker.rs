@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::install::Fetcher;
-use super::lockfile::{Entry, Lock, Unusable};
+use super::lockfile::{Lock, LockEntry, Unusable};
 use super::progress::Progress;
-use super::request::{self, Asker, Key, Request, Wanted};
+use super::request::{self, Asker, LockKey, Supply, Wanted};
 use super::resolve::Resolver;
 use super::rocm_set::{self, RocmSet};
 use super::search::Rejection;
@@ -21,7 +21,7 @@ use crate::catalog::{Needs, Vendor, conda_payload, releases};
 const LOCKED: &str = "`--locked` forbids changes";
 
 /// What each payload of one build is, by name.
-pub type Requests = BTreeMap<String, Request>;
+pub type Requests = BTreeMap<String, Supply>;
 
 pub struct Locker {
     pub file: PathBuf,
@@ -34,9 +34,9 @@ pub struct Locker {
     is_damaged: bool,
     pub has_written: bool,
     /// Choices that the file does not hold.
-    fresh: Vec<Entry>,
+    fresh: Vec<LockEntry>,
     /// All that the builds ask for.
-    wanted: BTreeMap<Key, Wanted>,
+    wanted: BTreeMap<LockKey, Wanted>,
     /// Whether `wanted` is of every build of the manifest.
     knows_all: bool,
     /// The set of ROCm that each kind of build took, so that installing it takes the same.
@@ -78,17 +78,17 @@ impl Locker {
         self.sets.contains_key(&kind_of(needs))
     }
 
-    pub fn is_fresh(&self, key: &Key) -> bool {
+    pub fn is_fresh(&self, key: &LockKey) -> bool {
         self.fresh.iter().any(|entry| entry.key() == *key)
     }
 
-    pub fn entry(&self, key: &Key) -> Option<&Entry> {
+    pub fn entry(&self, key: &LockKey) -> Option<&LockEntry> {
         let saved = || self.saved.as_ref()?.get(key).filter(|entry| !self.is_updated(&entry.payload));
         self.fresh.iter().find(|entry| entry.key() == *key).or_else(saved)
     }
 
     /// The entries that the file holds, and those that it will.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &LockEntry> {
         self.saved.iter().flat_map(Lock::entries).chain(&self.fresh)
     }
 
@@ -158,7 +158,7 @@ impl Locker {
                     {
                         fetcher.progress.line(format!("Taking {set}, since {}", error.message()));
                     }
-                    let wanted = requests.values().filter_map(Request::wanted);
+                    let wanted = requests.values().filter_map(Supply::wanted);
                     self.wanted.extend(wanted.map(|wanted| (wanted.key.clone(), wanted.clone())));
                     self.sets.insert(kind, set);
                     return Ok(requests);
@@ -191,7 +191,7 @@ impl Locker {
             .try_for_each(|name| asker.request(name).map(drop))?;
 
         while let Some(name) = pending.iter().min_by_key(|name| request::turn(name)).cloned() {
-            let locked = |key: &Key| self.entry(key).map(|entry| entry.version.clone());
+            let locked = |key: &LockKey| self.entry(key).map(|entry| entry.version.clone());
             let request = Asker { needs, set, versions: &versions, locked: &locked }.request(&name)?;
             let row = payloads::find(&name, needs.vendor);
             pending.extend(row.iter().flat_map(|row| row.brings).map(ToString::to_string));
@@ -207,7 +207,7 @@ impl Locker {
         Ok(requests)
     }
 
-    fn entry_for(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
+    fn entry_for(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<LockEntry> {
         self.read()?;
         if let Some(entry) = self.entry(&wanted.key) {
             return Ok(entry.clone());
@@ -233,16 +233,17 @@ impl Locker {
     }
 
     /// Prefers a version that the lock has under another requirement, then what the store remembers.
-    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
+    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<LockEntry> {
         let kept = self.saved.iter().flat_map(Lock::entries).find(|entry| wanted.is_met_by(entry));
-        let kept = kept.map(|entry| Entry { requirement: wanted.key.requirement.clone(), ..entry.clone() });
+        let kept =
+            kept.map(|entry| LockEntry { requirement: wanted.key.requirement.clone(), ..entry.clone() });
         let known = kept.or_else(|| memory::recall(fetcher, wanted, self.policy.offline));
         known.map_or_else(|| self.resolve_afresh(fetcher, wanted), Ok)
     }
 
-    fn resolve_afresh(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
+    fn resolve_afresh(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<LockEntry> {
         let fetcher = self.scratch.as_ref().unwrap_or(fetcher);
-        let is_rejected = |entry: &&Entry| self.resolver.rejections.iter().any(|it| it.entry == **entry);
+        let is_rejected = |entry: &&LockEntry| self.resolver.rejections.iter().any(|it| it.entry == **entry);
         if let Some(entry) = export::list(&fetcher.settings)?.get(&wanted.key).filter(|it| !is_rejected(it)) {
             return Ok(entry.clone());
         }
@@ -258,7 +259,7 @@ impl Locker {
     }
 
     /// Replaces a fresh choice that has failed a probe by the next that any source has.
-    pub fn replace(&mut self, fetcher: &Fetcher, key: &Key, cause: &str) -> Result<()> {
+    pub fn replace(&mut self, fetcher: &Fetcher, key: &LockKey, cause: &str) -> Result<()> {
         let index = self.fresh.iter().position(|entry| entry.key() == *key).expect("the choice is fresh");
         let entry = self.fresh[index].clone();
         let title = entry.title();
@@ -315,7 +316,7 @@ fn kind_of(needs: &Needs) -> String {
 }
 
 /// An entry for another platform or CUDA line may serve an `--accel` that is not selected now.
-fn supersedes(new: &Entry, old: &Entry) -> bool {
+fn supersedes(new: &LockEntry, old: &LockEntry) -> bool {
     new.payload == old.payload
         && new.variant.as_ref().zip(old.variant.as_ref()).is_none_or(|(new, old)| new == old)
 }
@@ -337,7 +338,7 @@ fn locked_names(typed: &str, known: &BTreeSet<String>) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn note_old_headers(progress: Progress, entry: &Entry) {
+fn note_old_headers(progress: Progress, entry: &LockEntry) {
     if entry.payload == HIP_NVIDIA && numbers(&entry.version) < numbers("6") {
         let (old, new) = (&entry.version, releases::NEWEST_ROCM);
         progress.line(format!(
@@ -348,7 +349,7 @@ fn note_old_headers(progress: Progress, entry: &Entry) {
 }
 
 fn report(progress: Progress, old: &Lock, new: &Lock, exists: bool) {
-    for entry @ Entry { payload, version, source, .. } in new.entries() {
+    for entry @ LockEntry { payload, version, source, .. } in new.entries() {
         progress.line(match old.get(&entry.key()) {
             None => format!("Added {payload} {version}"),
             Some(old) if old == entry => continue,

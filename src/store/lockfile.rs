@@ -9,7 +9,7 @@ use std::{fs, io};
 use serde::Deserialize;
 use toml::Value;
 
-use super::request::Key;
+use super::request::LockKey;
 use super::sources::{self, Source};
 use crate::base::error::{Error, IoContext, Place, Result, SourceText};
 use crate::base::files;
@@ -31,11 +31,11 @@ pub struct Lock {
     pub git: Vec<Commit>,
     /// By host architecture.
     #[serde(default)]
-    host: BTreeMap<String, Vec<Entry>>,
+    host: BTreeMap<String, Vec<LockEntry>>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-pub struct Entry {
+pub struct LockEntry {
     pub payload: String,
     pub requirement: String,
     #[serde(rename = "for")]
@@ -46,11 +46,11 @@ pub struct Entry {
     #[serde(default)]
     pub brings: Vec<String>,
     /// In the order of unpacking.
-    pub packages: Vec<Package>,
+    pub packages: Vec<LockedPackage>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
-pub struct Package {
+pub struct LockedPackage {
     pub name: String,
     pub version: String,
     /// Relative to the mirror.
@@ -77,9 +77,9 @@ impl Commit {
     }
 }
 
-impl Entry {
-    pub fn key(&self) -> Key {
-        Key {
+impl LockEntry {
+    pub fn key(&self) -> LockKey {
+        LockKey {
             payload: self.payload.clone(),
             requirement: self.requirement.clone(),
             variant: self.variant.clone(),
@@ -103,7 +103,7 @@ impl Entry {
         if !is_word(&self.payload) || !is_word(&self.version) || self.packages.is_empty() {
             return Err(format!("the entry of `{}` has no usable name, version or packages", self.payload));
         }
-        for Package { name, file, sha256, .. } in &self.packages {
+        for LockedPackage { name, file, sha256, .. } in &self.packages {
             let inside = Path::new(file).components().all(|part| matches!(part, Component::Normal(_)));
             if !is_word(name) || file.is_empty() || !inside {
                 return Err(format!(
@@ -182,7 +182,7 @@ impl Lock {
             return Err(newer(format!("this hipgen does not know its {unknown}")));
         }
         let lock: Self = table.try_into().map_err(|cause: toml::de::Error| damaged(cause.message(), None))?;
-        lock.host.values().flatten().try_for_each(Entry::check).map_err(|cause| damaged(&cause, None))?;
+        lock.host.values().flatten().try_for_each(LockEntry::check).map_err(|cause| damaged(&cause, None))?;
         if let Some(odd) = lock.git.iter().find(|it| !super::checkouts::is_commit(&it.commit)) {
             return Err(damaged(&format!("the commit of `{}` is not 40 hexadecimal digits", odd.url), None));
         }
@@ -194,22 +194,22 @@ impl Lock {
     }
 
     /// This host's entries.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[LockEntry] {
         self.host.get(HOST).map_or(&[], Vec::as_slice)
     }
 
-    pub fn get(&self, key: &Key) -> Option<&Entry> {
+    pub fn get(&self, key: &LockKey) -> Option<&LockEntry> {
         self.entries().iter().find(|entry| entry.key() == *key)
     }
 
-    pub fn insert(&mut self, entry: Entry) {
+    pub fn insert(&mut self, entry: LockEntry) {
         self.retain(|old| old.key() != entry.key());
         let entries = self.host.entry(HOST.to_owned()).or_default();
         entries.push(entry);
-        entries.sort_by_cached_key(Entry::key);
+        entries.sort_by_cached_key(LockEntry::key);
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
+    pub fn retain(&mut self, keep: impl FnMut(&LockEntry) -> bool) {
         if let Some(entries) = self.host.get_mut(HOST) {
             entries.retain(keep);
         }
@@ -270,7 +270,7 @@ impl Display for Lock {
                     writeln!(f, "brings = {}", Value::from(entry.brings.clone()))?;
                 }
                 writeln!(f, "packages = [")?;
-                for Package { name, version, file, size, sha256 } in &entry.packages {
+                for LockedPackage { name, version, file, size, sha256 } in &entry.packages {
                     let [name, version, file] = [name, version, file].map(|text| quote(text));
                     writeln!(
                         f,

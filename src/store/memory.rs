@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::fingerprint;
 use super::install::{self, Fetcher};
-use super::lockfile::{Entry, Lock};
+use super::lockfile::{Lock, LockEntry};
 use super::request::Wanted;
 use super::settings::Settings;
 use crate::base::version::numbers;
@@ -16,8 +16,8 @@ use crate::base::version::numbers;
 const FRESH: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The last answer of these mirrors. Offline, any installed version that fits will do.
-pub fn recall(fetcher: &Fetcher, wanted: &Wanted, offline: bool) -> Option<Entry> {
-    let is_installed = |entry: &Entry| fetcher.store.is_complete(&install::entry_name(entry));
+pub fn recall(fetcher: &Fetcher, wanted: &Wanted, offline: bool) -> Option<LockEntry> {
+    let is_installed = |entry: &LockEntry| fetcher.store.is_complete(&install::entry_name(entry));
     let own = file(fetcher, wanted);
     let age = own.metadata().and_then(|facts| facts.modified()).ok().and_then(|time| time.elapsed().ok());
     let answer = Lock::read(&own).ok().and_then(|answer| answer.get(&wanted.key).cloned());
@@ -34,10 +34,10 @@ pub fn recall(fetcher: &Fetcher, wanted: &Wanted, offline: bool) -> Option<Entry
         let is_source_on = fetcher.mirror(entry.source().about()).is_ok();
         (is_source_on, entry.key() == wanted.key, wanted.closeness(&entry.version), numbers(&entry.version))
     })?;
-    Some(Entry { requirement: wanted.key.requirement.clone(), ..best })
+    Some(LockEntry { requirement: wanted.key.requirement.clone(), ..best })
 }
 
-pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &Entry) {
+pub fn remember(fetcher: &Fetcher, wanted: &Wanted, entry: &LockEntry) {
     let mut answer = Lock::default();
     answer.insert(entry.clone());
     // Without it the next project reads the index again, and nothing worse.

@@ -35,7 +35,7 @@ mod version;
 
 use std::path::PathBuf;
 
-pub use assembly::{Node, Tree};
+pub use assembly::{Assembly, AssemblyItem};
 pub use checkouts::Checkouts;
 pub use cuda_line::cuda_line;
 pub use progress::Jobs;

@@ -10,12 +10,12 @@ use rattler_conda_types::package::{CondaArchiveType, PackageFile, PathsJson};
 use rattler_package_streaming::seek::read_package_file_content;
 
 use super::install::Fetcher;
-use super::lockfile::Entry;
+use super::lockfile::LockEntry;
 use crate::base::error::{IoContext, Result};
 use crate::base::files;
 
 /// The answer is remembered beside the probes', since `gc` removes the package's file.
-pub fn of(fetcher: &Fetcher, entry: &Entry) -> Result<Vec<String>> {
+pub fn of(fetcher: &Fetcher, entry: &LockEntry) -> Result<Vec<String>> {
     let Some(package) = entry.packages.last() else { return Ok(Vec::new()) };
     let memo = fetcher.store.root.join(format!("probes/files-1-{}", package.sha256));
     if let Ok(text) = fs::read_to_string(&memo) {

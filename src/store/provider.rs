@@ -8,10 +8,11 @@ use itertools::Itertools;
 
 use super::install::{self, Fetcher};
 use super::locker::{Locker, Requests};
-use super::lockfile::{Entry, Lock};
-use super::request::{self, Key, Request, Wanted};
+use super::lockfile::{Lock, LockEntry};
+use super::request::{self, LockKey, Supply, Wanted};
 use super::{
-    Installed, Jobs, Policy, Settings, Tree, assembly, contents, cuda_root, export, fingerprint, own_files,
+    Assembly, Installed, Jobs, Policy, Settings, assembly, contents, cuda_root, export, fingerprint,
+    own_files,
 };
 use crate::base::error::{Error, IoContext, Result, quoted};
 use crate::catalog::{Needs, Pins};
@@ -23,7 +24,7 @@ pub struct Provider {
     lease: Option<File>,
     handed_out: BTreeSet<String>,
     /// The lock's keys for the build that was installed last, by payload.
-    last_build: BTreeMap<String, Key>,
+    last_build: BTreeMap<String, LockKey>,
     build_dir: Option<PathBuf>,
 }
 
@@ -73,7 +74,7 @@ impl Provider {
     /// Whether one of the build's payloads was just chosen among several sources, and so awaits a probe.
     pub fn has_trials(&mut self, needs: &Needs) -> Result<bool> {
         let requests = self.requests(needs)?;
-        let mut wanted = requests.values().filter_map(Request::wanted);
+        let mut wanted = requests.values().filter_map(Supply::wanted);
         Ok(wanted.any(|wanted| self.locker.is_fresh(&wanted.key) && wanted.has_several_sources()))
     }
 
@@ -97,13 +98,13 @@ impl Provider {
     /// Adds to an error where the payloads that it blames came from, and the way to others.
     pub fn advise(&self, mut error: Error) -> Error {
         let (fresh, locked) = self.blamed(&error);
-        let titles = |keys: &[Key]| {
-            keys.iter().filter_map(|key| self.locker.entry(key)).map(Entry::title).join(", or ")
+        let titles = |keys: &[LockKey]| {
+            keys.iter().filter_map(|key| self.locker.entry(key)).map(LockEntry::title).join(", or ")
         };
         if !fresh.is_empty() {
             error = error.note(format!("no further source has another in place of {}", titles(&fresh)));
         }
-        if let Some(Key { payload, .. }) = fresh.first()
+        if let Some(LockKey { payload, .. }) = fresh.first()
             && error.helps().is_empty()
         {
             error = error
@@ -119,7 +120,7 @@ impl Provider {
     }
 
     /// The keys that are on trial, and those that the lock holds.
-    fn blamed(&self, error: &Error) -> (Vec<Key>, Vec<Key>) {
+    fn blamed(&self, error: &Error) -> (Vec<LockKey>, Vec<LockKey>) {
         let keys = error.blamed().iter().filter_map(|name| self.last_build.get(*name)).cloned();
         keys.partition(|key| self.locker.is_fresh(key))
     }
@@ -127,7 +128,7 @@ impl Provider {
     /// Fetches what is missing of one build's payloads, and of all that they bring.
     pub fn install(&mut self, needs: &Needs) -> Result<BTreeMap<String, Installed>> {
         let requests = self.requests(needs)?;
-        let wanted = || requests.values().filter_map(Request::wanted);
+        let wanted = || requests.values().filter_map(Supply::wanted);
         self.last_build = wanted().map(|wanted| (wanted.key.payload.clone(), wanted.key.clone())).collect();
         wanted().try_for_each(|wanted| self.check_mirror(self.entry(wanted)))?;
 
@@ -144,9 +145,9 @@ impl Provider {
 
         for (name, request) in requests? {
             match request {
-                Request::Folder(path, place) => drop(folder(&name, &path).map_err(|error| error.at(&place))?),
-                Request::Archive(_) => {}
-                Request::Packages(wanted) => {
+                Supply::Folder(path, place) => drop(folder(&name, &path).map_err(|error| error.at(&place))?),
+                Supply::Archive(_) => {}
+                Supply::Packages(wanted) => {
                     self.check_mirror(self.entry(&wanted))?;
                     self.fetcher.check_obtainable(self.entry(&wanted))?;
                 }
@@ -165,10 +166,10 @@ impl Provider {
             let path = self.fetcher.store.payloads().join(&name);
             self.fetcher.store.is_complete(&name).then_some(Installed { version, path, in_store: true })
         };
-        let find = |name: &str, request: &Request| match request {
-            Request::Folder(path, _) => folder(name, path).ok(),
-            Request::Archive(archive) => in_store(install::archive_name(name, archive), archive.version()),
-            Request::Packages(wanted) => {
+        let find = |name: &str, request: &Supply| match request {
+            Supply::Folder(path, _) => folder(name, path).ok(),
+            Supply::Archive(archive) => in_store(install::archive_name(name, archive), archive.version()),
+            Supply::Packages(wanted) => {
                 in_store(install::entry_name(self.entry(wanted)), self.entry(wanted).version.clone())
             }
         };
@@ -192,7 +193,7 @@ impl Provider {
     }
 
     /// An entry of links and small files, which `tree_at` gives for the entry's folder.
-    pub fn assemble(&mut self, kind: &str, tree_at: impl Fn(&Path) -> Tree) -> Result<PathBuf> {
+    pub fn assemble(&mut self, kind: &str, tree_at: impl Fn(&Path) -> Assembly) -> Result<PathBuf> {
         let _shared = self.fetcher.store.share();
         self.take_lease();
         let name = assembly::make(&self.fetcher, kind, tree_at)?;
@@ -285,7 +286,7 @@ impl Provider {
         let mut archives = BTreeMap::new();
         for needs in builds.iter().flat_map(request::all_uses) {
             for (name, request) in self.requests(&needs)? {
-                if let Request::Archive(archive) = request {
+                if let Supply::Archive(archive) = request {
                     archives.insert(archive.sha256.clone(), (name, archive));
                 }
             }
@@ -298,12 +299,12 @@ impl Provider {
         self.locker.cover(&self.fetcher, needs, &needs.libraries)
     }
 
-    fn entry(&self, wanted: &Wanted) -> &Entry {
+    fn entry(&self, wanted: &Wanted) -> &LockEntry {
         self.locker.entry(&wanted.key).expect("it was just covered")
     }
 
     /// Fails once for all that the lock takes from a source that this machine cannot use.
-    fn check_mirror(&self, entry: &Entry) -> Result<()> {
+    fn check_mirror(&self, entry: &LockEntry) -> Result<()> {
         if self.fetcher.has_files_of(entry) {
             return Ok(());
         }
@@ -323,17 +324,17 @@ impl Provider {
         })
     }
 
-    fn provide(&mut self, name: &str, request: &Request) -> Result<Installed> {
+    fn provide(&mut self, name: &str, request: &Supply) -> Result<Installed> {
         match request {
-            Request::Folder(path, place) => folder(name, path).map_err(|error| error.at(place)),
-            Request::Archive(archive) => {
+            Supply::Folder(path, place) => folder(name, path).map_err(|error| error.at(place)),
+            Supply::Archive(archive) => {
                 self.take_lease();
                 let path =
                     self.fetcher.install_archive(&install::archive_name(name, archive), name, archive)?;
                 self.handed_out.insert(install::archive_name(name, archive));
                 Ok(Installed { version: archive.version(), path, in_store: true })
             }
-            Request::Packages(wanted) => {
+            Supply::Packages(wanted) => {
                 let entry = self.entry(wanted).clone();
                 let is_checked = self.handed_out.contains(&install::entry_name(&entry));
                 let installed = self.provide_entry(&entry)?;
@@ -350,7 +351,7 @@ impl Provider {
         }
     }
 
-    fn provide_entry(&mut self, entry: &Entry) -> Result<Installed> {
+    fn provide_entry(&mut self, entry: &LockEntry) -> Result<Installed> {
         self.take_lease();
         let path = self.fetcher.install(entry)?;
         self.handed_out.insert(install::entry_name(entry));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rattler_conda_types::{MatchSpec, ParseStrictness, VersionSpec};
 
 use super::cuda_line::{cuda_line, line_of};
-use super::lockfile::Entry;
+use super::lockfile::LockEntry;
 use super::mirror::Address;
 use super::rocm_set::RocmSet;
 use super::version::{self, leading};
@@ -20,7 +20,7 @@ use crate::catalog::payloads::{
 use crate::catalog::row::{Follows, Payload};
 use crate::catalog::{Needs, Pin, Vendor, releases};
 
-pub enum Request {
+pub enum Supply {
     Folder(PathBuf, Option<Place>),
     Archive(Archive),
     Packages(Box<Wanted>),
@@ -37,8 +37,8 @@ pub struct Archive {
 /// A payload that is made of packages.
 #[derive(Clone)]
 pub struct Wanted {
-    pub key: Key,
-    pub what: What,
+    pub key: LockKey,
+    pub what: Sought,
     /// The CUDA line that its packages must belong to.
     pub cuda_line: Option<String>,
     /// The release of the HIP runtime, which a library best comes from too.
@@ -50,21 +50,21 @@ pub struct Wanted {
 }
 
 #[derive(Clone)]
-pub enum What {
+pub enum Sought {
     Payload(&'static Payload, VersionSpec),
     Dependency(Box<MatchSpec>),
 }
 
 /// What a lock entry answers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+pub struct LockKey {
     pub payload: String,
     pub requirement: String,
     /// The platform or CUDA line, where it changes the answer.
     pub variant: Option<String>,
 }
 
-impl Display for Key {
+impl Display for LockKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}`", self.payload)?;
         if self.requirement != "*" {
@@ -74,7 +74,7 @@ impl Display for Key {
     }
 }
 
-impl Request {
+impl Supply {
     pub fn wanted(&self) -> Option<&Wanted> {
         if let Self::Packages(wanted) = self { Some(wanted) } else { None }
     }
@@ -87,7 +87,7 @@ impl Archive {
 }
 
 impl Wanted {
-    fn new(key: Key, what: What) -> Self {
+    fn new(key: LockKey, what: Sought) -> Self {
         Self {
             key,
             what,
@@ -100,7 +100,7 @@ impl Wanted {
     }
 
     pub fn row(&self) -> Option<&'static Payload> {
-        if let What::Payload(row, _) = self.what { Some(row) } else { None }
+        if let Sought::Payload(row, _) = self.what { Some(row) } else { None }
     }
 
     pub fn has_several_sources(&self) -> bool {
@@ -108,11 +108,11 @@ impl Wanted {
     }
 
     pub fn admits(&self, version: &str) -> bool {
-        matches!(&self.what, What::Payload(_, spec) if version::admits(spec, version))
+        matches!(&self.what, Sought::Payload(_, spec) if version::admits(spec, version))
     }
 
     /// Whether the entry would do, though it may answer another requirement.
-    pub fn is_met_by(&self, entry: &Entry) -> bool {
+    pub fn is_met_by(&self, entry: &LockEntry) -> bool {
         let is_same_payload = entry.payload == self.key.payload && entry.variant == self.key.variant;
         is_same_payload && (entry.requirement == self.key.requirement || self.admits(&entry.version))
     }
@@ -166,20 +166,20 @@ pub struct Asker<'a> {
     /// Of the build's payloads that have had their turn.
     pub versions: &'a BTreeMap<String, String>,
     /// The version that the lock has for a key.
-    pub locked: &'a dyn Fn(&Key) -> Option<String>,
+    pub locked: &'a dyn Fn(&LockKey) -> Option<String>,
 }
 
 impl Asker<'_> {
-    pub fn request(&self, name: &str) -> Result<Request> {
+    pub fn request(&self, name: &str) -> Result<Supply> {
         let (pin, place) =
             pin_of(name, self.needs).map_or((None, None), |(pin, place)| (Some(pin), place.clone()));
         let packages = |pinned| {
             let wanted = self.payload(name, pinned)?;
-            Ok(Request::Packages(Box::new(Wanted { place: place.clone().or(wanted.place), ..wanted })))
+            Ok(Supply::Packages(Box::new(Wanted { place: place.clone().or(wanted.place), ..wanted })))
         };
         let request = match pin {
-            Some(Pin::Path(path)) => Ok(Request::Folder(path.clone(), place.clone())),
-            Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()).map(Request::Archive),
+            Some(Pin::Path(path)) => Ok(Supply::Folder(path.clone(), place.clone())),
+            Some(Pin::Url { url, sha256 }) => archive(name, url, sha256, place.clone()).map(Supply::Archive),
             Some(Pin::Conda(spec)) => dependency(name, spec, place.clone()),
             Some(Pin::Version(version)) => packages(Some(version.trim())),
             None => packages(None),
@@ -194,7 +194,7 @@ impl Asker<'_> {
         let cuda_line = line_of(row, version, needs)?;
         let platform = row.vendor.map(|vendor| vendor.platform_name().to_owned());
         let variant = cuda_line.as_ref().map(|line| format!("CUDA {line}")).or(platform);
-        let key = |requirement: &str| Key {
+        let key = |requirement: &str| LockKey {
             payload: name.to_owned(),
             requirement: requirement.to_owned(),
             variant: variant.clone(),
@@ -218,7 +218,7 @@ impl Asker<'_> {
             )
         })?;
 
-        let mut wanted = Wanted::new(key(requirement), What::Payload(row, spec));
+        let mut wanted = Wanted::new(key(requirement), Sought::Payload(row, spec));
         wanted.is_pinned = pinned.is_some();
         if row.follows == Follows::Rocm {
             wanted.runtime_release = self.versions.get(HIP_RUNTIME_AMD).cloned();
@@ -278,7 +278,7 @@ pub fn archive(name: &str, url: &str, sha256: &str, place: Option<Place>) -> Res
     Ok(Archive { address, sha256: sha256.to_lowercase(), place })
 }
 
-fn dependency(name: &str, text: &str, place: Option<Place>) -> Result<Request> {
+fn dependency(name: &str, text: &str, place: Option<Place>) -> Result<Supply> {
     let refuse = |cause: &dyn Display| {
         Error::new(format!("`{text}` is not a conda package and version: {cause}"))
             .help("write the name and an optional version, as in `fmt 12.*`")
@@ -287,9 +287,9 @@ fn dependency(name: &str, text: &str, place: Option<Place>) -> Result<Request> {
     if spec.name.as_exact().is_none() || spec.channel.is_some() || spec.url.is_some() {
         return Err(refuse(&"it must name one package, with no channel or URL"));
     }
-    let key = Key { payload: name.to_owned(), requirement: text.trim().to_owned(), variant: None };
-    let what = What::Dependency(Box::new(spec));
-    Ok(Request::Packages(Box::new(Wanted { place, ..Wanted::new(key, what) })))
+    let key = LockKey { payload: name.to_owned(), requirement: text.trim().to_owned(), variant: None };
+    let what = Sought::Dependency(Box::new(spec));
+    Ok(Supply::Packages(Box::new(Wanted { place, ..Wanted::new(key, what) })))
 }
 
 fn no_source(name: &str, vendor: Option<Vendor>) -> Error {

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::install::Fetcher;
-use super::lockfile::Entry;
-use super::request::{Wanted, What};
+use super::lockfile::LockEntry;
+use super::request::{Sought, Wanted};
 use super::search::{Offer, Rejection, Search};
-use super::sources::{self, About, CondaForge, Source};
+use super::sources::{self, CondaForge, Source, SourceInfo};
 use super::version;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::version::numbers;
@@ -32,13 +32,13 @@ impl Resolver {
         Self { conda: CondaForge::default(), others, broken: HashMap::new(), rejections: Vec::new() }
     }
 
-    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<Entry> {
+    pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<LockEntry> {
         fetcher.settings.package_names()?;
         let rejections = self.rejections.clone();
         let mut search = Search::new(wanted, fetcher, &rejections);
         let offer = match &wanted.what {
-            What::Payload(row, _) => self.payload(fetcher, row, &mut search)?,
-            What::Dependency(spec) => {
+            Sought::Payload(row, _) => self.payload(fetcher, row, &mut search)?,
+            Sought::Dependency(spec) => {
                 let mirror = fetcher.mirror(self.conda.about()).map_err(|error| error.at(&wanted.place))?;
                 self.conda.dependency(&mirror, spec, &mut search)?
             }
@@ -123,7 +123,7 @@ impl Resolver {
     }
 }
 
-fn whereabouts(fetcher: &Fetcher, source: &'static About, package: &str) -> String {
+fn whereabouts(fetcher: &Fetcher, source: &'static SourceInfo, package: &str) -> String {
     let address = fetcher.mirror(source).map(|mirror| format!(" (`{}`)", mirror.address)).unwrap_or_default();
     format!("`{package}` in {}{address}", source.title)
 }

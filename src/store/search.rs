@@ -7,9 +7,9 @@ use rattler_conda_types::Version;
 
 use super::contents;
 use super::install::Fetcher;
-use super::lockfile::{Entry, Package};
-use super::request::{Key, Wanted};
-use super::sources::About;
+use super::lockfile::{LockEntry, LockedPackage};
+use super::request::{LockKey, Wanted};
+use super::sources::SourceInfo;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Vendor, payloads};
 
@@ -18,10 +18,10 @@ pub const MOST_VERSIONS: usize = 12;
 
 /// One version of a payload, as one source has it.
 pub struct Offer {
-    pub source: &'static About,
+    pub source: &'static SourceInfo,
     pub version: String,
     /// In the order of unpacking.
-    pub packages: Vec<Package>,
+    pub packages: Vec<LockedPackage>,
     /// Those of the packages that should have the payload's own files.
     pub main: Vec<String>,
     /// The payloads whose libraries these packages load.
@@ -31,7 +31,7 @@ pub struct Offer {
 /// A choice that a probe has failed on.
 #[derive(Clone)]
 pub struct Rejection {
-    pub entry: Entry,
+    pub entry: LockEntry,
     pub cause: String,
 }
 
@@ -48,9 +48,9 @@ pub struct Search<'a> {
 
 impl Offer {
     pub fn new(
-        source: &'static About,
+        source: &'static SourceInfo,
         version: String,
-        packages: Vec<Package>,
+        packages: Vec<LockedPackage>,
         main: &[impl ToString],
     ) -> Self {
         let main = main.iter().map(ToString::to_string).collect();
@@ -58,12 +58,12 @@ impl Offer {
     }
 
     /// The lock says only what the catalog does not, and every AMD build has the runtime.
-    pub fn entry(&self, wanted: &Wanted) -> Result<Entry> {
-        let Key { payload, requirement, variant } = wanted.key.clone();
+    pub fn entry(&self, wanted: &Wanted) -> Result<LockEntry> {
+        let LockKey { payload, requirement, variant } = wanted.key.clone();
         let stated = wanted.row().map_or(&[][..], |row| row.brings);
         let is_news =
             |name: &&&str| **name != payload && !stated.contains(name) && !payloads::AMD.contains(name);
-        let entry = Entry {
+        let entry = LockEntry {
             brings: self.brings.iter().filter(is_news).map(ToString::to_string).collect(),
             version: self.version.clone(),
             source: self.source.name.to_owned(),
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         let title = entry.title();
-        let is_same = |other: &Entry| {
+        let is_same = |other: &LockEntry| {
             (other.key(), &other.source, &other.version) == (entry.key(), &entry.source, &entry.version)
         };
 
@@ -128,7 +128,7 @@ impl<'a> Search<'a> {
     }
 
     /// Where there is one source, there is nothing to go on to: its files are checked once they are installed.
-    fn missing_file(&self, entry: &Entry, main: &[String]) -> Result<Option<String>> {
+    fn missing_file(&self, entry: &LockEntry, main: &[String]) -> Result<Option<String>> {
         match self.wanted.row() {
             Some(row) if row.has_several_sources() => {
                 contents::missing_in_packages(self.fetcher, entry, row, main)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::disk::Store;
 use super::mirror::Address;
-use super::sources::{self, About};
+use super::sources::{self, SourceInfo};
 use crate::base::config::{self, Config};
 use crate::base::env;
 use crate::base::error::{Error, IoContext, Result};
@@ -61,7 +61,7 @@ impl Settings {
         })
     }
 
-    pub(super) fn mirror(&self, source: &About) -> Result<&Address> {
+    pub(super) fn mirror(&self, source: &SourceInfo) -> Result<&Address> {
         let (title, variable) = (source.title, source.mirror.variable);
         match &self.mirrors[source.name] {
             MirrorSetting::At(address) => Ok(address),
@@ -96,7 +96,7 @@ fn store() -> Result<PathBuf> {
     Ok(std::path::absolute(&store).cannot("find", &store)?.components().collect())
 }
 
-fn mirror(source: &About, config: &Config) -> Result<Option<MirrorSetting>> {
+fn mirror(source: &SourceInfo, config: &Config) -> Result<Option<MirrorSetting>> {
     let Some(text) = config.text(source.mirror) else { return Ok(None) };
     let setting = match source.mirror.variable.text() {
         Some(_) => format!("`{}`", source.mirror.variable),

@@ -15,9 +15,9 @@ use crate::configure::cmake::{Answer, Query};
 use crate::configure::python::{Interpreter, PythonPackage};
 use crate::configure::selection::Build;
 use crate::configure::toolchain::Toolchain;
-use crate::configure::world::{Entry, FileKind, GitVersion, PkgConfigModule, World};
+use crate::configure::world::{FileKind, GitVersion, PkgConfigModule, WalkEntry, World};
 use crate::store::Provider;
-use crate::system::cmake::Dependency;
+use crate::system::cmake::CmakeDependency;
 use crate::system::environment::Environment;
 use crate::system::toolchain::Probes;
 use crate::system::{git, pkg_config, python};
@@ -67,7 +67,7 @@ impl World for RealWorld<'_> {
         entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
     }
 
-    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+    fn walk(&self, start: &Path, depth: usize, skips: &dyn Fn(&Path) -> bool) -> Result<Vec<WalkEntry>> {
         let is_wanted = |entry: &DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
             entry.depth() == 0 || !(is_hidden || (entry.file_type().is_dir() && skips(entry.path())))
@@ -95,7 +95,7 @@ impl World for RealWorld<'_> {
 
             let below = &entry.path().as_os_str().as_encoded_bytes()[start.as_os_str().len()..];
             let path = String::from_utf8_lossy(below).trim_start_matches('/').to_owned();
-            entries.push(Entry { path, is_folder, is_link, depth: entry.depth() });
+            entries.push(WalkEntry { path, is_folder, is_link, depth: entry.depth() });
         }
         Ok(entries)
     }
@@ -143,7 +143,7 @@ impl World for RealWorld<'_> {
 
     fn cmake_package(&self, build: &Build, toolchain: &Toolchain, query: &Query) -> Result<Answer> {
         let provider = self.provider.expect("the stage that resolves targets has the store");
-        Dependency { query, build, toolchain, environment: self.environment }
+        CmakeDependency { query, build, toolchain, environment: self.environment }
             .resolve(&mut provider.borrow_mut())
     }
 

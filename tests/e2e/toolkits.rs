@@ -214,8 +214,11 @@ fn what_cuda_lacks_comes_from_payloads() {
     project.build("");
     project.start("build/nvidia-release/bin/a", "").ok();
     let toolkit = project.path("../toolkit").canonicalize().unwrap();
-    let is_toolkits = |name| project.payload("nvidia-release", name).starts_with(&toolkit);
-    assert_eq!(["cuda-nvcc", "libcurand", "hip-nvidia", "llvm"].map(is_toolkits), [true, true, false, false]);
+    let is_from_toolkit = |name| project.payload("nvidia-release", name).starts_with(&toolkit);
+    assert_eq!(
+        ["cuda-nvcc", "libcurand", "hip-nvidia", "llvm"].map(is_from_toolkit),
+        [true, true, false, false]
+    );
     project
         .hipgen("--accel cuda12.4+{sm_90}")
         .exits(1)

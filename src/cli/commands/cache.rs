@@ -10,7 +10,7 @@ use crate::base::env;
 use crate::base::error::{Error, Result};
 use crate::driver::generation::Generation;
 use crate::driver::invocation::Common;
-use crate::steps::cache::{Counts, Disk, Settings};
+use crate::steps::cache::{CacheSettings, Counts, Disk};
 
 #[derive(clap::Subcommand, Debug)]
 pub enum Action {
@@ -34,7 +34,7 @@ pub enum Format {
 }
 
 pub fn run(common: &Common, action: Action) -> Result<ExitCode> {
-    let settings = Settings::read()?.ok_or_else(|| {
+    let settings = CacheSettings::read()?.ok_or_else(|| {
         Error::new("there is no home folder to keep the cache in").help(format!("set `{}`", env::CACHE_DIR))
     })?;
     let disk = Disk::new(&settings);
@@ -67,7 +67,7 @@ pub fn variable(generation: &Generation) -> Result<Option<(String, OsString)>> {
         return Ok(None);
     }
 
-    let Some(settings) = Settings::read()? else { return Ok(None) };
+    let Some(settings) = CacheSettings::read()? else { return Ok(None) };
     if let Err(cause) = Disk::new(&settings).create() {
         Error::io("write to the cache", &settings.folder, cause)
             .note("this build compiles without it")
@@ -78,7 +78,7 @@ pub fn variable(generation: &Generation) -> Result<Option<(String, OsString)>> {
     Ok(Some((env::CACHE_DIR.to_string(), settings.folder.into())))
 }
 
-fn table(settings: &Settings, counts: &Counts) -> String {
+fn table(settings: &CacheSettings, counts: &Counts) -> String {
     let Counts { hits, misses, cut_offs, remote, bytes } = counts;
     let (folder, size, limit) =
         (settings.folder.display(), DecimalBytes(*bytes), DecimalBytes(settings.limit));

@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::words::quote;
 use crate::catalog::libraries;
+use crate::catalog::payloads::{HIP_AMD, HIP_NVIDIA};
 use crate::configure::layout::Layout;
 use crate::configure::project::{LinkLayers, LinkLine};
 use crate::configure::toolchain::{Toolchain, Usage};
@@ -102,9 +103,8 @@ impl Answers<'_> {
     }
 
     fn path(&self) -> Option<String> {
-        let headers = ["hip-amd", "hip-nvidia"]
-            .iter()
-            .find_map(|name| self.toolchain.payload_dir(name).map(str::to_owned));
+        let headers =
+            [HIP_AMD, HIP_NVIDIA].iter().find_map(|name| self.toolchain.payload_dir(name).map(str::to_owned));
         let first = self.usage().system_include.first().map(|folder| self.layout.absolute(folder));
         self.toolchain.hip.as_ref().and(headers.or_else(|| Some(paths::parent(&first?).to_owned())))
     }

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{env, paths};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
-use crate::tools::install::Contents;
+use crate::tools::install::Packager;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -25,8 +25,8 @@ pub struct Args {
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let root = destination(&common.current_dir()?, &args.prefix)?;
     let mut generation = driver::generate(common, Start::Recorded)?;
-    let goals = Contents::new(&generation).goals();
-    if Contents::new(&generation).targets().is_empty() {
+    let goals = Packager::new(&generation).goals();
+    if Packager::new(&generation).targets().is_empty() {
         return Err(Error::new("the project installs nothing").help("give a target `install = true`"));
     }
     if !goals.is_empty() && !ninja::build(&mut generation, &args.ninja, &goals)? {
@@ -35,7 +35,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
 
     // A library may leave device functions for its user to define.
     let mut prelinked = Vec::new();
-    for (label, archive) in Contents::new(&generation).prelinks() {
+    for (label, archive) in Packager::new(&generation).prelinks() {
         if ninja::build(&mut generation, &args.ninja, &[archive.to_string()])? {
             prelinked.push(archive);
         } else {
@@ -47,7 +47,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         }
     }
 
-    let staging = Contents::new(&generation).package(args.system_runtime, &prelinked)?.stage()?;
+    let staging = Packager::new(&generation).package(args.system_runtime, &prelinked)?.stage()?;
     staging.write(&root)?;
 
     if common.verbose {

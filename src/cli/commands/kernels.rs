@@ -16,7 +16,7 @@ use crate::driver::{self, Start};
 use crate::plan::aliases;
 use crate::plan::index::Index;
 use crate::tools::cuda_tools::CudaTools;
-use crate::tools::kernels::{self, Kernel, Reader};
+use crate::tools::kernels::{self, Kernel, KernelReader};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -85,7 +85,7 @@ pub fn built<'a>(
     generation: &'a mut Generation,
     options: &NinjaOptions,
     is_asked: impl Fn(&Build, &Target) -> bool,
-) -> Result<Option<(Reader<'a>, Vec<Kernel>)>> {
+) -> Result<Option<(KernelReader<'a>, Vec<Kernel>)>> {
     let files = |resolved: &Resolved| {
         let targets = kernels::with_device_code(resolved, |target| is_asked(&resolved.build, target));
         targets.into_iter().filter_map(Target::output).map(String::from).collect_vec()
@@ -102,7 +102,7 @@ pub fn built<'a>(
     }
 
     let generation = &*generation;
-    let reader = Reader { generation, index: Index::new(generation.graph()?), tools };
+    let reader = KernelReader { generation, index: Index::new(generation.graph()?), tools };
     let mut kernels = Vec::new();
     for (build, resolved) in generation.builds.iter().enumerate() {
         let targets = kernels::with_device_code(resolved, |target| is_asked(&resolved.build, target));

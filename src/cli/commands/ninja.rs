@@ -6,13 +6,14 @@ use std::process::Command;
 
 use super::cache;
 use crate::base::error::{Error, IoContext, Result};
+use crate::catalog::payloads::NINJA;
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::Generation;
 use crate::driver::remote;
 use crate::plan::aliases;
 use crate::store::{Pins, Provider};
 use crate::system::machine::Ninja;
-use crate::tools::building::Report;
+use crate::tools::building::BuildReport;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct NinjaOptions {
@@ -26,12 +27,12 @@ pub struct NinjaOptions {
 
 /// The pinned ninja, or the one on `PATH` if it is new enough, or else the payload.
 pub fn program(provider: &mut Provider, pins: &Pins) -> Result<PathBuf> {
-    if !pins.contains_key("ninja")
+    if !pins.contains_key(NINJA)
         && let Ninja { path: Some(program), usable: true, .. } = Ninja::on_path()
     {
         return Ok(program);
     }
-    Ok(provider.helper("ninja", pins)?.join("bin/ninja"))
+    Ok(provider.helper(NINJA, pins)?.join("bin/ninja"))
 }
 
 /// Ninja, set to run in the build's folder.
@@ -67,7 +68,7 @@ pub fn build(generation: &mut Generation, options: &NinjaOptions, goals: &[Strin
         HashMap::new()
     };
 
-    let mut report = Report::new(generation, goals, commands);
+    let mut report = BuildReport::new(generation, goals, commands);
     let succeeded = report.follow(ninja(options.keep_going, goals)?)?;
     let unrun = report.unrun_passes();
     if !unrun.is_empty() && !options.keep_going {

@@ -11,7 +11,9 @@ use super::search::{Closure, HeaderSearch, Location, SearchPath};
 use super::{has_flag, weights};
 use crate::base::lexer::HeaderName;
 use crate::base::paths::NinjaPath;
-use crate::configure::project::{Compile, Context, Language, Pch, PchContent, Precompiled, Source, Target};
+use crate::configure::project::{
+    Compile, Context, Language, Pch, PchContent, Precompiled, SourceFile, Target,
+};
 
 /// The starts of flags that may bring in headers which are not the toolchain's.
 const MAY_INCLUDE: [&str; 6] = ["-I", "-i", "--include", "-Wp,", "-Xclang", "-Xpreprocessor"];
@@ -22,7 +24,7 @@ pub struct User<'a> {
     /// The indexes of its target and of itself.
     pub position: (usize, usize),
     pub target: &'a Target,
-    pub source: &'a Source,
+    pub source: &'a SourceFile,
 }
 
 impl<'a> User<'a> {
@@ -32,7 +34,7 @@ impl<'a> User<'a> {
 }
 
 /// A source's position, its header, and how many of its bytes that stands for.
-type Choice = ((usize, usize), Arc<Precompiled>, usize);
+type Assignment = ((usize, usize), Arc<Precompiled>, usize);
 
 pub struct Chooser<'a> {
     search: HeaderSearch<'a>,
@@ -62,7 +64,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// For sources whose `pch` names a header. The flags include that, so none of their bytes is skipped.
-    pub fn named(&mut self, users: &[User]) -> Vec<Choice> {
+    pub fn named(&mut self, users: &[User]) -> Vec<Assignment> {
         let mut headers = HashMap::new();
         let mut choices = Vec::new();
         for &user in users {
@@ -85,7 +87,7 @@ impl<'a> Chooser<'a> {
         choices
     }
 
-    pub fn automatic(&mut self, users: &[User]) -> Vec<Choice> {
+    pub fn automatic(&mut self, users: &[User]) -> Vec<Assignment> {
         let mut candidates = Candidates::new();
         let chains = users.iter().enumerate().map(|(number, user)| self.add(&mut candidates, number, *user));
         for (user, chain) in users.iter().zip(chains.collect_vec()) {

@@ -35,7 +35,7 @@ impl Mode {
 }
 
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct SourceFile {
     pub path: NinjaPath,
     /// Its path from the root or from its generator, which is the same in every checkout and build folder.
     pub identity: String,

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Context;
-use super::pkg_config::{self, Prefix};
+use super::pkg_config::{self, PackagePrefix};
 use crate::base::error::{Error, Result, quoted};
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::{self, languages::is_header};
@@ -42,7 +42,7 @@ pub fn usage(context: &Context, package: usize, name: &str, layers: &[&Dependenc
     let folder = folder(context, package, name)?;
     let read =
         |file: &str| Some(String::from_utf8_lossy(&context.world.read(Path::new(file)).ok()?).into_owned());
-    let prefix = Prefix { folder, read: &read };
+    let prefix = PackagePrefix { folder, read: &read };
 
     let spec = layers[0].conda.as_ref().map_or("", |spec| spec.trim());
     let title = spec.split([' ', '=', '<', '>', '!', '~', '[']).next().unwrap_or(spec);

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::Context;
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::limits;
-use crate::configure::each::{self, Row};
+use crate::configure::each::{self, Repeat};
 use crate::manifest::{self, At, Generator, Table};
 
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub struct Declared<'a> {
     pub section: &'static str,
     pub name: String,
     pub body: Body<'a>,
-    pub locals: Row,
+    pub locals: Repeat,
     pub place: Place,
 }
 
@@ -80,9 +80,14 @@ impl<'a> Declarations<'a> {
                 Some(condition) if !each::may_exist(&scope, generator.each.as_ref(), Some(condition))? => {
                     all.0.insert(format!("generate.{key}"), Err(condition));
                 }
-                _ => {
-                    all.add(Declared { package, section: "generate", name, body, locals: Row::new(), place })?
-                }
+                _ => all.add(Declared {
+                    package,
+                    section: "generate",
+                    name,
+                    body,
+                    locals: Repeat::new(),
+                    place,
+                })?,
             }
         }
         Ok(all)

@@ -20,7 +20,7 @@ pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
 /// `needed` has the prefixes of what the entry's `deps` lead to.
 pub fn dependency(
     context: &Context,
-    cmake: &mut cmake::Packages,
+    cmake: &mut cmake::SharedPackages,
     package: usize,
     name: &str,
     needed: &[String],
@@ -106,7 +106,7 @@ fn from_pkg_config(context: &Context, query: &str) -> Result<Usage> {
 /// Whether a word of a link is the name of a library that is not the toolchain's, or its path in a system folder.
 fn is_the_machines(word: &str) -> bool {
     match word.strip_prefix("-l") {
-        Some(name) => !linker::Library { name, is_static: false }.is_standard(),
+        Some(name) => !linker::NamedLibrary { name, is_static: false }.is_standard(),
         None => paths::is_system_lib_dir(paths::parent(word)),
     }
 }

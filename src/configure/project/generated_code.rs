@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Context, Link, LinkLine, Target};
-use crate::base::linker::{self, Input};
+use crate::base::linker::{self, LinkerInput};
 use crate::base::paths::NinjaPath;
 
 /// The objects that a link takes beside its sources'. `own` are those of the target's generators.
@@ -47,9 +47,9 @@ fn names(context: &Context, words: &[String], file: &NinjaPath) -> bool {
     let folders = linker::folders(words);
     let is_it = |path: &str| is_same(context, path, file);
     linker::inputs(words).into_iter().any(|(_, input)| match input {
-        Input::File(path) => is_it(path),
-        Input::Library(library) => library.find(&folders, is_it).is_some(),
-        Input::Folder(_) => false,
+        LinkerInput::File(path) => is_it(path),
+        LinkerInput::Library(library) => library.find(&folders, is_it).is_some(),
+        LinkerInput::Folder(_) => false,
     })
 }
 

@@ -22,9 +22,9 @@ use crate::manifest::{At, Generator, Value};
 const CHECKED_BYTES: u64 = 16 << 20;
 
 /// A generator's keys for one row of its `each`, after `when`. Lists append, and the last of any other value wins.
-struct Keys<'g>(Vec<&'g Generator>);
+struct GeneratorKeys<'g>(Vec<&'g Generator>);
 
-impl<'g> Keys<'g> {
+impl<'g> GeneratorKeys<'g> {
     fn last(&self, key: fn(&Generator) -> &Option<At<String>>) -> Option<&'g At<String>> {
         self.0.iter().rev().find_map(|layer| key(layer).as_ref())
     }
@@ -40,7 +40,7 @@ pub fn tools(scope: &Scope, generator: &Generator) -> Result<Vec<(String, Place)
         |name: &&str| ["bin.", "lib.", "code-object.", "generate."].iter().any(|it| name.starts_with(it));
 
     let mut tools = Vec::new();
-    for word in Keys(scope.layers_for_some_row(generator)?).all(|layer| &layer.command) {
+    for word in GeneratorKeys(scope.layers_for_some_row(generator)?).all(|layer| &layer.command) {
         let names = substitution::names(&word).filter(is_target);
         tools.extend(names.map(|name| (name.to_owned(), scope.place(&word).narrow(name))));
     }
@@ -71,7 +71,7 @@ pub fn resolve(
         if !scope.may_hold(generator.condition.as_ref())? {
             continue;
         }
-        let keys = Keys(scope.layers(generator)?);
+        let keys = GeneratorKeys(scope.layers(generator)?);
         let outputs = outputs(&scope, &keys, &folder)?;
 
         let mut inputs = Vec::new();
@@ -103,7 +103,7 @@ pub fn resolve(
     Ok(Target { kind: Kind::Generator, usage, work: Work::Generate { folder, runs }, ..Target::default() })
 }
 
-fn outputs(scope: &Scope, keys: &Keys, folder: &NinjaPath) -> Result<Vec<NinjaPath>> {
+fn outputs(scope: &Scope, keys: &GeneratorKeys, folder: &NinjaPath) -> Result<Vec<NinjaPath>> {
     let single = keys.last(|layer| &layer.output).cloned();
     let names = [scope.items(single.as_slice())?, scope.items(&keys.all(|layer| &layer.outputs))?].concat();
 
@@ -121,7 +121,7 @@ fn outputs(scope: &Scope, keys: &Keys, folder: &NinjaPath) -> Result<Vec<NinjaPa
 fn template(
     context: &Context,
     scope: &Scope,
-    keys: &Keys,
+    keys: &GeneratorKeys,
     written: &At<String>,
     inputs: &mut Vec<NinjaPath>,
     output: &str,

@@ -21,13 +21,13 @@ use crate::manifest::{Shape, Table};
 const USABLE: [&str; 3] = ["lib", "generate", "code-object"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Key {
+enum NodeKey {
     Declared(usize, String),
     Dependency(usize, String),
     Builtin(String),
 }
 
-pub enum What<'a> {
+pub enum NodeKind<'a> {
     Declared(Declared<'a>),
     /// An entry of this package's `[dependencies]`.
     Dependency(usize, String),
@@ -52,38 +52,38 @@ pub struct Arrow {
 
 pub struct Node<'a> {
     pub label: String,
-    pub what: What<'a>,
+    pub what: NodeKind<'a>,
     pub arrows: Vec<Arrow>,
 }
 
 impl Node<'_> {
     /// Its package and name, if it is an entry of `[dependencies]`.
     pub fn entry(&self) -> Option<(usize, &str)> {
-        if let What::Dependency(package, name) = &self.what { Some((*package, name)) } else { None }
+        if let NodeKind::Dependency(package, name) = &self.what { Some((*package, name)) } else { None }
     }
 }
 
 struct Walk<'c, 'a> {
     context: &'c Context<'a>,
     declarations: HashMap<usize, Declarations<'a>>,
-    keys: IndexSet<Key>,
+    keys: IndexSet<NodeKey>,
     /// Every target has the profile's strings.
     profile_references: Vec<(String, Place)>,
 }
 
 /// The root's targets and all that they reach. The built-in `hip` and `cuda` are first.
 pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
-    let runtimes = [libraries::HIP, libraries::CUDA].map(|name| Key::Builtin(name.into()));
+    let runtimes = [libraries::HIP, libraries::CUDA].map(|name| NodeKey::Builtin(name.into()));
     let scope = context.scope(0, &[]);
     let profile_references = scope.references(&scope.profile_layers()?);
     let mut walk = Walk { context, declarations: HashMap::new(), keys: runtimes.into(), profile_references };
     let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
-    let own = own.map(|(full, _)| Key::Declared(0, full.clone())).collect_vec();
+    let own = own.map(|(full, _)| NodeKey::Declared(0, full.clone())).collect_vec();
     walk.keys.extend(own);
     if let Some(package) = context.workspace.tested(context.build) {
         let declared =
             walk.declarations(package)?.0.iter().filter(|(full, it)| full.starts_with("test.") && it.is_ok());
-        let tests = declared.map(|(full, _)| Key::Declared(package, full.clone())).collect_vec();
+        let tests = declared.map(|(full, _)| NodeKey::Declared(package, full.clone())).collect_vec();
         walk.keys.extend(tests);
     }
 
@@ -155,24 +155,24 @@ impl<'a> Walk<'_, 'a> {
         })
     }
 
-    fn visit(&mut self, key: Key) -> Result<Node<'a>> {
+    fn visit(&mut self, key: NodeKey) -> Result<Node<'a>> {
         let qualified = |package: usize, name: &str| match package {
             0 => name.to_owned(),
             _ => format!("{}/{name}", self.context.workspace.packages[package].manifest.about.name),
         };
         let (label, what) = match &key {
-            Key::Builtin(name) => (format!("builtin.{name}"), What::Builtin(name.clone())),
-            Key::Dependency(package, name) => {
-                (qualified(*package, name), What::Dependency(*package, name.clone()))
+            NodeKey::Builtin(name) => (format!("builtin.{name}"), NodeKind::Builtin(name.clone())),
+            NodeKey::Dependency(package, name) => {
+                (qualified(*package, name), NodeKind::Dependency(*package, name.clone()))
             }
-            Key::Declared(package, full) => {
+            NodeKey::Declared(package, full) => {
                 let declared =
                     self.declarations[package].0[full].clone().expect("only what exists is reached");
-                (qualified(*package, full), What::Declared(declared))
+                (qualified(*package, full), NodeKind::Declared(declared))
             }
         };
         let mut arrows = Vec::new();
-        if let What::Declared(declared) = &what {
+        if let NodeKind::Declared(declared) = &what {
             for (name, role, place, from_defaults) in self.names(declared)? {
                 let target = self.follow(declared.package, &name, role).map_err(|error| error.at(&place))?;
                 // A library that `[defaults]` gives to every target is not given to itself.
@@ -181,7 +181,7 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
         }
-        if let What::Dependency(package, name) = &what {
+        if let NodeKind::Dependency(package, name) = &what {
             for (name, place) in deps::of_entry(&self.context.scope(*package, &[]), name)? {
                 let target = self.follow(*package, &name, Role::Public).map_err(|error| error.at(&place))?;
                 arrows.push(Arrow { target: self.keys.insert_full(target).0, role: Role::Public, place });
@@ -194,22 +194,22 @@ impl<'a> Walk<'_, 'a> {
     }
 
     /// The generator of each `${gen.NAME}`, and the entry of each `${dep.NAME}` whose folder CMake decides.
-    fn named(&mut self, what: &What) -> Result<Vec<(Key, Place)>> {
+    fn named(&mut self, what: &NodeKind) -> Result<Vec<(NodeKey, Place)>> {
         let context = self.context;
         let (package, references) = match what {
-            What::Builtin(_) => return Ok(Vec::new()),
-            What::Dependency(package, name) => {
+            NodeKind::Builtin(_) => return Ok(Vec::new()),
+            NodeKind::Dependency(package, name) => {
                 let scope = context.scope(*package, &[]);
                 let Shape::Table(entry) = &scope.manifest.dependencies[name.as_str()].value else {
                     return Ok(Vec::new());
                 };
                 (*package, scope.references(&scope.layers(entry)?))
             }
-            What::Declared(Declared { package, body: Body::Generator(generator), .. }) => {
+            NodeKind::Declared(Declared { package, body: Body::Generator(generator), .. }) => {
                 let scope = context.scope(*package, &[]);
                 (*package, scope.references(&scope.layers_for_some_row(*generator)?))
             }
-            What::Declared(Declared { package, body: Body::Table(table), locals, .. }) => {
+            NodeKind::Declared(Declared { package, body: Body::Table(table), locals, .. }) => {
                 let scope = context.scope(*package, locals);
                 let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(*table)?].concat();
                 (*package, scope.references(&layers))
@@ -219,7 +219,7 @@ impl<'a> Walk<'_, 'a> {
         let of_profile = self
             .profile_references
             .iter()
-            .filter(|_| matches!(what, What::Declared(Declared { body: Body::Table(_), .. })));
+            .filter(|_| matches!(what, NodeKind::Declared(Declared { body: Body::Table(_), .. })));
         let references =
             references.into_iter().map(|it| (package, it)).chain(of_profile.map(|it| (0, it.clone())));
 
@@ -278,7 +278,7 @@ impl<'a> Walk<'_, 'a> {
         Ok(names)
     }
 
-    fn follow(&mut self, package: usize, name: &str, role: Role) -> Result<Key> {
+    fn follow(&mut self, package: usize, name: &str, role: Role) -> Result<NodeKey> {
         let sections: &[&str] = if role == Role::Tool { &["bin"] } else { &USABLE };
         let entry = &self.context.workspace.packages[package];
         let is_dependency = role != Role::Tool && entry.manifest.dependencies.contains_key(name);
@@ -292,11 +292,11 @@ impl<'a> Walk<'_, 'a> {
             Some(full) => existing(declarations, package, full),
             None if is_dependency => match entry.dependencies.get(name).cloned().transpose()? {
                 Some(Found::Package(other)) => self.library_of(other, name),
-                Some(Found::Folder(_)) | None => Ok(Key::Dependency(package, name.to_owned())),
+                Some(Found::Folder(_)) | None => Ok(NodeKey::Dependency(package, name.to_owned())),
             },
             None if role == Role::Tool => Err(Error::new(format!("there is no target `{name}`"))
                 .suggest(name, declarations.names(sections))),
-            None if libraries::exists(builtin) => Ok(Key::Builtin(builtin.to_owned())),
+            None if libraries::exists(builtin) => Ok(NodeKey::Builtin(builtin.to_owned())),
             None => {
                 let outside =
                     entry.manifest.dependencies.keys().map(|name| name.as_str()).chain(libraries::names());
@@ -305,7 +305,7 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn library_of(&mut self, package: usize, name: &str) -> Result<Key> {
+    fn library_of(&mut self, package: usize, name: &str) -> Result<NodeKey> {
         let file = &self.context.workspace.packages[package].manifest.file.name;
         let declarations = self.declarations(package)?;
         let full = declarations.find(name, &["lib"])?.ok_or_else(|| {
@@ -317,9 +317,9 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-fn existing(declarations: &Declarations, package: usize, full: String) -> Result<Key> {
+fn existing(declarations: &Declarations, package: usize, full: String) -> Result<NodeKey> {
     match &declarations.0[&full] {
-        Ok(_) => Ok(Key::Declared(package, full)),
+        Ok(_) => Ok(NodeKey::Declared(package, full)),
         Err(condition) => Err(Error::new(format!("`{full}` does not exist in this build"))
             .note(format!("it exists only if `{condition}`"))
             .help(format!("move this under `when.'{condition}'`, or give this target the same `if`"))),

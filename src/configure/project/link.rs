@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::link_line::{Layers, LinkLine};
-use super::{CUDA, Compile, Context, Dep, HIP, Kind, Link, Source, Target, generated_code, link_files};
+use super::{CUDA, Compile, Context, Dep, HIP, Kind, Link, SourceFile, Target, generated_code, link_files};
 use crate::base::error::Error;
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::selection::Compiler;
@@ -19,7 +19,7 @@ const LIBRARY_FLAGS: [&str; 4] = ["-l", "-L", "-pthread", "-fopenmp"];
 pub struct Subject<'a> {
     pub is_shared: bool,
     pub deps: &'a [Dep],
-    pub sources: &'a [Source],
+    pub sources: &'a [SourceFile],
     pub settings: &'a [Compile],
     /// The generated files that it sees.
     pub order_only: &'a [NinjaPath],
@@ -162,7 +162,7 @@ fn assemble(
 
 fn rdc_archs(
     context: &Context,
-    parts: &[(&[Source], &[Compile])],
+    parts: &[(&[SourceFile], &[Compile])],
     runtime: Option<&Usage>,
     link: &Link,
 ) -> Vec<String> {

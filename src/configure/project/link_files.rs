@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::link::Subject;
 use super::{Context, LinkLine, Target};
-use crate::base::linker::{self, Input, Library};
+use crate::base::linker::{self, LinkerInput, NamedLibrary};
 use crate::base::paths::{self, NinjaPath};
+use crate::catalog::payloads::LLVM;
 use crate::configure::toolchain::Usage;
 
 /// What `-l` calls the OpenMP runtimes that come with clang.
@@ -17,7 +18,7 @@ const OPENMP_LIBRARIES: [&str; 3] = ["omp", "iomp5", "gomp"];
 pub fn find_in_toolchain(context: &Context, runtime: Option<&Usage>, line: &mut LinkLine) {
     let toolchain = context.toolchain;
     let exists = |file: &str| context.is_file(&NinjaPath::new(file));
-    let llvm = if toolchain.host.is_clang { toolchain.payload_dir("llvm") } else { None };
+    let llvm = if toolchain.host.is_clang { toolchain.payload_dir(LLVM) } else { None };
     let llvm = llvm.map(|folder| format!("{folder}/lib"));
 
     let words = line.words();
@@ -27,7 +28,7 @@ pub fn find_in_toolchain(context: &Context, runtime: Option<&Usage>, line: &mut 
     let folders = gpu_files.map(|file| paths::parent(file)).chain(compiler_dirs).collect_vec();
     let stubs = runtime.map_or(&[][..], |usage| &usage.stubs);
 
-    let find = |library: Library| {
+    let find = |library: NamedLibrary| {
         if library.is_standard() || library.find(&written, exists).is_some() {
             return None;
         }
@@ -85,13 +86,13 @@ pub fn followed(context: &Context, targets: &[Target], subject: &Subject, line: 
     let folders = linker::folders(&words);
     for (_, input) in linker::inputs(&words) {
         match input {
-            Input::File(file) => {
+            LinkerInput::File(file) => {
                 // A linker looks for a script along the libraries' folders too.
                 let mut places =
                     ["."].iter().chain(&folders).map(|folder| NinjaPath::new(*folder).join(file));
                 files.extend(places.find(|file| is_followed(file)));
             }
-            Input::Library(library) => {
+            LinkerInput::Library(library) => {
                 let Some(file) = library.find(&folders, is_followed).map(NinjaPath::new) else { continue };
                 // It may give way to one in a later folder, or of the other kind.
                 if !file.starts_with(&outputs) {
@@ -99,7 +100,7 @@ pub fn followed(context: &Context, targets: &[Target], subject: &Subject, line: 
                 }
                 files.push(file);
             }
-            Input::Folder(_) => {}
+            LinkerInput::Folder(_) => {}
         }
     }
     files.into_iter().unique().collect()

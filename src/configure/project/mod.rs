@@ -135,7 +135,8 @@ impl Project {
     pub fn resolve(context: &Context) -> Result<Self> {
         let profile = profile::resolve(context)?;
         let nodes = graph::sorted(context)?;
-        let cmake = cmake::Packages::new(context, &profile, nodes.iter().filter_map(graph::Node::entry))?;
+        let cmake =
+            cmake::SharedPackages::new(context, &profile, nodes.iter().filter_map(graph::Node::entry))?;
         let mut builder = target::Builder::new(context, &profile, cmake);
         for node in nodes {
             builder.add(node)?;

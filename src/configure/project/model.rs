@@ -5,7 +5,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use regex::bytes::Regex;
 
-use super::{Compile, LinkLine, Mode, PythonModule, Source, TorchCheck};
+use super::{Compile, LinkLine, Mode, PythonModule, SourceFile, TorchCheck};
 use crate::base::error::Place;
 use crate::base::paths::NinjaPath;
 use crate::base::recipe::Recipe;
@@ -85,7 +85,7 @@ pub enum Work {
 
 /// Sources, and the one file that is made of them.
 pub struct Compiled {
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceFile>,
     /// Generators' objects, which join those of the sources.
     pub objects: Vec<NinjaPath>,
     /// The target's own, then one for each mix of `files` entries that a source has.
@@ -139,7 +139,7 @@ impl Target {
         if let Work::Compile(compiled) = &mut self.work { Some(compiled) } else { None }
     }
 
-    pub fn sources(&self) -> &[Source] {
+    pub fn sources(&self) -> &[SourceFile] {
         self.compiled().map_or(&[], |compiled| &compiled.sources)
     }
 

@@ -26,14 +26,14 @@ struct Searched<'a> {
 }
 
 #[derive(Default)]
-struct Contents {
+struct FolderContents {
     headers: Vec<RootPath>,
     /// Each link, and its text.
     links: Vec<String>,
 }
 
 pub fn mark(context: &Context, targets: &mut [Target]) {
-    let mut folders: HashMap<Searched, Contents> = HashMap::new();
+    let mut folders: HashMap<Searched, FolderContents> = HashMap::new();
     for searched in targets.iter().flat_map(searched) {
         folders.entry(searched).or_insert_with(|| contents(context, searched));
     }
@@ -80,11 +80,11 @@ fn searched(target: &Target) -> impl Iterator<Item = Searched<'_>> {
     included.chain(beside).map(move |folder| Searched { folder, has_choice })
 }
 
-fn contents(context: &Context, Searched { folder, has_choice }: Searched) -> Contents {
+fn contents(context: &Context, Searched { folder, has_choice }: Searched) -> FolderContents {
     let Context { layout, sources, .. } = context;
     let absolute = layout.absolute(&NinjaPath::new(folder));
     if absolute.starts_with(&format!("{}/", layout.absolute(&layout.build_dir(&context.build.name)))) {
-        return Contents::default();
+        return FolderContents::default();
     }
     let folder = layout.way_from_root(&absolute);
 
@@ -101,7 +101,7 @@ fn contents(context: &Context, Searched { folder, has_choice }: Searched) -> Con
     // A link is replaced, never edited, which changes its folder.
     links.iter().for_each(|link| sources.watch_folder(&link.path.parent()));
     let links = links.iter().map(|link| format!("{} -> {}", link.path, link.text)).collect();
-    Contents { headers, links }
+    FolderContents { headers, links }
 }
 
 /// A header finds the ones beside it first, so all that is below a folder counts.

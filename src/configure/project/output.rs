@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::declare::Declared;
-use super::{Context, Kind, Source, Target};
+use super::{Context, Kind, SourceFile, Target};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::layout::MARKER;
@@ -59,7 +59,7 @@ pub fn is_whole_archive(scope: &Scope, layers: &[&Table], kind: Kind) -> Result<
     Ok(**is_whole && kind == Kind::Static)
 }
 
-pub fn check_code_object(context: &Context, sources: &[Source]) -> Result<()> {
+pub fn check_code_object(context: &Context, sources: &[SourceFile]) -> Result<()> {
     if let Platform::Custom(name) = context.build.platform() {
         return Err(Error::new(format!("platform `{name}` has no code objects"))
             .help(format!("leave the target out with `if = \"not({name})\"`")));

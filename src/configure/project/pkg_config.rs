@@ -12,7 +12,7 @@ use crate::manifest::grammar::substitution;
 /// Stands for the prefix while a line is split: the store's path may hold spaces, which the file does not escape.
 const PREFIX: &str = "\u{1}";
 
-pub struct Prefix<'a> {
+pub struct PackagePrefix<'a> {
     pub folder: &'a str,
     /// A file's text, by its absolute path.
     pub read: &'a dyn Fn(&str) -> Option<String>,
@@ -26,7 +26,7 @@ struct PcFile {
     requires_private: Vec<String>,
 }
 
-impl Prefix<'_> {
+impl PackagePrefix<'_> {
     /// The module's flags and those of all that it requires, each module before what it requires.
     pub fn module(&self, name: &str) -> Result<Option<PkgConfigModule>> {
         let (mut compiled, mut linked) = (Vec::new(), Vec::new());
@@ -159,7 +159,7 @@ mod tests {
             };
             Some(text.to_owned())
         };
-        let module = Prefix { folder: "/a b", read: &read }.module("top").unwrap().unwrap();
+        let module = PackagePrefix { folder: "/a b", read: &read }.module("top").unwrap().unwrap();
         assert_eq!(module.libs, ["-L/a b/lib", "-ltop", "-lleft", "-lright", "-lbase"]);
         assert_eq!(module.cflags, ["-DINNER", "-DBASE"]);
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Compile, Context, Pch, Source, Target, settings};
+use super::{Compile, Context, Pch, SourceFile, Target, settings};
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::catalog::Vendor;
@@ -17,7 +17,7 @@ use crate::manifest::{List, Table};
 const GENERATED: &str = "<generated>/";
 
 pub struct SourceList {
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceFile>,
     pub settings: Vec<Compile>,
     /// The generated files that the sources may read.
     pub order_only: Vec<NinjaPath>,
@@ -48,7 +48,7 @@ impl SourceList {
 }
 
 /// Each file's language, if it has one, and the place of the last pattern that found it.
-type Found = IndexMap<RootPath, (Option<Language>, Place)>;
+type Matches = IndexMap<RootPath, (Option<Language>, Place)>;
 
 /// `order_only` holds the generated headers that the target sees.
 pub fn resolve(
@@ -61,7 +61,7 @@ pub fn resolve(
 ) -> Result<SourceList> {
     let excluded = patterns(context, scope, layers.iter().map(|layer| &layer.sources.exclude))?;
     let is_excluded = |identity: &str| excluded.iter().any(|(pattern, _)| matches(scope, pattern, identity));
-    let source = |path, identity, language| Source {
+    let source = |path, identity, language| SourceFile {
         path,
         identity,
         language,
@@ -123,7 +123,7 @@ pub fn resolve(
     }
     let mut settings = apply_files(context, scope, layers, &mut sources, &left_out, base)?;
 
-    let has_no_gpu = |source: &Source| {
+    let has_no_gpu = |source: &SourceFile| {
         let is_for_other_archs = settings[source.settings].archs.is_empty();
         context.is_cpu() || (is_for_other_archs && !context.build.accel.archs.is_empty())
     };
@@ -164,10 +164,10 @@ fn cuda_without_nvidia(context: &Context, file: &str) -> Error {
         .help("or list it under the target's `when.nvidia`, to build it for NVIDIA alone")
 }
 
-fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Found> {
+fn find(context: &Context, scope: &Scope, layers: &[&Table]) -> Result<Matches> {
     let lists = layers.iter().flat_map(|layer| layer.sources.lists().into_iter().enumerate());
 
-    let mut found = Found::new();
+    let mut found = Matches::new();
     for (_, (forced, list)) in lists.sorted_by_key(|(rank, _)| *rank) {
         for (pattern, place) in scope.path_items(list)? {
             let files = context.glob(scope.dir, &pattern).map_err(|error| error.at(&place))?;
@@ -247,7 +247,7 @@ fn apply_files(
     context: &Context,
     scope: &Scope,
     layers: &[&Table],
-    sources: &mut [Source],
+    sources: &mut [SourceFile],
     excluded: &[String],
     base: Compile,
 ) -> Result<Vec<Compile>> {
@@ -315,7 +315,7 @@ fn find_pch(
     context: &Context,
     scope: &Scope,
     layers: &[&Table],
-    sources: &[Source],
+    sources: &[SourceFile],
     generated: &[NinjaPath],
     compile: &mut Compile,
 ) -> Result<()> {

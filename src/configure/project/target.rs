@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::artifact::Maker;
 use super::declare::{Body, Declared};
-use super::graph::{Arrow, Node, Role, What};
+use super::graph::{Arrow, Node, NodeKind, Role};
 use super::profile::Profile;
 use super::source_list::{self, SourceList};
 use super::{
@@ -38,7 +38,7 @@ struct Reach {
 pub struct Builder<'a> {
     context: &'a Context<'a>,
     profile: &'a Profile,
-    cmake: cmake::Packages<'a>,
+    cmake: cmake::SharedPackages<'a>,
     targets: Vec<Target>,
     reach: Vec<Reach>,
     wants_gpu: bool,
@@ -47,7 +47,7 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(context: &'a Context<'a>, profile: &'a Profile, cmake: cmake::Packages<'a>) -> Self {
+    pub fn new(context: &'a Context<'a>, profile: &'a Profile, cmake: cmake::SharedPackages<'a>) -> Self {
         let (targets, reach, installing) = Default::default();
         Self { context, profile, cmake, targets, reach, wants_gpu: false, installing }
     }
@@ -60,7 +60,7 @@ impl<'a> Builder<'a> {
         let mut reach = Reach { named: own.chain(inherited).unique().collect(), ..Reach::default() };
 
         let mut target = match &node.what {
-            What::Builtin(name) => {
+            NodeKind::Builtin(name) => {
                 let usage =
                     external::builtin(self.context, name).map_err(|error| reach.unavailable = Some(error));
                 let is_runtime = [libraries::HIP, libraries::CUDA].contains(&name.as_str());
@@ -69,8 +69,10 @@ impl<'a> Builder<'a> {
                 let deps = Vec::from_iter((needs_runtime && !is_runtime).then(|| self.runtime()));
                 Target { name: name.clone(), usage: usage.unwrap_or_default(), deps, ..Target::default() }
             }
-            What::Dependency(package, name) => self.dependency(*package, name, &node.arrows, &mut reach)?,
-            What::Declared(declared) => {
+            NodeKind::Dependency(package, name) => {
+                self.dependency(*package, name, &node.arrows, &mut reach)?
+            }
+            NodeKind::Declared(declared) => {
                 let target = match declared.body {
                     Body::Table(table) => self.compiled(declared, table, &node.arrows, &mut reach),
                     Body::Generator(body) => {

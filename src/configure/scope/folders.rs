@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{Known, Scope};
 use crate::base::error::{Place, Result};
-use crate::base::linker::{self, Input};
+use crate::base::linker::{self, LinkerInput};
 use crate::base::paths::{self, NinjaPath};
 use crate::configure::layout::Layout;
 use crate::manifest::grammar::substitution;
@@ -31,7 +31,7 @@ pub trait Locator {
 
 /// Where the paths in a string start.
 #[derive(Clone, Copy)]
-pub(super) enum Start {
+pub(super) enum Anchor {
     Anywhere,
     Manifest,
     Ninja,
@@ -42,12 +42,12 @@ pub(super) fn is_folder_name(name: &str) -> bool {
 }
 
 impl Scope<'_> {
-    pub(super) fn folder(&self, name: &str, start: Start) -> Result<Value> {
+    pub(super) fn folder(&self, name: &str, start: Anchor) -> Result<Value> {
         let Known::All(.., locator) = self.known else {
             return Ok(Value::Text(match start {
                 _ if name != PROJECT_DIR => format!("${{{name}}}"),
-                Start::Manifest => ".".to_owned(),
-                Start::Anywhere | Start::Ninja => self.manifest.folder.clone(),
+                Anchor::Manifest => ".".to_owned(),
+                Anchor::Anywhere | Anchor::Ninja => self.manifest.folder.clone(),
             }));
         };
 
@@ -55,11 +55,11 @@ impl Scope<'_> {
         let spelled = |folder: NinjaPath| {
             Value::Text(match start {
                 _ if folder.starts_with('/') => folder.into(),
-                Start::Anywhere => layout.absolute(&folder).into(),
-                Start::Manifest => {
+                Anchor::Anywhere => layout.absolute(&folder).into(),
+                Anchor::Manifest => {
                     paths::relative(&layout.root_dir().join(self.dir), &layout.absolute(&folder))
                 }
-                Start::Ninja => folder.into(),
+                Anchor::Ninja => folder.into(),
             })
         };
         let mut folders = locator.folders(self.manifest, name)?.into_iter().map(spelled).collect_vec();
@@ -68,17 +68,17 @@ impl Scope<'_> {
 
     /// `items`, for paths and globs from the manifest's folder.
     pub fn path_items(&self, list: &[At<String>]) -> Result<Vec<(String, Place)>> {
-        self.items_from(list, Start::Manifest)
+        self.items_from(list, Anchor::Manifest)
     }
 
     /// `value`, for the same.
     pub fn path_value(&self, at: &At<Value>) -> Result<Value> {
-        self.expand_value(at, &self.place(at), Start::Manifest)
+        self.expand_value(at, &self.place(at), Anchor::Manifest)
     }
 
     /// `text`, for the same.
     pub fn path_text(&self, at: &At<String>) -> Result<String> {
-        Ok(self.expand(at, &self.place(at), Start::Manifest)?.to_string())
+        Ok(self.expand(at, &self.place(at), Anchor::Manifest)?.to_string())
     }
 
     pub fn compile_flags(&self, list: &[At<String>]) -> Result<Vec<String>> {
@@ -91,7 +91,8 @@ impl Scope<'_> {
 
     pub fn link_flags(&self, list: &[At<String>]) -> Result<Vec<String>> {
         self.flags(list, |words| {
-            let read = linker::inputs(words).into_iter().filter(|(_, it)| !matches!(it, Input::Library(_)));
+            let read =
+                linker::inputs(words).into_iter().filter(|(_, it)| !matches!(it, LinkerInput::Library(_)));
             // The value of an option may be a word of its own, after `-Xlinker` too.
             let with_value = |at: usize| {
                 let next = (at + 1..words.len()).find(|next| words[*next] != "-Xlinker");
@@ -110,7 +111,7 @@ impl Scope<'_> {
             return Ok(words);
         }
 
-        let relative = self.items_from(list, Start::Ninja)?.into_iter().map(|(item, _)| item);
+        let relative = self.items_from(list, Anchor::Ninja)?.into_iter().map(|(item, _)| item);
         let relative = relative.filter(|item| !item.is_empty()).collect_vec();
         for position in read(&relative) {
             words[position] = relative[position].clone();

@@ -18,7 +18,7 @@ use crate::configure::toolchain::Facts;
 use crate::configure::workspace::{Package, Workspace};
 use crate::manifest::grammar::substitution;
 use crate::manifest::{At, Branches, Manifest, Value};
-use folders::Start;
+use folders::Anchor;
 
 /// The names that have no value until the toolchain is there.
 const LATE: [&str; 4] = ["hip.version", "compiler.version", "compiler.cxx", "git.describe"];
@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn value(&self, at: &At<Value>) -> Result<Value> {
-        self.expand_value(at, &self.place(at), Start::Anywhere)
+        self.expand_value(at, &self.place(at), Anchor::Anywhere)
     }
 
     /// One argument of a command.
@@ -71,15 +71,15 @@ impl<'a> Scope<'a> {
     }
 
     pub fn text(&self, at: &At<String>) -> Result<String> {
-        Ok(self.expand(at, &self.place(at), Start::Anywhere)?.to_string())
+        Ok(self.expand(at, &self.place(at), Anchor::Anywhere)?.to_string())
     }
 
     /// The items with their places. A list that is a whole item is spliced in.
     pub fn items(&self, list: &[At<String>]) -> Result<Vec<(String, Place)>> {
-        self.items_from(list, Start::Anywhere)
+        self.items_from(list, Anchor::Anywhere)
     }
 
-    fn items_from(&self, list: &[At<String>], start: Start) -> Result<Vec<(String, Place)>> {
+    fn items_from(&self, list: &[At<String>], start: Anchor) -> Result<Vec<(String, Place)>> {
         let mut items = Vec::new();
         for at in list {
             let place = self.place(at);
@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn expand_value(&self, value: &Value, place: &Place, start: Start) -> Result<Value> {
+    fn expand_value(&self, value: &Value, place: &Place, start: Anchor) -> Result<Value> {
         match value {
             Value::Text(text) => self.expand(text, place, start),
             Value::List(items) => {
@@ -146,7 +146,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn expand(&self, text: &str, place: &Place, start: Start) -> Result<Value> {
+    fn expand(&self, text: &str, place: &Place, start: Anchor) -> Result<Value> {
         let lookup = |name: &str| {
             let value = self.lookup(name, place, start).map_err(|error| error.at(&place.narrow(name)))?;
             self.build.budget.spend(value.cost()).map(|()| value)
@@ -154,7 +154,7 @@ impl<'a> Scope<'a> {
         self.spend([text]).and_then(|()| substitution::expand(text, &lookup)).map_err(|error| error.at(place))
     }
 
-    fn lookup(&self, name: &str, place: &Place, start: Start) -> Result<Value> {
+    fn lookup(&self, name: &str, place: &Place, start: Anchor) -> Result<Value> {
         let local = self.locals.iter().find(|(local, _)| local == name).map(|(_, value)| value);
         if let Some(value) = local.or_else(|| self.options.get(name.strip_prefix("options.")?)) {
             return Ok(value.clone());

@@ -23,7 +23,7 @@ enum Axis<'a> {
 
 /// One value of one axis.
 #[derive(Clone)]
-struct Choice<'a> {
+struct AxisValue<'a> {
     axis: Axis<'a>,
     value: Value,
     place: Option<Place>,
@@ -52,14 +52,15 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
     let longest = axes.iter().filter_map(|axis| axis.iter().map(|choice| choice.value.cost()).max());
     let cell = accels.iter().map(copied).max().unwrap_or(0) + longest.sum::<usize>();
     Budget::default().spend(cell * count)?;
-    let all: Vec<&Choice> = accels.iter().flat_map(|(_, names)| names).chain(axes.iter().flatten()).collect();
+    let all: Vec<&AxisValue> =
+        accels.iter().flat_map(|(_, names)| names).chain(axes.iter().flatten()).collect();
     let exclusions = matrix.exclude.iter().map(|entry| exclusion(manifest, entry, &all));
     let exclusions = exclusions.collect::<Result<Vec<_>>>()?;
 
     let (mut cells, mut runner_keys) = (Vec::new(), HashSet::new());
     for (base, names) in &accels {
         let applies =
-            |axis: &&Vec<Choice>| axis[0].axis != Axis::Compiler || *base.platform() == Platform::Nvidia;
+            |axis: &&Vec<AxisValue>| axis[0].axis != Axis::Compiler || *base.platform() == Platform::Nvidia;
         for row in axes.iter().filter(applies).multi_cartesian_product() {
             let has = |(axis, values): &(Axis, Vec<String>)| {
                 let mut chosen = names.iter().chain(row.iter().copied());
@@ -97,7 +98,7 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
 }
 
 /// The first value that its axis already has.
-fn repeated<'a>(axes: &'a [Vec<Choice>]) -> Option<&'a Place> {
+fn repeated<'a>(axes: &'a [Vec<AxisValue>]) -> Option<&'a Place> {
     let mut repeats =
         axes.iter().flat_map(|axis| axis.iter().duplicates_by(|choice| choice.value.to_string()));
     repeats.next()?.place.as_ref()
@@ -137,7 +138,7 @@ pub(super) fn choose(selector: Selector) -> Result<Vec<Build>> {
 }
 
 /// One build for each platform of each accelerator, with the names that it answers to.
-fn accelerators<'a>(selector: Selector, matrix: &Matrix) -> Result<Vec<(Build, Vec<Choice<'a>>)>> {
+fn accelerators<'a>(selector: Selector, matrix: &Matrix) -> Result<Vec<(Build, Vec<AxisValue<'a>>)>> {
     let manifest = selector.manifest;
     let mut written: Vec<_> = matrix.accel.iter().map(|(name, accel)| (Some(name), Some(accel))).collect();
     if written.is_empty() {
@@ -155,17 +156,17 @@ fn accelerators<'a>(selector: Selector, matrix: &Matrix) -> Result<Vec<(Build, V
             };
             let mut build = selector.build(accel.clone(), place.clone())?;
             build.name = name_part(&names[0]);
-            let choice = |name| Choice { axis: Axis::Accel, value: Value::Text(name), place: None };
+            let choice = |name| AxisValue { axis: Axis::Accel, value: Value::Text(name), place: None };
             builds.push((build, names.into_iter().map(choice).collect()));
         }
     }
     Ok(builds)
 }
 
-fn axes<'a>(manifest: &Manifest, matrix: &'a Matrix) -> Result<Vec<Vec<Choice<'a>>>> {
+fn axes<'a>(manifest: &Manifest, matrix: &'a Matrix) -> Result<Vec<Vec<AxisValue<'a>>>> {
     let mut axes = Vec::new();
     for (axis, list) in [(Axis::Profile, &matrix.profile), (Axis::Compiler, &matrix.compiler)] {
-        let choice = |at: &At<String>| Choice {
+        let choice = |at: &At<String>| AxisValue {
             axis,
             value: Value::Text(at.to_string()),
             place: Some(manifest.place(at)),
@@ -183,13 +184,13 @@ fn axes<'a>(manifest: &Manifest, matrix: &'a Matrix) -> Result<Vec<Vec<Choice<'a
                 .help("add one, or remove the axis"));
         }
         let choice =
-            |value: &Value| Choice { axis, value: value.clone(), place: Some(manifest.place(values)) };
+            |value: &Value| AxisValue { axis, value: value.clone(), place: Some(manifest.place(values)) };
         axes.push(values.items().iter().map(choice).collect());
     }
     Ok(axes)
 }
 
-fn apply(manifest: &Manifest, cell: &mut Build, choice: &Choice) -> Result<()> {
+fn apply(manifest: &Manifest, cell: &mut Build, choice: &AxisValue) -> Result<()> {
     let mut part = choice.value.to_string();
     match choice.axis {
         Axis::Accel => {}
@@ -226,7 +227,7 @@ fn name_part(text: &str) -> String {
 fn exclusion<'a>(
     manifest: &Manifest,
     entry: &'a Exclusion,
-    all: &[&Choice],
+    all: &[&AxisValue],
 ) -> Result<Vec<(Axis<'a>, Vec<String>)>> {
     let fixed =
         [(Axis::Accel, &entry.accel), (Axis::Profile, &entry.profile), (Axis::Compiler, &entry.compiler)];

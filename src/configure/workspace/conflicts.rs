@@ -9,7 +9,7 @@ use crate::manifest::Dependency;
 const HELP: &str = "make both name the same, or take one of its users by `path` and edit that";
 
 /// One entry that fetches something.
-pub struct Use {
+pub struct Claim {
     user: String,
     name: String,
     origin: Origin,
@@ -18,7 +18,7 @@ pub struct Use {
     place: Place,
 }
 
-impl Use {
+impl Claim {
     pub fn new(
         user: &Package,
         name: &str,

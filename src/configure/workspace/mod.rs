@@ -14,7 +14,7 @@ use crate::configure::layout::MANIFEST;
 use crate::configure::selection::Build;
 use crate::configure::world::World;
 use crate::manifest::{Dependency, Manifest};
-use conflicts::Use;
+use conflicts::Claim;
 
 pub struct Package {
     pub manifest: Manifest,
@@ -79,7 +79,7 @@ impl Workspace {
                     None => workspace.folder(package, source, world),
                 };
                 if let (Some(origin), Ok(located)) = (origin, &located) {
-                    let new = Use::new(package, name, dependency, origin, &located.dir, place.clone());
+                    let new = Claim::new(package, name, dependency, origin, &located.dir, place.clone());
                     new.check_against(&uses)?;
                     uses.push(new);
                 }

@@ -34,7 +34,7 @@ pub enum Word {
 }
 
 #[derive(Debug)]
-pub struct Job {
+pub struct DriverJob {
     /// Its place in the driver's list, which also numbers its one output.
     pub number: usize,
     pub program: String,
@@ -44,7 +44,7 @@ pub struct Job {
     pub action: Option<String>,
 }
 
-impl Job {
+impl DriverJob {
     pub fn tool(&self) -> &str {
         paths::file_name(&self.program)
     }
@@ -79,7 +79,7 @@ impl Job {
 
 pub struct JobList {
     /// Each comes after those whose outputs it reads. The last makes the object.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<DriverJob>,
     /// What the driver itself says about the flags.
     pub warnings: Vec<String>,
 }
@@ -101,7 +101,7 @@ pub fn parse(listing: &str) -> Option<JobList> {
 }
 
 /// `outputs` holds the output of each earlier job, and gains this one's.
-fn parse_job(mut texts: Vec<String>, outputs: &mut Vec<String>) -> Option<Job> {
+fn parse_job(mut texts: Vec<String>, outputs: &mut Vec<String>) -> Option<DriverJob> {
     let number = outputs.len();
     let program = texts.remove(0);
     let is_front_end = texts.first()? == "-cc1";
@@ -131,7 +131,7 @@ fn parse_job(mut texts: Vec<String>, outputs: &mut Vec<String>) -> Option<Job> {
         let at = words.iter().position(|word| *word == Word::File(String::new(), number, String::new()))?;
         words.drain(at.checked_sub(1)?..=at);
     }
-    let job = Job { number, program, words, action };
+    let job = DriverJob { number, program, words, action };
     let is_own = |word: &Word| matches!(word, Word::File(..)) && job.input_in(word).is_none();
     let names_itself_again = is_front_end && job.words.iter().any(is_own);
     (outputs.len() == number + 1 && !names_itself_again).then_some(job)

@@ -15,10 +15,10 @@ use super::passes::{self, PLAIN_NAMES, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{flags, launcher};
 use crate::catalog::hosts::Host;
-use crate::configure::project::{Compile, Mode, Source};
+use crate::configure::project::{Compile, Mode, SourceFile};
 use crate::configure::toolchain::HostCompiler;
 use call::{Call, Side};
-pub use jobs::{Job, Word};
+pub use jobs::{DriverJob, Word};
 use pipeline::Pipeline;
 use split::Split;
 
@@ -54,7 +54,7 @@ pub trait Offload {
     }
 
     /// Changes the jobs where the driver has no flag for what is wanted.
-    fn amend(&self, _jobs: &mut Vec<Job>, _archs: &[String]) {}
+    fn amend(&self, _jobs: &mut Vec<DriverJob>, _archs: &[String]) {}
 }
 
 /// For each source, the objects to link.
@@ -62,7 +62,7 @@ pub fn objects(offload: &dyn Offload, planner: &mut Planner, units: &Units) -> V
     let call = whole_call(offload, planner, units, units.compile.rdc);
     let Some(pipeline) = pipeline(offload, planner, &call, units.compile) else {
         let rule = plain_rule(offload, planner, units, call.words);
-        let object = |source: &&Source| vec![planner.intermediate(plain_edge(units, rule, source))];
+        let object = |source: &&SourceFile| vec![planner.intermediate(plain_edge(units, rule, source))];
         return units.sources.iter().map(object).collect();
     };
     let join = offload.join(planner.toolchain.machine);
@@ -75,7 +75,7 @@ pub fn code_object(
     offload: &dyn Offload,
     planner: &mut Planner,
     units: &Units,
-    source: &Source,
+    source: &SourceFile,
     output: &str,
 ) {
     let call = whole_call(offload, planner, units, false);
@@ -161,6 +161,6 @@ fn plain_rule(
     }
 }
 
-fn plain_edge(units: &Units, rule: RuleId, source: &Source) -> Edge {
+fn plain_edge(units: &Units, rule: RuleId, source: &SourceFile) -> Edge {
     units.edge(rule, source, "o").extra([format!("-cuid={}", units.unit_id(source))])
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::jobs::{Job, JobList, Word};
+use super::jobs::{DriverJob, JobList, Word};
 use crate::manifest::grammar::accel;
 use crate::plan::graph::{Arg, Graph};
 use crate::plan::passes::{HOST, THEN};
@@ -120,16 +120,16 @@ impl Pipeline {
     }
 }
 
-fn last<'a>(chain: &[&'a Job]) -> &'a Job {
+fn last<'a>(chain: &[&'a DriverJob]) -> &'a DriverJob {
     chain[chain.len() - 1]
 }
 
-fn is_bundler(job: &Job) -> bool {
+fn is_bundler(job: &DriverJob) -> bool {
     BUNDLERS.iter().any(|name| job.tool().contains(name))
 }
 
 /// With no compression, and with the targets spelled as the bundler itself would write them.
-fn is_plain_bundle(job: &Job) -> bool {
+fn is_plain_bundle(job: &DriverJob) -> bool {
     let Some(("-type=o", "-bundle-align=4096", targets, "-input=/dev/null")) = job.texts().collect_tuple()
     else {
         return false;
@@ -142,9 +142,9 @@ fn is_plain_bundle(job: &Job) -> bool {
 }
 
 /// A tool joins the job before it where each has only the other to do with.
-fn chains(jobs: &[Job]) -> Vec<Vec<&Job>> {
-    let readers = jobs.iter().flat_map(Job::inputs).counts();
-    let mut chains: Vec<Vec<&Job>> = Vec::new();
+fn chains(jobs: &[DriverJob]) -> Vec<Vec<&DriverJob>> {
+    let readers = jobs.iter().flat_map(DriverJob::inputs).counts();
+    let mut chains: Vec<Vec<&DriverJob>> = Vec::new();
     for job in jobs {
         let only_input = job.inputs().exactly_one().ok().filter(|input| readers[input] == 1);
         match chains.iter_mut().find(|chain| Some(last(chain).number) == only_input) {
@@ -156,7 +156,7 @@ fn chains(jobs: &[Job]) -> Vec<Vec<&Job>> {
 }
 
 /// A job's words apart from those that name its inputs, and those. `None` marks where a tool had them.
-fn split_off_reads(job: &Job) -> Option<(Vec<Option<&Word>>, &[Word])> {
+fn split_off_reads(job: &DriverJob) -> Option<(Vec<Option<&Word>>, &[Word])> {
     let places = job.words.iter().positions(|word| job.input_in(word).is_some());
     let Some((mut start, end)) = places.minmax().into_option() else {
         return Some((job.words.iter().map(Some).collect(), &[]));
@@ -185,7 +185,7 @@ pub fn temporary(position: usize) -> String {
 
 fn pieces<'a>(
     words: impl IntoIterator<Item = Option<&'a Word>>,
-    chain: &[&Job],
+    chain: &[&DriverJob],
     graph: &mut Graph,
 ) -> Vec<Piece> {
     let mut pieces = Vec::new();
@@ -212,7 +212,7 @@ fn pieces<'a>(
 }
 
 /// `host`, or the architecture as the build spells it.
-fn side(front_end: &Job, archs: &[String]) -> Option<String> {
+fn side(front_end: &DriverJob, archs: &[String]) -> Option<String> {
     if !front_end.has("-fcuda-is-device") {
         return Some(HOST.to_owned());
     }
@@ -227,7 +227,7 @@ fn side(front_end: &Job, archs: &[String]) -> Option<String> {
     Some(archs.iter().find(is_its).map_or(processor, String::as_str).to_owned())
 }
 
-fn suffix(side: Option<&str>, last: &Job) -> String {
+fn suffix(side: Option<&str>, last: &DriverJob) -> String {
     let tool = last.tool();
     let extension = match last.action.as_deref() {
         _ if side == Some(HOST) => "o",

@@ -4,7 +4,7 @@ use super::Join;
 use super::jobs::Word;
 use super::pipeline::{EMBED, Piece, Stage, temporary};
 use crate::base::paths;
-use crate::configure::project::{Language, Source};
+use crate::configure::project::{Language, SourceFile};
 use crate::plan::graph::{Arg, Edge, Pool, Rule, RuleId, texts};
 use crate::plan::launcher;
 use crate::plan::passes::{self, Pass};
@@ -55,7 +55,7 @@ impl<'a> Split<'a> {
     }
 
     /// Adds a source's edges, and returns the objects to link.
-    pub fn objects(&self, planner: &mut Planner, source: &Source, join: Join) -> Vec<String> {
+    pub fn objects(&self, planner: &mut Planner, source: &SourceFile, join: Join) -> Vec<String> {
         let files = self.all_but_last(planner, source);
         let index = files.len();
         let last = &self.stages[index];
@@ -88,12 +88,12 @@ impl<'a> Split<'a> {
     }
 
     /// Adds a source's edges but the last, and returns that one.
-    pub fn device_code(&self, planner: &mut Planner, source: &Source) -> Edge {
+    pub fn device_code(&self, planner: &mut Planner, source: &SourceFile) -> Edge {
         let files = self.all_but_last(planner, source);
         self.edge(files.len(), source, &files)
     }
 
-    fn all_but_last(&self, planner: &mut Planner, source: &Source) -> Vec<String> {
+    fn all_but_last(&self, planner: &mut Planner, source: &SourceFile) -> Vec<String> {
         let mut files = Vec::with_capacity(self.stages.len());
         for index in 0..self.stages.len() - 1 {
             files.push(planner.intermediate(self.edge(index, source, &files)));
@@ -102,7 +102,7 @@ impl<'a> Split<'a> {
     }
 
     /// `files` are the outputs of the stages before.
-    fn edge(&self, index: usize, source: &Source, files: &[String]) -> Edge {
+    fn edge(&self, index: usize, source: &SourceFile, files: &[String]) -> Edge {
         let stage = &self.stages[index];
         let inputs = stage.inputs().map(|input| files[input].clone());
         let reads = stage.reads.iter().map(|word| match word {
@@ -118,7 +118,7 @@ impl<'a> Split<'a> {
         Edge::new(self.rules[index].0, output, inputs.collect()).extra(reads)
     }
 
-    fn front_end(&self, index: usize, source: &Source) -> Edge {
+    fn front_end(&self, index: usize, source: &SourceFile) -> Edge {
         let (rule, start) = &self.rules[index];
         let name = paths::file_name(source.path.as_str());
         let unit = format!("-cuid={}", self.units.unit_id(source));

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use blake3::Hash;
 
-use super::front_end::{Flag, FrontEnd};
+use super::front_end::{Flag, FrontEndJob};
 use super::headers;
-use super::unit::{self, Unit};
+use super::unit::{self, CachedUnit};
 use crate::base::error::Result;
 use crate::steps::jobs::{Job, relay};
 
@@ -68,7 +68,7 @@ impl Stages {
     }
 }
 
-pub fn compile(unit: &mut Unit) -> Result<Stages> {
+pub fn compile(unit: &mut CachedUnit) -> Result<Stages> {
     let front_end = unit.front_end;
     let whole = front_end.job(&[], &front_end.output);
     let mut stages = Stages::default();
@@ -120,7 +120,7 @@ fn starts_with_any(flag: Flag, starts: &[&str]) -> bool {
     starts.iter().any(|start| flag.name().starts_with(start))
 }
 
-fn generates_code(front_end: &FrontEnd) -> bool {
+fn generates_code(front_end: &FrontEndJob) -> bool {
     let is_action = |flag: &Flag| {
         flag.name() == "-S" || (starts_with_any(*flag, OTHER_ACTIONS) && flag.name() != "-emit-llvm-uselists")
     };
@@ -131,7 +131,7 @@ fn generates_code(front_end: &FrontEnd) -> bool {
     !has_remarks && matches!(actions[..], [action] if GENERATES_CODE.contains(&action))
 }
 
-fn is_the_same_from_bitcode(front_end: &FrontEnd) -> bool {
+fn is_the_same_from_bitcode(front_end: &FrontEndJob) -> bool {
     // From bitcode, clang never fuses a multiplication and an addition that it was not told it may fuse.
     let by_default = if front_end.value("-x") == Some("cuda") { "fast" } else { "on" };
     let fuses_freely = front_end.value("-ffp-contract=").unwrap_or(by_default) == "fast";
@@ -144,14 +144,14 @@ fn is_the_same_from_bitcode(front_end: &FrontEnd) -> bool {
     !fuses_freely && front_end.flags().all(is_harmless)
 }
 
-fn back_end(front_end: &FrontEnd, bitcode: &str) -> Job {
+fn back_end(front_end: &FrontEndJob, bitcode: &str) -> Job {
     let is_done = |flag: &Flag| flag.is_preprocessors() || starts_with_any(*flag, ALREADY_IN_THE_BITCODE);
     let options = front_end.flags().filter(|flag| !is_done(flag)).flat_map(|flag| flag.0).cloned().collect();
     [words![front_end.program, "-cc1"], options, words!["-x", "ir", bitcode, "-o", front_end.output]].concat()
 }
 
 /// Also says whether a pragma may steer the back end's warnings, which the bitcode would not show.
-fn bitcode_key(unit: &mut Unit, bitcode: &str) -> Option<(Hash, bool)> {
+fn bitcode_key(unit: &mut CachedUnit, bitcode: &str) -> Option<(Hash, bool)> {
     let front_end = unit.front_end;
     let reading = unit.read(&headers::read(front_end)?)?;
     if reading.hints.includes_in_assembly {
@@ -167,7 +167,7 @@ fn bitcode_key(unit: &mut Unit, bitcode: &str) -> Option<(Hash, bool)> {
 }
 
 /// The key of the front end's own output, such as PTX, if a later job reads that.
-fn assembly_key(unit: &mut Unit) -> Option<Hash> {
+fn assembly_key(unit: &mut CachedUnit) -> Option<Hash> {
     if unit.later.is_empty() {
         return None;
     }

@@ -13,7 +13,7 @@ use blake3::Hash;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::settings::Settings;
+use super::settings::CacheSettings;
 use crate::base::error::{IoContext, Result};
 
 /// hipgen removes nothing outside this folder, whose name gives the format.
@@ -51,7 +51,7 @@ pub struct Disk {
 }
 
 impl Disk {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &CacheSettings) -> Self {
         Self {
             folder: settings.folder.clone(),
             entries: settings.folder.join(ENTRIES),
@@ -248,7 +248,7 @@ mod tests {
     use super::*;
 
     fn disk(folder: &Path, blocks: u64) -> Disk {
-        Disk::new(&Settings { folder: folder.to_owned(), limit: blocks * BLOCK })
+        Disk::new(&CacheSettings { folder: folder.to_owned(), limit: blocks * BLOCK })
     }
 
     #[test]

@@ -26,7 +26,7 @@ const MOST_REMEMBERED: usize = 5000;
 type Moment = (i64, i64);
 
 #[derive(Serialize, Deserialize)]
-pub struct Content {
+pub struct FileFacts {
     pub digest: String,
     /// Those of a text, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -34,7 +34,7 @@ pub struct Content {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TextKind {
     Text,
     /// A text of the project's.
     OwnText,
@@ -42,15 +42,15 @@ pub enum Kind {
 }
 
 /// Reads each file once for all compiles, for as long as its inode, size and times stay.
-pub struct Files {
+pub struct FileMemo {
     key: Hash,
-    remembered: HashMap<String, Rc<Content>>,
+    remembered: HashMap<String, Rc<FileFacts>>,
     has_learnt: bool,
-    used: HashMap<String, Rc<Content>>,
+    used: HashMap<String, Rc<FileFacts>>,
     start: Moment,
 }
 
-impl Files {
+impl FileMemo {
     /// Compiles that read much the same headers have one `key`. `output` shows what time the file system has.
     pub fn new(disk: &Disk, key: Hash, output: &str) -> Self {
         let remembered = disk.record(key).unwrap_or_default();
@@ -63,7 +63,7 @@ impl Files {
     }
 
     /// What a regular file holds, and what it is.
-    pub fn read(&mut self, path: &str, kind: Kind) -> Option<(Rc<Content>, Metadata)> {
+    pub fn read(&mut self, path: &str, kind: TextKind) -> Option<(Rc<FileFacts>, Metadata)> {
         let about = fs::metadata(path).ok().filter(Metadata::is_file)?;
         let known = stamp(&about, kind);
         if let Some(content) = self.used.get(&known).or(self.remembered.get(&known)).cloned() {
@@ -126,9 +126,9 @@ impl Files {
     }
 }
 
-fn content(file: &mut File, kind: Kind) -> Option<Content> {
-    if kind == Kind::Binary {
-        return Some(Content {
+fn content(file: &mut File, kind: TextKind) -> Option<FileFacts> {
+    if kind == TextKind::Binary {
+        return Some(FileFacts {
             digest: Hasher::new().update_reader(file).ok()?.finalize().to_string(),
             hints: None,
         });
@@ -136,16 +136,16 @@ fn content(file: &mut File, kind: Kind) -> Option<Content> {
 
     let mut text = Vec::new();
     file.read_to_end(&mut text).ok()?;
-    let hints = if kind == Kind::OwnText { Hints::of_own(&text) } else { Hints::of(&text) };
+    let hints = if kind == TextKind::OwnText { Hints::of_own(&text) } else { Hints::of(&text) };
     let hints = (hints != Hints::default()).then_some(hints);
-    Some(Content { digest: blake3::hash(&text).to_string(), hints })
+    Some(FileFacts { digest: blake3::hash(&text).to_string(), hints })
 }
 
 fn changed(about: &Metadata) -> Moment {
     (about.ctime(), about.ctime_nsec())
 }
 
-fn stamp(about: &Metadata, kind: Kind) -> String {
+fn stamp(about: &Metadata, kind: TextKind) -> String {
     let (device, inode, size) = (about.dev(), about.ino(), about.len());
     let (modified, (seconds, nanoseconds)) = (about.mtime(), changed(about));
     format!("{device:x} {inode:x} {size:x} {modified:x} {seconds:x} {nanoseconds:x} {}", kind as u8)

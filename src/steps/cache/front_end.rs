@@ -90,7 +90,7 @@ pub fn is_suspect(option: &str) -> bool {
 }
 
 /// A job of clang's front end, with one source, one output and a depfile.
-pub struct FrontEnd {
+pub struct FrontEndJob {
     pub program: String,
     /// Without `-cc1`, the source and the output.
     pub options: Vec<String>,
@@ -99,7 +99,7 @@ pub struct FrontEnd {
     pub drivers_warnings: String,
 }
 
-impl FrontEnd {
+impl FrontEndJob {
     /// Nothing, unless the cache can see all that the job does. A call of the driver must come to one such job.
     pub fn of(job: &[String], runner: &mut Runner) -> Option<Self> {
         if job.get(1)? == "-cc1" {

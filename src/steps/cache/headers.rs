@@ -5,7 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::front_end::FrontEnd;
+use super::front_end::FrontEndJob;
 use crate::base::error::{IoContext, Result};
 use crate::base::paths;
 use crate::steps::cached::{in_depfile, prerequisites};
@@ -19,13 +19,13 @@ pub fn local(file: &str) -> &str {
 }
 
 /// The files that the job has listed.
-pub fn read(front_end: &FrontEnd) -> Option<Vec<String>> {
+pub fn read(front_end: &FrontEndJob) -> Option<Vec<String>> {
     let text = fs::read_to_string(front_end.value("-dependency-file")?).ok()?;
     Some(prerequisites(&text).into_iter().collect_vec()).filter(|files| !files.is_empty())
 }
 
 /// Writes the depfile that the job's own options ask for.
-pub fn write(front_end: &FrontEnd, files: &[String]) -> Result<()> {
+pub fn write(front_end: &FrontEndJob, files: &[String]) -> Result<()> {
     let mut listed: Vec<&str> = files.iter().map(String::as_str).collect();
     if !front_end.has("-sys-header-deps") {
         listed = without_system_headers(front_end, listed);
@@ -41,7 +41,7 @@ pub fn write(front_end: &FrontEnd, files: &[String]) -> Result<()> {
 }
 
 /// Keeps each file that the project's own folders, or one of its own files, could have led to.
-fn without_system_headers<'a>(front_end: &'a FrontEnd, files: Vec<&'a str>) -> Vec<&'a str> {
+fn without_system_headers<'a>(front_end: &'a FrontEndJob, files: Vec<&'a str>) -> Vec<&'a str> {
     let absolute = |folder: &str| folder.starts_with('/').then(|| paths::join("/", folder) + "/");
     let system = front_end.system_folders().filter_map(absolute).unique().collect_vec();
     let mut own = front_end.own_folders().filter_map(absolute).collect_vec();

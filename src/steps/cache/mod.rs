@@ -14,13 +14,13 @@ mod settings;
 mod unit;
 
 pub use disk::{Counts, Disk};
-pub use settings::Settings;
+pub use settings::CacheSettings;
 
 use super::jobs::{Job, Runner, relay};
 use crate::base::env;
 use crate::base::error::Result;
-use front_end::FrontEnd;
-use unit::Unit;
+use front_end::FrontEndJob;
+use unit::CachedUnit;
 
 pub struct Cache(Disk);
 
@@ -39,7 +39,7 @@ impl Cache {
         if !is_wanted || env::NO_CACHE.text().is_some() {
             return Ok(None);
         }
-        let Some(settings) = Settings::read()? else { return Ok(None) };
+        let Some(settings) = CacheSettings::read()? else { return Ok(None) };
         let disk = Disk::new(&settings);
         Ok(disk.create().ok().map(|_| Self(disk)))
     }
@@ -55,7 +55,7 @@ impl Cache {
         let later = &jobs[1..];
         let may_be_kept = !later.iter().any(|job| reads_more(job, output));
 
-        let Some(front_end) = FrontEnd::of(&jobs[0], runner).filter(|_| may_be_kept) else {
+        let Some(front_end) = FrontEndJob::of(&jobs[0], runner).filter(|_| may_be_kept) else {
             let is_remote = elsewhere(jobs)?.is_some();
             if !is_remote {
                 runner.run_all(jobs)?;
@@ -65,7 +65,7 @@ impl Cache {
         };
         relay(front_end.drivers_warnings.as_bytes());
 
-        self.restore_or_make(Unit::new(&self.0, &front_end, later, &[output], runner), &[], |unit| {
+        self.restore_or_make(CachedUnit::new(&self.0, &front_end, later, &[output], runner), &[], |unit| {
             let whole = [&[front_end.job(&[], &front_end.output)], later].concat();
             if let Some(messages) = elsewhere(&whole)? {
                 return Ok(Made { messages: Some(messages), is_remote: true, ..Made::default() });
@@ -86,21 +86,21 @@ impl Cache {
         make: impl FnOnce(bool) -> Result<Option<Vec<u8>>>,
     ) -> Result<()> {
         let mut runner = Runner::new(outputs[0], 1);
-        let Some(front_end) = FrontEnd::of(emit, &mut runner) else {
+        let Some(front_end) = FrontEndJob::of(emit, &mut runner) else {
             self.count(&Made::default());
             return make(false).map(drop);
         };
 
-        self.restore_or_make(Unit::new(&self.0, &front_end, &[], &outputs, &mut runner), more, |_| {
+        self.restore_or_make(CachedUnit::new(&self.0, &front_end, &[], &outputs, &mut runner), more, |_| {
             Ok(Made { messages: make(true)?, ..Made::default() })
         })
     }
 
     fn restore_or_make(
         &self,
-        mut unit: Unit,
+        mut unit: CachedUnit,
         more: &[String],
-        make: impl FnOnce(&mut Unit) -> Result<Made>,
+        make: impl FnOnce(&mut CachedUnit) -> Result<Made>,
     ) -> Result<()> {
         let command = unit.command_key(more);
         if let Some(command) = command

@@ -23,9 +23,9 @@ pub struct Candidates {
 
 /// Names, as a tree of their parts. Those are in lower case, since a file system may ignore case.
 #[derive(Default)]
-struct Names {
+struct NameTrie {
     ends_here: bool,
-    below: HashMap<String, Names>,
+    below: HashMap<String, NameTrie>,
 }
 
 /// A folder's entries, by their names in lower case.
@@ -50,7 +50,7 @@ pub fn candidates<'a>(
     let searched: HashSet<&str> =
         search_path.iter().map(String::as_str).chain(beside).map(plain).chain([""]).collect();
 
-    let mut names = Names::default();
+    let mut names = NameTrie::default();
     for name in read.iter().flat_map(|file| names_of(file, &searched)).unique() {
         names.add(name);
     }
@@ -95,7 +95,7 @@ fn names_of<'a>(file: &'a str, folders: &HashSet<&str>) -> impl Iterator<Item = 
     below_a_folder.chain((!file.starts_with('/')).then_some(file))
 }
 
-impl Names {
+impl NameTrie {
     fn add(&mut self, name: &str) {
         let parts = name.split('/').filter(|part| !matches!(*part, "" | "."));
         parts.fold(self, |names, part| names.below.entry(part.to_lowercase()).or_default()).ends_here = true;
@@ -104,7 +104,7 @@ impl Names {
 
 impl Search<'_> {
     /// Of those names that lead to a file from this folder, if any does.
-    fn digest(&mut self, names: &Names, folder: &RealFolder) -> io::Result<Option<blake3::Hash>> {
+    fn digest(&mut self, names: &NameTrie, folder: &RealFolder) -> io::Result<Option<blake3::Hash>> {
         let listing = self.list(folder)?;
         let parts = if names.below.len() < listing.len() {
             Either::Left(names.below.keys())

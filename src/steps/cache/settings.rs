@@ -8,13 +8,13 @@ use crate::base::error::{Error, IoContext, Result};
 
 const DEFAULT_SIZE: &str = "20G";
 
-pub struct Settings {
+pub struct CacheSettings {
     pub folder: PathBuf,
     /// In bytes.
     pub limit: u64,
 }
 
-impl Settings {
+impl CacheSettings {
     /// Nothing, where no folder is set and the user has no home.
     pub fn read() -> Result<Option<Self>> {
         let config = Config::read()?;

@@ -14,9 +14,9 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::disk::Disk;
-use super::files::{Files, Kind};
+use super::files::{FileMemo, TextKind};
 use super::folders::Folders;
-use super::front_end::FrontEnd;
+use super::front_end::FrontEndJob;
 use super::headers::{self, local};
 use super::hints::Hints;
 use super::search;
@@ -30,15 +30,15 @@ const MOST_LISTS: usize = 8;
 
 /// What a compile made.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Outcome {
-    outputs: Vec<Output>,
+pub struct CompileResult {
+    outputs: Vec<CachedOutput>,
     pub messages: String,
     /// The working folder and the output's name, if the outcome holds either of them.
     place: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Output {
+struct CachedOutput {
     digest: String,
     is_executable: bool,
 }
@@ -54,28 +54,28 @@ pub struct Reading {
     folders: Folders,
 }
 
-pub struct Unit<'a> {
-    pub front_end: &'a FrontEnd,
+pub struct CachedUnit<'a> {
+    pub front_end: &'a FrontEndJob,
     /// The jobs that carry the front end's output further.
     pub later: &'a [Job],
     pub runner: &'a mut Runner,
     outputs: &'a [&'a str],
     disk: &'a Disk,
-    files: Files,
+    files: FileMemo,
     /// The programs, and the files that options name.
     named: Vec<String>,
 }
 
-impl<'a> Unit<'a> {
+impl<'a> CachedUnit<'a> {
     pub fn new(
         disk: &'a Disk,
-        front_end: &'a FrontEnd,
+        front_end: &'a FrontEndJob,
         later: &'a [Job],
         outputs: &'a [&'a str],
         runner: &'a mut Runner,
     ) -> Self {
         let kind = ["-triple", "-x"].map(|option| front_end.value(option).unwrap_or_default());
-        let files = Files::new(disk, digest(["files", &front_end.program, kind[0], kind[1]]), outputs[0]);
+        let files = FileMemo::new(disk, digest(["files", &front_end.program, kind[0], kind[1]]), outputs[0]);
         Self { front_end, later, runner, outputs, disk, files, named: Vec::new() }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Unit<'a> {
             }
 
             for file in named_files(word) {
-                parts.push(self.files.read(file, Kind::Binary)?.0.digest.clone());
+                parts.push(self.files.read(file, TextKind::Binary)?.0.digest.clone());
                 self.named.push(file.to_owned());
             }
         }
@@ -102,7 +102,7 @@ impl<'a> Unit<'a> {
 
     /// `more` is all else that decides what is made.
     pub fn command_key(&mut self, more: &[String]) -> Option<Hash> {
-        let FrontEnd { program, options, source, .. } = self.front_end;
+        let FrontEndJob { program, options, source, .. } = self.front_end;
         let later = self.later.iter().flatten();
         self.key("command", [program, source].into_iter().chain(options).chain(later).chain(more))
     }
@@ -146,7 +146,7 @@ impl<'a> Unit<'a> {
         let outcome = self.outcome(messages)?;
         for (key, messages) in stages {
             let messages = String::from_utf8(messages.clone()).ok()?;
-            self.disk.put_record(*key, &Outcome { messages, ..outcome.clone() });
+            self.disk.put_record(*key, &CompileResult { messages, ..outcome.clone() });
         }
 
         self.disk.put_record(contents?, &outcome);
@@ -159,7 +159,7 @@ impl<'a> Unit<'a> {
 
     /// Writes the outputs that are kept under this key, and returns their messages.
     pub fn restore(&mut self, key: Hash) -> Result<Option<String>> {
-        let Some(outcome) = self.disk.record::<Outcome>(key) else { return Ok(None) };
+        let Some(outcome) = self.disk.record::<CompileResult>(key) else { return Ok(None) };
         if outcome.place.is_some() && outcome.place != self.place().map(|place| place.join("\n")) {
             return Ok(None);
         }
@@ -188,7 +188,7 @@ impl<'a> Unit<'a> {
         for (index, file) in listed.iter().enumerate() {
             let path = folders.file(local(file))?;
             if !by_path.contains_key(&path) {
-                let kind = if local(file).starts_with('/') { Kind::Text } else { Kind::OwnText };
+                let kind = if local(file).starts_with('/') { TextKind::Text } else { TextKind::OwnText };
                 let (content, about) = self.files.read(&path, kind)?;
                 if let Some(own) = &content.hints {
                     hints.merge(own);
@@ -245,7 +245,7 @@ impl<'a> Unit<'a> {
         Some(digest(parts))
     }
 
-    fn outcome(&self, messages: &[u8]) -> Option<Outcome> {
+    fn outcome(&self, messages: &[u8]) -> Option<CompileResult> {
         let place = self.place()?;
         let names_the_place =
             |bytes: &[u8]| place.iter().any(|it| memmem::find(bytes, it.as_bytes()).is_some());
@@ -257,11 +257,11 @@ impl<'a> Unit<'a> {
             let is_executable = fs::metadata(file).ok()?.mode() & 0o100 != 0;
             // A further output is hipgen's own, and the caller has put the names that it holds in the key.
             is_bound |= *file == self.output() && names_the_place(&bytes);
-            outputs.push(Output { digest: self.disk.put_blob(&bytes)?.to_string(), is_executable });
+            outputs.push(CachedOutput { digest: self.disk.put_blob(&bytes)?.to_string(), is_executable });
         }
 
         let messages = String::from_utf8(messages.to_vec()).ok()?;
-        Some(Outcome { outputs, messages, place: is_bound.then(|| place.join("\n")) })
+        Some(CompileResult { outputs, messages, place: is_bound.then(|| place.join("\n")) })
     }
 
     fn place(&self) -> Option<[String; 2]> {

@@ -13,13 +13,13 @@ use super::blobs::Blob;
 use super::inputs::{self, Input, Inputs};
 use super::memo::Memo;
 use super::programs;
-use super::settings::Settings;
+use super::settings::RemoteSettings;
 use super::store_name::StoreName;
-use super::tree::Tree;
+use super::tree::MerkleTree;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::base::words::quote;
-use crate::steps::cache::front_end::FrontEnd;
+use crate::steps::cache::front_end::FrontEndJob;
 
 /// Holds all that has no place in the project's folder.
 const OWN: &str = ".hipgen-remote";
@@ -28,7 +28,7 @@ const OWN: &str = ".hipgen-remote";
 const OVERLAY_START: &str =
     r#"{"version":0,"use-external-names":false,"fallthrough":false,"root-relative":"overlay-dir","roots":["#;
 
-pub struct Action {
+pub struct RemoteAction {
     pub digest: Digest,
     pub blobs: Vec<Blob>,
     pub output: String,
@@ -36,15 +36,15 @@ pub struct Action {
     pub store: StoreName,
 }
 
-impl Action {
+impl RemoteAction {
     /// `tools` carry the front end's output further, to `output`. `None` if the pass has to run here.
     pub fn new(
-        mut front_end: FrontEnd,
+        mut front_end: FrontEndJob,
         tools: &[Vec<String>],
         output: &str,
         payloads: &str,
         memo: &mut Memo,
-        settings: &Settings,
+        settings: &RemoteSettings,
     ) -> Result<Option<Self>> {
         // A precompiled header holds this machine's paths, so no other machine would have the same action.
         front_end.options = front_end.plain_options();
@@ -53,7 +53,7 @@ impl Action {
         let Some(depfile) = front_end.value("-dependency-file") else { return Ok(None) };
         let store = StoreName::choose(&front_end, payloads);
 
-        let (mut tree, mut script) = (Tree::default(), Vec::new());
+        let (mut tree, mut script) = (MerkleTree::default(), Vec::new());
         let overlay = place(inputs, &store, output, &mut tree, &mut script);
         let overlay_file = format!("{OWN}/overlay.json");
         tree.add(&overlay_file, Blob::of_bytes(overlay), false);
@@ -88,7 +88,7 @@ fn place(
     inputs: Inputs,
     store: &StoreName,
     output: &str,
-    tree: &mut Tree,
+    tree: &mut MerkleTree,
     script: &mut Vec<String>,
 ) -> String {
     let mut by_identity = HashMap::new();
@@ -125,7 +125,7 @@ fn entry(name: &str, place: &str) -> String {
 }
 
 #[expect(deprecated, reason = "servers of version 2.0 read only the old fields")]
-fn command(outputs: [&str; 2], settings: &Settings) -> api::Command {
+fn command(outputs: [&str; 2], settings: &RemoteSettings) -> api::Command {
     let outputs = outputs.into_iter().map(worker_path).sorted().collect_vec();
     api::Command {
         arguments: words!["/bin/sh", format!("{OWN}/pass.sh")],

@@ -11,11 +11,11 @@ use crate::base::error::{IoContext, Result};
 
 pub struct Blob {
     pub digest: Digest,
-    source: Source,
+    source: BlobOrigin,
 }
 
 /// Most blobs are on the server already, so they are read only when it asks for them.
-enum Source {
+enum BlobOrigin {
     File(PathBuf),
     Maker(Box<dyn Fn() -> io::Result<Vec<u8>>>),
 }
@@ -31,17 +31,17 @@ impl Blob {
     }
 
     pub fn in_file(digest: Digest, path: impl Into<PathBuf>) -> Self {
-        Self { digest, source: Source::File(path.into()) }
+        Self { digest, source: BlobOrigin::File(path.into()) }
     }
 
     pub fn made_by(digest: Digest, make: impl Fn() -> io::Result<Vec<u8>> + 'static) -> Self {
-        Self { digest, source: Source::Maker(Box::new(make)) }
+        Self { digest, source: BlobOrigin::Maker(Box::new(make)) }
     }
 
     pub fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         match &self.source {
-            Source::File(path) => Ok(Box::new(File::open(path)?)),
-            Source::Maker(make) => Ok(Box::new(Cursor::new(make()?))),
+            BlobOrigin::File(path) => Ok(Box::new(File::open(path)?)),
+            BlobOrigin::Maker(make) => Ok(Box::new(Cursor::new(make()?))),
         }
     }
 }

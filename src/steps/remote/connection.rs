@@ -13,7 +13,7 @@ use tonic::{Code, Request, Response, Status};
 
 use super::api::capabilities_client::CapabilitiesClient;
 use super::api::{GetCapabilitiesRequest, RequestMetadata, ServerCapabilities, ToolDetails};
-use super::settings::Settings;
+use super::settings::RemoteSettings;
 use crate::base::error::Error;
 
 /// Servers send parts of up to 4 MiB, which is just over what tonic takes by default.
@@ -24,14 +24,14 @@ const NOT_TLS: &str = "InvalidContentType";
 
 /// Why the server did not run a pass.
 #[derive(Debug)]
-pub struct Failure {
+pub struct RemoteFailure {
     pub cause: String,
     pub is_worth_retrying: bool,
     /// The next pass would fare no better.
     pub is_the_servers: bool,
 }
 
-impl Failure {
+impl RemoteFailure {
     pub fn of_this_pass(cause: impl Display) -> Self {
         Self { cause: cause.to_string(), is_worth_retrying: false, is_the_servers: false }
     }
@@ -45,7 +45,7 @@ impl Failure {
     }
 }
 
-impl From<Status> for Failure {
+impl From<Status> for RemoteFailure {
     fn from(status: Status) -> Self {
         let deepest = iter::successors(status.source(), |cause| (*cause).source()).last();
         let details = deepest.map_or_else(|| status.message().to_owned(), ToString::to_string);
@@ -67,20 +67,20 @@ impl From<Status> for Failure {
     }
 }
 
-impl From<bazel_remote_apis::google::rpc::Status> for Failure {
+impl From<bazel_remote_apis::google::rpc::Status> for RemoteFailure {
     fn from(status: bazel_remote_apis::google::rpc::Status) -> Self {
         Status::new(Code::from(status.code), status.message).into()
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for RemoteFailure {
     fn from(error: Error) -> Self {
         Self::of_this_pass(error.message())
     }
 }
 
 pub struct Connection<'a> {
-    pub settings: &'a Settings,
+    pub settings: &'a RemoteSettings,
     pub channel: Channel,
     metadata: MetadataMap,
     runtime: Runtime,
@@ -88,10 +88,11 @@ pub struct Connection<'a> {
 
 impl<'a> Connection<'a> {
     /// It connects at the first call, and again after a break.
-    pub fn new(settings: &'a Settings) -> Result<Self, Failure> {
+    pub fn new(settings: &'a RemoteSettings) -> Result<Self, RemoteFailure> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(Failure::of_this_pass)?;
-        let endpoint = endpoint(settings).map_err(|error| Failure::from(Status::from_error(error.into())))?;
+        let runtime = runtime.map_err(RemoteFailure::of_this_pass)?;
+        let endpoint =
+            endpoint(settings).map_err(|error| RemoteFailure::from(Status::from_error(error.into())))?;
         let channel = runtime.block_on(async { endpoint.connect_lazy() });
 
         let tool = ToolDetails { tool_name: "hipgen".into(), tool_version: env!("CARGO_PKG_VERSION").into() };
@@ -111,7 +112,7 @@ impl<'a> Connection<'a> {
     pub fn ask<T>(
         &self,
         call: impl Future<Output = Result<Response<T>, Status>>,
-    ) -> Result<Result<T, Status>, Failure> {
+    ) -> Result<Result<T, Status>, RemoteFailure> {
         Ok(self.wait(call, || Ok(false))?.map(Response::into_inner))
     }
 
@@ -119,8 +120,8 @@ impl<'a> Connection<'a> {
     pub fn wait<T>(
         &self,
         future: impl Future<Output = T>,
-        mut is_alive: impl FnMut() -> Result<bool, Failure>,
-    ) -> Result<T, Failure> {
+        mut is_alive: impl FnMut() -> Result<bool, RemoteFailure>,
+    ) -> Result<T, RemoteFailure> {
         let stall = self.settings.stall;
         let mut future = std::pin::pin!(future);
         loop {
@@ -129,18 +130,21 @@ impl<'a> Connection<'a> {
                 return Ok(done);
             }
             if !is_alive()? {
-                return Err(Failure::of_the_server(format!("it gave no answer for {} s", stall.as_secs())));
+                return Err(RemoteFailure::of_the_server(format!(
+                    "it gave no answer for {} s",
+                    stall.as_secs()
+                )));
             }
         }
     }
 
-    pub fn capabilities(&self) -> Result<ServerCapabilities, Failure> {
+    pub fn capabilities(&self) -> Result<ServerCapabilities, RemoteFailure> {
         let request = self.request(GetCapabilitiesRequest { instance_name: self.settings.instance.clone() });
         Ok(self.ask(CapabilitiesClient::new(self.channel.clone()).get_capabilities(request))??)
     }
 }
 
-fn endpoint(settings: &Settings) -> Result<Endpoint, tonic::transport::Error> {
+fn endpoint(settings: &RemoteSettings) -> Result<Endpoint, tonic::transport::Error> {
     let scheme = if settings.is_secure { "https" } else { "http" };
     let endpoint = Endpoint::from_shared(format!("{scheme}://{}", settings.authority))?;
     if !settings.is_secure {

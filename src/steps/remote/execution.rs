@@ -7,16 +7,16 @@ use bazel_remote_apis::google::longrunning::{Operation, operation};
 use prost::Message;
 use tonic::{Code, Streaming};
 
-use super::action::{self, Action};
+use super::action::{self, RemoteAction};
 use super::api::action_cache_client::ActionCacheClient;
 use super::api::execution_client::ExecutionClient;
 use super::api::{
     ActionResult, ExecuteRequest, ExecuteResponse, GetActionResultRequest, OutputFile, WaitExecutionRequest,
 };
-use super::connection::{Connection, Failure, LARGEST_MESSAGE};
+use super::connection::{Connection, LARGEST_MESSAGE, RemoteFailure};
 
 /// What a worker made of an action.
-pub struct Answer {
+pub struct WorkerResult {
     pub exit_code: i32,
     pub messages: Vec<u8>,
     /// The output and the depfile, if it succeeded.
@@ -25,7 +25,11 @@ pub struct Answer {
 
 impl Connection<'_> {
     /// Takes the files that were asked for. Whatever else a result lists is passed over.
-    pub fn fetch(&self, action: &Action, mut result: ActionResult) -> Result<Answer, Failure> {
+    pub fn fetch(
+        &self,
+        action: &RemoteAction,
+        mut result: ActionResult,
+    ) -> Result<WorkerResult, RemoteFailure> {
         let mut messages = Vec::new();
         for (digest, inline) in
             [(result.stdout_digest, result.stdout_raw), (result.stderr_digest, result.stderr_raw)]
@@ -36,7 +40,7 @@ impl Connection<'_> {
             });
         }
         if result.exit_code != 0 {
-            return Ok(Answer { exit_code: result.exit_code, messages, files: None });
+            return Ok(WorkerResult { exit_code: result.exit_code, messages, files: None });
         }
 
         let mut file = |path: &str| {
@@ -45,14 +49,18 @@ impl Connection<'_> {
                 Some(OutputFile { digest: Some(digest), contents, .. }) => {
                     self.download(digest, take(contents))
                 }
-                _ => Err(Failure::of_this_pass(format!("its result lacks `{path}`")).passing()),
+                _ => Err(RemoteFailure::of_this_pass(format!("its result lacks `{path}`")).passing()),
             }
         };
-        Ok(Answer { exit_code: 0, messages, files: Some([file(&action.output)?, file(&action.depfile)?]) })
+        Ok(WorkerResult {
+            exit_code: 0,
+            messages,
+            files: Some([file(&action.output)?, file(&action.depfile)?]),
+        })
     }
 
     /// A result that failed is not taken, since the fault may have been that worker's.
-    pub fn cached(&self, action: &Action) -> Result<Option<ActionResult>, Failure> {
+    pub fn cached(&self, action: &RemoteAction) -> Result<Option<ActionResult>, RemoteFailure> {
         let request = self.request(GetActionResultRequest {
             instance_name: self.settings.instance.clone(),
             action_digest: Some(action.digest.clone()),
@@ -71,7 +79,7 @@ impl Connection<'_> {
     }
 
     /// The server must have the action's inputs.
-    pub fn execute(&self, action: &Action) -> Result<ActionResult, Failure> {
+    pub fn execute(&self, action: &RemoteAction) -> Result<ActionResult, RemoteFailure> {
         let deadline = Instant::now() + self.settings.timeout;
         let mut client =
             ExecutionClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_MESSAGE);
@@ -85,7 +93,7 @@ impl Connection<'_> {
         let mut updates = self.patiently(client.execute(request), deadline)??.into_inner();
         loop {
             let Some(last) = self.last_update(&mut updates, deadline)? else {
-                return Err(Failure::of_the_server("it hung up").passing());
+                return Err(RemoteFailure::of_the_server("it hung up").passing());
             };
             if last.done {
                 return result(last);
@@ -102,7 +110,7 @@ impl Connection<'_> {
         &self,
         updates: &mut Streaming<Operation>,
         deadline: Instant,
-    ) -> Result<Option<Operation>, Failure> {
+    ) -> Result<Option<Operation>, RemoteFailure> {
         let mut last = None;
         loop {
             match self.patiently(updates.message(), deadline)? {
@@ -116,10 +124,10 @@ impl Connection<'_> {
     }
 
     /// A server is silent while it works, so it counts as alive for as long as it answers another call.
-    fn patiently<T>(&self, future: impl Future<Output = T>, deadline: Instant) -> Result<T, Failure> {
+    fn patiently<T>(&self, future: impl Future<Output = T>, deadline: Instant) -> Result<T, RemoteFailure> {
         let too_slow = || {
             let seconds = self.settings.timeout.as_secs();
-            Failure::of_this_pass(format!("it took more than the {seconds} s of `remote-timeout`"))
+            RemoteFailure::of_this_pass(format!("it took more than the {seconds} s of `remote-timeout`"))
         };
         if Instant::now() >= deadline {
             return Err(too_slow());
@@ -133,8 +141,8 @@ fn is_a_cut(status: &tonic::Status) -> bool {
     status.code() == Code::Unavailable || std::error::Error::source(status).is_some()
 }
 
-fn result(operation: Operation) -> Result<ActionResult, Failure> {
-    let malformed = || Failure::of_this_pass("its answer holds no result");
+fn result(operation: Operation) -> Result<ActionResult, RemoteFailure> {
+    let malformed = || RemoteFailure::of_this_pass("its answer holds no result");
     let response = match operation.result.ok_or_else(malformed)? {
         operation::Result::Error(status) => return Err(status.into()),
         operation::Result::Response(any) => ExecuteResponse::decode(&*any.value).map_err(|_| malformed())?,

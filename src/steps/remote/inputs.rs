@@ -18,7 +18,7 @@ use super::memo::{self, Memo};
 use super::{blobs, includes};
 use crate::base::error::{IoContext, Result};
 use crate::base::paths;
-use crate::steps::cache::front_end::FrontEnd;
+use crate::steps::cache::front_end::FrontEndJob;
 use crate::steps::cache::hints::Hints;
 use crate::steps::cached::prerequisites;
 
@@ -38,7 +38,7 @@ pub struct Input {
 pub type Inputs = IndexMap<String, Input>;
 
 /// `None` if the pass has to run here.
-pub fn find(front_end: &FrontEnd, memo: &mut Memo) -> Result<Option<Inputs>> {
+pub fn find(front_end: &FrontEndJob, memo: &mut Memo) -> Result<Option<Inputs>> {
     let macros = Hints::of_own(front_end.macros().join("\n").as_bytes());
     if macros.reads_the_clock || macros.includes_in_assembly {
         return Ok(None);
@@ -61,7 +61,7 @@ pub fn find(front_end: &FrontEnd, memo: &mut Memo) -> Result<Option<Inputs>> {
 }
 
 /// Bitcode libraries, a bundle to embed, a sanitizer's list and the like.
-fn named_files(front_end: &FrontEnd) -> impl Iterator<Item = &str> {
+fn named_files(front_end: &FrontEndJob) -> impl Iterator<Item = &str> {
     let flags = front_end.flags().filter(|flag| !flag.is_preprocessors() && flag.name() != "-main-file-name");
     let values = flags
         .flat_map(|flag| flag.0)
@@ -82,7 +82,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// `None` if the names do not tell, or if some file may keep the pass here.
-    fn by_names(&mut self, front_end: &FrontEnd) -> Result<Option<()>> {
+    fn by_names(&mut self, front_end: &FrontEndJob) -> Result<Option<()>> {
         let folders = front_end.own_folders().chain(front_end.system_folders()).unique();
         let folders = folders.map(Folder::list).collect_vec();
 
@@ -124,7 +124,7 @@ impl Finder<'_> {
     }
 
     /// `None` if it fails, which the pass will then report.
-    fn by_preprocessor(&mut self, front_end: &FrontEnd) -> Result<Option<()>> {
+    fn by_preprocessor(&mut self, front_end: &FrontEndJob) -> Result<Option<()>> {
         let job = front_end.scan();
         let Ok(scan) = Command::new(&job[0]).args(&job[1..]).output() else { return Ok(None) };
         if !scan.status.success() {

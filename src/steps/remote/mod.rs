@@ -20,14 +20,14 @@ use std::path::{Path, PathBuf};
 
 use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
 
-use super::cache::front_end::{self, FrontEnd};
+use super::cache::front_end::{self, FrontEndJob};
 use super::jobs::{Job, Runner, relay};
 use crate::base::error::{Error, IoContext, Result};
-use action::Action;
-use connection::Failure;
+use action::RemoteAction;
+use connection::RemoteFailure;
 use memo::Memo;
 use session::{Session, Slot};
-pub use settings::Settings;
+pub use settings::RemoteSettings;
 
 /// This machine's part.
 pub struct Machine {
@@ -41,7 +41,7 @@ pub struct Machine {
 }
 
 pub struct Remote {
-    settings: Settings,
+    settings: RemoteSettings,
     machine: Machine,
     session: Session,
     /// Held while the pass runs on this machine.
@@ -53,7 +53,7 @@ pub struct Remote {
 impl Remote {
     /// Nothing, if no server is set.
     pub fn open(machine: fn() -> Result<Machine>) -> Result<Option<Self>> {
-        let Some(settings) = Settings::read(None)? else { return Ok(None) };
+        let Some(settings) = RemoteSettings::read(None)? else { return Ok(None) };
         let machine = machine()?;
         let session = Session::join(machine.state.clone(), machine.jobs)?;
         Ok(Some(Self { settings, machine, session, _slot: None, workers_failure: None }))
@@ -89,7 +89,7 @@ impl Remote {
         runner: &mut Runner,
     ) -> Result<Option<Vec<u8>>> {
         let slot = self.session.slot("prepare")?;
-        let Some(front_end) = FrontEnd::of(&jobs[0], runner) else { return Ok(None) };
+        let Some(front_end) = FrontEndJob::of(&jobs[0], runner) else { return Ok(None) };
         if !programs::can_be_sent(&front_end.program) {
             return Ok(None);
         }
@@ -125,7 +125,12 @@ impl Remote {
     }
 
     /// `None` if the pass has to run here.
-    fn prepare(&self, front_end: FrontEnd, tools: &[Job], made: &str) -> Result<Option<Action>, Failure> {
+    fn prepare(
+        &self,
+        front_end: FrontEndJob,
+        tools: &[Job],
+        made: &str,
+    ) -> Result<Option<RemoteAction>, RemoteFailure> {
         self.check_server()?;
 
         let payloads = format!("{}/", self.machine.payloads.display());
@@ -133,12 +138,12 @@ impl Remote {
         let owner = format!("{} {}", env!("CARGO_PKG_VERSION"), front_end.program);
         let name = blake3::hash(owner.as_bytes()).to_hex();
         let mut memo = Memo::open(self.machine.memos.join(format!("remote-{name:.16}")));
-        let action = Action::new(front_end, tools, made, &payloads, &mut memo, &self.settings);
+        let action = RemoteAction::new(front_end, tools, made, &payloads, &mut memo, &self.settings);
         memo.save();
         Ok(action?)
     }
 
-    fn fall_back(&self, failure: &Failure) -> Result<()> {
+    fn fall_back(&self, failure: &RemoteFailure) -> Result<()> {
         self.note_loss(failure);
         if !self.settings.fallback {
             return Err(self

@@ -10,7 +10,7 @@ use memchr::{memchr, memmem, memrchr};
 
 use super::blobs::{self, Blob};
 use super::memo::{self, Memo};
-use super::tree::Tree;
+use super::tree::MerkleTree;
 use crate::base::error::{IoContext, Result};
 use crate::base::paths;
 use crate::base::words::quote;
@@ -29,7 +29,13 @@ pub fn can_be_sent(program: &str) -> bool {
 }
 
 /// Puts the program in `folder` of the tree, and returns the shell's words that start it there.
-pub fn add(tree: &mut Tree, folder: &str, program: &str, memo: &mut Memo, payloads: &str) -> Result<String> {
+pub fn add(
+    tree: &mut MerkleTree,
+    folder: &str,
+    program: &str,
+    memo: &mut Memo,
+    payloads: &str,
+) -> Result<String> {
     // clang and lld act by the name that they are called by.
     let place = format!("{folder}/bin/{}", paths::file_name(program));
     tree.add(&place, Blob::in_file(memo.digest(program)?, program), true);

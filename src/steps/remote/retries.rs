@@ -4,9 +4,9 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use super::Remote;
-use super::action::Action;
-use super::connection::{Connection, Failure};
-use super::execution::Answer;
+use super::action::RemoteAction;
+use super::connection::{Connection, RemoteFailure};
+use super::execution::WorkerResult;
 use super::transfer::PART;
 
 /// Between the tries of one pass.
@@ -16,7 +16,7 @@ pub const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_se
 const REST: u64 = 300;
 
 impl Remote {
-    pub(super) fn send(&self, action: &Action) -> Result<Answer, Failure> {
+    pub(super) fn send(&self, action: &RemoteAction) -> Result<WorkerResult, RemoteFailure> {
         let connection = Connection::new(&self.settings)?;
         let mut pauses = PAUSES.into_iter();
         let mut trusts_cache = true;
@@ -36,9 +36,9 @@ impl Remote {
     fn attempt(
         &self,
         connection: &Connection,
-        action: &Action,
+        action: &RemoteAction,
         trusts_cache: &mut bool,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<WorkerResult, RemoteFailure> {
         if *trusts_cache && let Some(result) = connection.cached(action)? {
             *trusts_cache = false;
             return connection.fetch(action, result);
@@ -66,17 +66,17 @@ impl Remote {
     }
 
     /// Fails if another pass has lately lost the server.
-    pub(super) fn check_server(&self) -> Result<(), Failure> {
+    pub(super) fn check_server(&self) -> Result<(), RemoteFailure> {
         let note = self.session.recall("lost").unwrap_or_default();
         match note.split_once(' ') {
             Some((until, cause)) if until.parse().is_ok_and(|until| now() < until) => {
-                Err(Failure::of_this_pass(cause))
+                Err(RemoteFailure::of_this_pass(cause))
             }
             _ => Ok(()),
         }
     }
 
-    pub(super) fn note_loss(&self, failure: &Failure) {
+    pub(super) fn note_loss(&self, failure: &RemoteFailure) {
         if failure.is_the_servers {
             let cause = self.settings.redact(&failure.cause);
             self.session.note("lost", &format!("{} {cause}", now() + REST)).ok();

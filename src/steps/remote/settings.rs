@@ -17,7 +17,7 @@ const JOBS: u32 = 200;
 const STALL_SECONDS: u32 = 30;
 const TIMEOUT_SECONDS: u32 = 1800;
 
-pub struct Settings {
+pub struct RemoteSettings {
     /// How many passes may be there at once.
     pub jobs: usize,
     pub(super) is_secure: bool,
@@ -35,7 +35,7 @@ pub struct Settings {
     pub(super) fallback: bool,
 }
 
-impl Settings {
+impl RemoteSettings {
     /// `option` is the value of `--remote`. `None` if the passes run on this machine.
     pub fn read(option: Option<&str>) -> Result<Option<Self>> {
         let config = Config::read()?;

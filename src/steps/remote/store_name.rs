@@ -1,6 +1,6 @@
 //! What the store is called on a worker. With one name for everybody's, a team's actions are the same.
 
-use crate::steps::cache::front_end::FrontEnd;
+use crate::steps::cache::front_end::FrontEndJob;
 
 const COMMON: &str = "/hipgen-store/payloads/";
 
@@ -23,7 +23,7 @@ pub struct StoreName {
 
 impl StoreName {
     /// The name may differ only where the output cannot show it.
-    pub fn choose(front_end: &FrontEnd, payloads: &str) -> Self {
+    pub fn choose(front_end: &FrontEndJob, payloads: &str) -> Self {
         let is_out_of_macros = front_end.has(&format!("{MACRO_MAP}{payloads}="));
         let is_recorded =
             front_end.flags().any(|flag| RECORDS_PATHS.iter().any(|it| flag.name().starts_with(it)));

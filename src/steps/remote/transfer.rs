@@ -13,7 +13,7 @@ use super::api::batch_update_blobs_request::Request as Upload;
 use super::api::content_addressable_storage_client::ContentAddressableStorageClient as StorageClient;
 use super::api::{BatchUpdateBlobsRequest, Digest, FindMissingBlobsRequest};
 use super::blobs::{self, Blob};
-use super::connection::{Connection, Failure, LARGEST_MESSAGE};
+use super::connection::{Connection, LARGEST_MESSAGE, RemoteFailure};
 
 /// The most bytes in one message. gRPC's usual limit is 4 MiB.
 pub const PART: i64 = 1 << 20;
@@ -23,7 +23,7 @@ const OVERHEAD: i64 = 100;
 
 impl Connection<'_> {
     /// The blobs that the server lacks, each once.
-    pub fn missing<'b>(&self, blobs: &'b [Blob]) -> Result<Vec<&'b Blob>, Failure> {
+    pub fn missing<'b>(&self, blobs: &'b [Blob]) -> Result<Vec<&'b Blob>, RemoteFailure> {
         let mut client = StorageClient::new(self.channel.clone());
         let mut missing = HashSet::new();
         for part in blobs.chunks((PART / OVERHEAD) as usize) {
@@ -37,7 +37,7 @@ impl Connection<'_> {
         Ok(blobs.iter().filter(|blob| missing.remove(&blob.digest)).collect())
     }
 
-    pub fn upload(&self, blobs: &[&Blob]) -> Result<(), Failure> {
+    pub fn upload(&self, blobs: &[&Blob]) -> Result<(), RemoteFailure> {
         if blobs.is_empty() {
             return Ok(());
         }
@@ -60,14 +60,16 @@ impl Connection<'_> {
             }
 
             let mut data = Vec::new();
-            blob.open().and_then(|mut file| file.read_to_end(&mut data)).map_err(Failure::of_this_pass)?;
+            blob.open()
+                .and_then(|mut file| file.read_to_end(&mut data))
+                .map_err(RemoteFailure::of_this_pass)?;
             batch.push(Upload { digest: Some(blob.digest.clone()), data, ..Upload::default() });
             batch_size += size;
         }
         self.send_batch(batch)
     }
 
-    fn send_batch(&self, requests: Vec<Upload>) -> Result<(), Failure> {
+    fn send_batch(&self, requests: Vec<Upload>) -> Result<(), RemoteFailure> {
         if requests.is_empty() {
             return Ok(());
         }
@@ -79,11 +81,11 @@ impl Connection<'_> {
         statuses.find(|status| status.code != 0).map_or(Ok(()), |status| Err(status.into()))
     }
 
-    fn stream(&self, blob: &Blob) -> Result<(), Failure> {
+    fn stream(&self, blob: &Blob) -> Result<(), RemoteFailure> {
         let name = format!("uploads/{}/blobs/{}", upload_id(), blobs::spell(&blob.digest));
         let resource_name = self.resource(&name);
         let size = blob.digest.size_bytes;
-        let mut file = blob.open().map_err(Failure::of_this_pass)?;
+        let mut file = blob.open().map_err(RemoteFailure::of_this_pass)?;
 
         let sent = Arc::new(AtomicI64::new(0));
         let progress = Arc::clone(&sent);
@@ -108,7 +110,7 @@ impl Connection<'_> {
     }
 
     /// A blob's contents, checked against its digest. `inline` is what the server has sent of it unasked.
-    pub fn download(&self, digest: &Digest, inline: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    pub fn download(&self, digest: &Digest, inline: Vec<u8>) -> Result<Vec<u8>, RemoteFailure> {
         let mut bytes = inline;
         if bytes.is_empty() && digest.size_bytes > 0 {
             let resource_name = self.resource(&format!("blobs/{}", blobs::spell(digest)));
@@ -125,7 +127,9 @@ impl Connection<'_> {
         }
 
         if blobs::digest(&bytes) != *digest {
-            return Err(Failure::of_this_pass("it sent a file that does not match its digest").passing());
+            return Err(
+                RemoteFailure::of_this_pass("it sent a file that does not match its digest").passing()
+            );
         }
         Ok(bytes)
     }

@@ -7,12 +7,12 @@ use super::blobs::Blob;
 
 /// The API wants the entries of a folder in the order of their names.
 #[derive(Default)]
-pub struct Tree {
+pub struct MerkleTree {
     files: BTreeMap<String, (Blob, bool)>,
-    folders: BTreeMap<String, Tree>,
+    folders: BTreeMap<String, MerkleTree>,
 }
 
-impl Tree {
+impl MerkleTree {
     /// `path` has no `.` or `..` in it.
     pub fn add(&mut self, path: &str, blob: Blob, is_executable: bool) {
         match path.split_once('/') {

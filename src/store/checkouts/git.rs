@@ -28,13 +28,13 @@ const UNSET: &[&str] = &[
 
 /// Of a name for a commit.
 #[derive(Clone, Copy, PartialEq)]
-struct Kind {
+struct RefKind {
     key: &'static str,
     prefix: &'static str,
 }
 
-const TAG: Kind = Kind { key: "tag", prefix: "refs/tags/" };
-const BRANCH: Kind = Kind { key: "branch", prefix: "refs/heads/" };
+const TAG: RefKind = RefKind { key: "tag", prefix: "refs/tags/" };
+const BRANCH: RefKind = RefKind { key: "branch", prefix: "refs/heads/" };
 
 /// One commit, in a scratch repository.
 pub struct Fetched {
@@ -74,7 +74,7 @@ impl Fetched {
             if is_dumb { fetch(&["--", address, &refspec]) } else { shallow }.map(|_| "refs/hipgen/tip")
         };
 
-        let fetch_named = |kind: Kind, name: &str| {
+        let fetch_named = |kind: RefKind, name: &str| {
             let fetched = fetch_tip(&format!("{}{name}", kind.prefix));
             fetched.map_err(|error| repository.missing(address, kind, name).unwrap_or(error))
         };
@@ -199,9 +199,9 @@ impl Repository {
     }
 
     /// The error for a name that the repository lacks, if it can be read and does lack it.
-    fn missing(&self, address: &str, kind: Kind, name: &str) -> Option<Error> {
+    fn missing(&self, address: &str, kind: RefKind, name: &str) -> Option<Error> {
         let listed = self.run(&["ls-remote", "--refs", "--", address]).ok()?;
-        let names = |kind: Kind| -> Vec<&str> {
+        let names = |kind: RefKind| -> Vec<&str> {
             listed
                 .lines()
                 .rev()

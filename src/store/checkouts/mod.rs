@@ -171,7 +171,7 @@ impl Checkouts {
         } else {
             repository.to_owned()
         };
-        let remote = Remote { fetcher: &self.fetcher, name, origin, address };
+        let remote = Upstream { fetcher: &self.fetcher, name, origin, address };
         let new = match known {
             Some(known) => remote.install(&known.commit, Some(&known.contents), None).map(|_| known)?,
             None => {
@@ -193,14 +193,14 @@ impl Checkouts {
 }
 
 /// The repository of one dependency.
-struct Remote<'a> {
+struct Upstream<'a> {
     fetcher: &'a Fetcher,
     name: &'a str,
     origin: &'a Origin,
     address: String,
 }
 
-impl Remote<'_> {
+impl Upstream<'_> {
     /// The commit that a reference means now, and its folder.
     fn resolve(&self, reference: &Reference) -> Result<(String, PathBuf)> {
         let (commit, fetched) = match reference {

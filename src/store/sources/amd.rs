@@ -7,8 +7,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::apt_index::{self, Index, Record};
-use super::{About, Mirror, Source};
+use super::apt_index::{self, AptIndex, AptRecord};
+use super::{Mirror, Source, SourceInfo};
 use crate::base::error::{Error, Result};
 use crate::base::{config, version};
 use crate::catalog::row::{self, Packages, Payload};
@@ -16,11 +16,12 @@ use crate::catalog::{payloads, releases};
 use crate::store::archive;
 use crate::store::destination::Destination;
 use crate::store::download::Expected;
-use crate::store::lockfile::Package;
+use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
 use crate::store::search::{Offer, Search};
 
-static ABOUT: About = About { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
+static ABOUT: SourceInfo =
+    SourceInfo { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
 
 const REPOSITORIES: &str = "https://repo.radeon.com/rocm/apt";
 
@@ -30,13 +31,13 @@ const SUITE: &str = "jammy";
 const MOST_LIST_BYTES: u64 = 64 << 20;
 
 #[derive(Default)]
-pub struct Amd {
+pub struct AmdRepository {
     /// By release, where the mirror has it.
-    indexes: HashMap<String, Option<Index>>,
+    indexes: HashMap<String, Option<AptIndex>>,
 }
 
-impl Source for Amd {
-    fn about(&self) -> &'static About {
+impl Source for AmdRepository {
+    fn about(&self) -> &'static SourceInfo {
         &ABOUT
     }
 
@@ -83,13 +84,13 @@ impl Source for Amd {
         Ok(None)
     }
 
-    fn unpack(&self, file: &Path, _: &Package, destination: &mut Destination) -> io::Result<()> {
+    fn unpack(&self, file: &Path, _: &LockedPackage, destination: &mut Destination) -> io::Result<()> {
         archive::debian(destination, file)
     }
 }
 
-impl Amd {
-    fn index(&mut self, mirror: &Mirror, release: &str) -> Result<Option<&Index>> {
+impl AmdRepository {
+    fn index(&mut self, mirror: &Mirror, release: &str) -> Result<Option<&AptIndex>> {
         if !self.indexes.contains_key(release) {
             self.indexes.insert(release.to_owned(), package_list(mirror, release)?);
         }
@@ -109,14 +110,14 @@ fn no_releases(mirror: &Mirror) -> Error {
 }
 
 /// Like conda-forge's index, it rests on HTTPS.
-fn package_list(mirror: &Mirror, release: &str) -> Result<Option<Index>> {
+fn package_list(mirror: &Mirror, release: &str) -> Result<Option<AptIndex>> {
     let lists = apt_index::folder(mirror.fetcher.settings.package_names()?);
     let expected = Expected { most_bytes: MOST_LIST_BYTES, sha256: None };
     for name in ["Packages.gz", "Packages"] {
         let path = format!("{}/dists/{SUITE}/{lists}/{name}", folder(release));
         let Some(file) = mirror.fetch(&path, expected, &indicatif::ProgressBar::hidden())? else { continue };
         mirror.fetcher.progress.line(format!("Reading the index of AMD's ROCm {release}"));
-        return Index::read(file).map(Some).map_err(|cause| {
+        return AptIndex::read(file).map(Some).map_err(|cause| {
             Error::new(format!("`{}` is damaged: {cause}", mirror.address.join(&path)))
                 .help(format!("try again, or name another mirror in `{}`", ABOUT.mirror.variable))
         });
@@ -124,10 +125,10 @@ fn package_list(mirror: &Mirror, release: &str) -> Result<Option<Index>> {
     Ok(None)
 }
 
-fn offer(index: &Index, release: &str, packages: &Packages, search: &Search) -> Option<Offer> {
+fn offer(index: &AptIndex, release: &str, packages: &Packages, search: &Search) -> Option<Offer> {
     // Each package also exists with the release in its name.
     let find = |name: &&str| index.get(name).or_else(|| index.get(&format!("{name}{release}")));
-    let named: Vec<Record> = packages.names.iter().map(find).collect::<Option<_>>()?;
+    let named: Vec<AptRecord> = packages.names.iter().map(find).collect::<Option<_>>()?;
     let names = named.iter().map(|record| record.package.name.clone()).collect_vec();
     let records = named.into_iter().chain(packages.extra.iter().filter_map(find)).collect_vec();
 
@@ -143,7 +144,7 @@ fn offer(index: &Index, release: &str, packages: &Packages, search: &Search) -> 
     let rows = payloads::all().filter(|row| row.vendor.is_none() || row.vendor == search.vendor());
     let brings = rows.filter(is_loaded).map(|row| row.name).collect();
 
-    let in_mirror = |record: Record| Package {
+    let in_mirror = |record: AptRecord| LockedPackage {
         file: format!("{}/{}", folder(release), record.package.file),
         ..record.package
     };

@@ -8,20 +8,20 @@ use deb822_fast::Paragraph;
 
 use crate::catalog::hosts::PackageNames;
 use crate::store::archive;
-use crate::store::lockfile::Package;
+use crate::store::lockfile::LockedPackage;
 
 const MOST_BYTES: u64 = 1 << 30;
 
 /// Parsing all of Debian's 70,000 paragraphs takes seconds, so each waits until it is asked for.
 #[derive(Default)]
-pub struct Index {
+pub struct AptIndex {
     text: String,
     paragraphs: HashMap<String, Range<usize>>,
 }
 
 #[derive(Clone)]
-pub struct Record {
-    pub package: Package,
+pub struct AptRecord {
+    pub package: LockedPackage,
     /// The name of the source package.
     pub source: String,
     /// The first choice of each dependency.
@@ -33,7 +33,7 @@ pub fn folder(host: &PackageNames) -> String {
     format!("main/binary-{}", host.apt_arch)
 }
 
-impl Index {
+impl AptIndex {
     pub fn read(list: impl Read) -> io::Result<Self> {
         let mut text = String::new();
         archive::decompressed(BufReader::new(list))?.take(MOST_BYTES).read_to_string(&mut text)?;
@@ -58,14 +58,14 @@ impl Index {
         Ok(index)
     }
 
-    pub fn get(&self, name: &str) -> Option<Record> {
+    pub fn get(&self, name: &str) -> Option<AptRecord> {
         let paragraph: Paragraph = self.text[self.paragraphs.get(name)?.clone()].trim().parse().ok()?;
         let field = |name| paragraph.get(name).map(str::to_owned);
         let first_name = |text: &str| text.trim().split([' ', ':', '(', '|']).next().map(str::to_owned);
-        Some(Record {
+        Some(AptRecord {
             source: first_name(paragraph.get("Source").unwrap_or(name))?,
             depends: paragraph.get("Depends").unwrap_or_default().split(',').filter_map(first_name).collect(),
-            package: Package {
+            package: LockedPackage {
                 name: name.to_owned(),
                 version: field("Version")?,
                 file: field("Filename")?.trim_start_matches("./").to_owned(),
@@ -76,7 +76,7 @@ impl Index {
     }
 
     /// The package of this name, where a last `*` stands for the highest number.
-    pub fn find(&self, pattern: &str) -> Option<Record> {
+    pub fn find(&self, pattern: &str) -> Option<AptRecord> {
         let Some(start) = pattern.strip_suffix('*') else { return self.get(pattern) };
         let numbers = self.paragraphs.keys().filter_map(|name| name.strip_prefix(start)?.parse::<u32>().ok());
         self.get(&format!("{start}{}", numbers.max()?))

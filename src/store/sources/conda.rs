@@ -5,25 +5,26 @@ use std::path::Path;
 
 use rattler_conda_types::MatchSpec;
 
-use super::conda_index::Index;
+use super::conda_index::CondaIndex;
 use super::conda_records::{self, Records};
-use super::{About, Mirror, Source, match_spec};
+use super::{Mirror, Source, SourceInfo, match_spec};
 use crate::base::config;
 use crate::base::error::{Error, Result};
 use crate::catalog::row::{self, Packages};
 use crate::store::archive;
 use crate::store::destination::Destination;
-use crate::store::lockfile::Package;
+use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
 use crate::store::search::{MOST_VERSIONS, Offer, Search};
 
-static ABOUT: About = About { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
+static ABOUT: SourceInfo =
+    SourceInfo { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
 
 #[derive(Default)]
-pub struct CondaForge(Option<Index>);
+pub struct CondaForge(Option<CondaIndex>);
 
 impl Source for CondaForge {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &'static SourceInfo {
         &ABOUT
     }
 
@@ -64,14 +65,14 @@ impl Source for CondaForge {
         Ok(None)
     }
 
-    fn unpack(&self, file: &Path, package: &Package, destination: &mut Destination) -> io::Result<()> {
+    fn unpack(&self, file: &Path, package: &LockedPackage, destination: &mut Destination) -> io::Result<()> {
         archive::conda(destination, file, &package.name)
     }
 }
 
 impl CondaForge {
-    fn index(&mut self, mirror: &Mirror) -> Result<&Index> {
-        let index = self.0.take().map_or_else(|| Records::open(mirror).map(Index), Ok)?;
+    fn index(&mut self, mirror: &Mirror) -> Result<&CondaIndex> {
+        let index = self.0.take().map_or_else(|| Records::open(mirror).map(CondaIndex), Ok)?;
         Ok(self.0.insert(index))
     }
 

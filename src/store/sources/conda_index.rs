@@ -11,14 +11,14 @@ use rattler_solve::{SolverImpl, SolverTask, resolvo};
 
 use super::conda_records::Records;
 use crate::base::error::{Error, Result};
-use crate::store::lockfile::Package;
+use crate::store::lockfile::LockedPackage;
 
 /// The machine that every solve assumes, so that a lock is the same wherever it is made.
 const VIRTUAL_PACKAGES: [(&str, &str); 3] = [("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28")];
 
-pub struct Index(pub Records);
+pub struct CondaIndex(pub Records);
 
-impl Index {
+impl CondaIndex {
     /// The builds of a package, or those of them that belong to a CUDA line.
     fn records(&self, name: &str, cuda_line: Option<&str>) -> Result<Vec<RepoDataRecord>> {
         let mut records = self.0.of(&[PackageName::new_unchecked(name)], false)?;
@@ -42,7 +42,7 @@ impl Index {
         packages: &[&str],
         version: &Version,
         cuda_line: Option<&str>,
-    ) -> Result<Vec<Package>> {
+    ) -> Result<Vec<LockedPackage>> {
         let mut picked = Vec::new();
         for name in packages {
             let builds = self.records(name, cuda_line)?.into_iter();
@@ -57,7 +57,11 @@ impl Index {
     }
 
     /// The packages with their dependencies, or the solver's account of why there is no such set.
-    pub fn solve(&self, specs: Vec<MatchSpec>, without: &[&str]) -> Result<Result<Vec<Package>, String>> {
+    pub fn solve(
+        &self,
+        specs: Vec<MatchSpec>,
+        without: &[&str],
+    ) -> Result<Result<Vec<LockedPackage>, String>> {
         let roots: Vec<PackageName> = specs.iter().filter_map(|spec| spec.name.as_exact().cloned()).collect();
         let available = [self.0.of(&roots, true)?];
         let virtual_packages = VIRTUAL_PACKAGES.map(|(name, version)| GenericVirtualPackage {
@@ -111,14 +115,14 @@ fn reachable<'a>(
     found
 }
 
-fn package(record: &RepoDataRecord) -> Result<Package> {
+fn package(record: &RepoDataRecord) -> Result<LockedPackage> {
     let RepoDataRecord { package_record: facts, identifier, url, .. } = record;
     let subdir = url.path_segments().and_then(|mut segments| segments.nth_back(1)).unwrap_or(&facts.subdir);
     let (sha256, size) = facts.sha256.zip(facts.size).ok_or_else(|| {
         Error::new(format!("the index of conda-forge gives no sha256 or size for `{identifier}`"))
             .help("pin a version that has them")
     })?;
-    Ok(Package {
+    Ok(LockedPackage {
         name: facts.name.as_normalized().to_owned(),
         version: facts.version.to_string(),
         file: format!("{subdir}/{identifier}"),

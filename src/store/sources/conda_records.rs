@@ -15,7 +15,7 @@ use crate::base::env::CONDA_MIRROR;
 use crate::base::error::{Error, Result};
 use crate::catalog::row::CONDA_FORGE;
 use crate::store::disk;
-use crate::store::download::{Expected, Failure};
+use crate::store::download::{DownloadFailure, Expected};
 
 const FORMATS: PackageFormatSelection = PackageFormatSelection::PreferConda;
 const MOST_INDEX_BYTES: u64 = 4 << 30;
@@ -36,7 +36,8 @@ impl Records {
         let channel = conda_forge();
         if channel.base_url.as_str() == mirror.address.join("").with_credentials().as_str() {
             let cache = fetcher.store.downloads().join("index");
-            let explain = |failure: Failure| failure.explain(mirror.address, &cache, Some(CONDA_MIRROR));
+            let explain =
+                |failure: DownloadFailure| failure.explain(mirror.address, &cache, Some(CONDA_MIRROR));
             let (runtime, client) = fetcher.downloader.client().map_err(explain)?;
             return Ok(Self::Sharded {
                 gateway: Gateway::builder().with_client(client.clone()).with_cache_dir(&cache).finish(),

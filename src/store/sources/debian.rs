@@ -8,20 +8,21 @@ use std::{io, iter};
 use deb822_fast::Paragraph;
 use itertools::Itertools;
 
-use super::apt_index::{self, Index, Record};
-use super::{About, Mirror, Source, apt_settings, signature};
+use super::apt_index::{self, AptIndex, AptRecord};
+use super::{Mirror, Source, SourceInfo, apt_settings, signature};
 use crate::base::config;
 use crate::base::error::{Error, Result};
 use crate::catalog::payloads;
 use crate::catalog::row::{self, Packages};
 use crate::store::archive;
 use crate::store::destination::Destination;
-use crate::store::download::{Expected, Failure};
-use crate::store::lockfile::Package;
+use crate::store::download::{DownloadFailure, Expected};
+use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
 use crate::store::search::{Offer, Search};
 
-static ABOUT: About = About { name: row::DEBIAN, title: "Debian's archive", mirror: config::DEBIAN_MIRROR };
+static ABOUT: SourceInfo =
+    SourceInfo { name: row::DEBIAN, title: "Debian's archive", mirror: config::DEBIAN_MIRROR };
 
 /// Roles, which stay while codenames pass through them.
 const ROLES: [&str; 4] = ["testing", "stable", "unstable", "experimental"];
@@ -37,16 +38,16 @@ const MOST_RELEASE_BYTES: u64 = 16 << 20;
 #[derive(Default)]
 pub struct Debian {
     /// By each name that was asked for or that a release file gave.
-    suites: HashMap<String, Option<Rc<Suite>>>,
+    suites: HashMap<String, Option<Rc<DebianSuite>>>,
 }
 
-struct Suite {
-    index: Index,
+struct DebianSuite {
+    index: AptIndex,
     is_overlay: bool,
 }
 
 impl Source for Debian {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &'static SourceInfo {
         &ABOUT
     }
 
@@ -63,7 +64,7 @@ impl Source for Debian {
         // A partial mirror has codenames alone.
         for name in ROLES.iter().chain(apt_settings::CODENAMES) {
             let Some(suite) = self.suite(mirror, name)? else { continue };
-            let named: Option<Vec<Record>> =
+            let named: Option<Vec<AptRecord>> =
                 packages.names.iter().map(|name| suite.index.find(name)).collect();
             let Some(named) = named else { continue };
             let version = upstream_version(&named[0].package.version).to_owned();
@@ -81,27 +82,27 @@ impl Source for Debian {
         Ok(None)
     }
 
-    fn unpack(&self, file: &Path, _: &Package, destination: &mut Destination) -> io::Result<()> {
+    fn unpack(&self, file: &Path, _: &LockedPackage, destination: &mut Destination) -> io::Result<()> {
         archive::debian(destination, file)
     }
 }
 
 impl Debian {
-    fn suite(&mut self, mirror: &Mirror, name: &str) -> Result<Option<Rc<Suite>>> {
+    fn suite(&mut self, mirror: &Mirror, name: &str) -> Result<Option<Rc<DebianSuite>>> {
         if let Some(known) = self.suites.get(name) {
             return Ok(known.clone());
         }
         let mut suite = None;
         if let Some(release) = release_file(mirror, name)? {
             let is_overlay = release.get("NotAutomatic") == Some("yes") || name == "experimental";
-            suite = Some(Rc::new(Suite { index: package_list(mirror, name, &release)?, is_overlay }));
+            suite = Some(Rc::new(DebianSuite { index: package_list(mirror, name, &release)?, is_overlay }));
             self.suites.extend(names_of(&release).map(|name| (name.to_owned(), suite.clone())));
         }
         self.suites.insert(name.to_owned(), suite.clone());
         Ok(suite)
     }
 
-    fn base_of(&mut self, mirror: &Mirror, suite: &Suite) -> Result<Option<Rc<Suite>>> {
+    fn base_of(&mut self, mirror: &Mirror, suite: &DebianSuite) -> Result<Option<Rc<DebianSuite>>> {
         if !suite.is_overlay {
             return Ok(None);
         }
@@ -112,9 +113,9 @@ impl Debian {
 /// The packages and the shared libraries that they need, but for those that are another payload's.
 fn offer(
     version: String,
-    named: Vec<Record>,
+    named: Vec<AptRecord>,
     packages: &Packages,
-    indexes: &[&Index],
+    indexes: &[&AptIndex],
     search: &Search,
 ) -> Offer {
     let find = |name: &str| indexes.iter().find_map(|index| index.find(name));
@@ -172,7 +173,7 @@ fn release_file(mirror: &Mirror, suite: &str) -> Result<Option<Paragraph>> {
     Ok(Some(release))
 }
 
-fn package_list(mirror: &Mirror, suite: &str, release: &Paragraph) -> Result<Index> {
+fn package_list(mirror: &Mirror, suite: &str, release: &Paragraph) -> Result<AptIndex> {
     let bar = mirror.fetcher.progress.step(format!("Reading the index of Debian {suite}"), None);
     let folder = apt_index::folder(mirror.fetcher.settings.package_names()?);
     let list = format!("{folder}/Packages.xz");
@@ -187,11 +188,15 @@ fn package_list(mirror: &Mirror, suite: &str, release: &Paragraph) -> Result<Ind
     for path in [format!("{folder}/by-hash/SHA256/{sha256}"), list.clone()] {
         if let Some(file) = mirror.fetch(&format!("dists/{suite}/{path}"), expected, &bar)? {
             let damaged = |cause| untrusted(mirror, suite, &format!("its package list is damaged: {cause}"));
-            return Index::read(file).map_err(damaged);
+            return AptIndex::read(file).map_err(damaged);
         }
     }
     let address = mirror.address.join(&format!("dists/{suite}/{list}"));
-    Err(Failure::Missing.explain(&address, &mirror.fetcher.store.downloads(), Some(ABOUT.mirror.variable)))
+    Err(DownloadFailure::Missing.explain(
+        &address,
+        &mirror.fetcher.store.downloads(),
+        Some(ABOUT.mirror.variable),
+    ))
 }
 
 fn untrusted(mirror: &Mirror, suite: &str, cause: &str) -> Error {

@@ -17,9 +17,9 @@ use rattler_conda_types::{MatchSpec, ParseStrictness};
 use tempfile::NamedTempFile;
 
 use super::destination::Destination;
-use super::download::{Expected, Failure};
+use super::download::{DownloadFailure, Expected};
 use super::install::Fetcher;
-use super::lockfile::Package;
+use super::lockfile::LockedPackage;
 use super::mirror::Address;
 use super::search::{Offer, Search};
 use crate::base::config::Setting;
@@ -29,7 +29,7 @@ use crate::catalog::row::Packages;
 pub use conda::CondaForge;
 
 pub trait Source {
-    fn about(&self) -> &'static About;
+    fn about(&self) -> &'static SourceInfo;
 
     /// The mirror of a machine whose settings name none.
     fn default_mirror(&self) -> Option<Address>;
@@ -39,10 +39,10 @@ pub trait Source {
     -> Result<Option<Offer>>;
 
     /// Puts a package's files in the layout of all payloads: `bin`, `include` and `lib` at the top.
-    fn unpack(&self, file: &Path, package: &Package, destination: &mut Destination) -> io::Result<()>;
+    fn unpack(&self, file: &Path, package: &LockedPackage, destination: &mut Destination) -> io::Result<()>;
 }
 
-pub struct About {
+pub struct SourceInfo {
     /// As `hip.lock` has it.
     pub name: &'static str,
     /// As a sentence has it.
@@ -53,14 +53,14 @@ pub struct About {
 
 /// A source's address on this machine, and the means to read from it.
 pub struct Mirror<'a> {
-    pub about: &'static About,
+    pub about: &'static SourceInfo,
     pub address: &'a Address,
     pub fetcher: &'a Fetcher,
 }
 
 /// Each with no index read yet.
 pub fn all() -> Vec<Box<dyn Source>> {
-    vec![Box::<CondaForge>::default(), Box::<debian::Debian>::default(), Box::<amd::Amd>::default()]
+    vec![Box::<CondaForge>::default(), Box::<debian::Debian>::default(), Box::<amd::AmdRepository>::default()]
 }
 
 pub fn named(name: &str) -> Option<Box<dyn Source>> {
@@ -79,7 +79,7 @@ impl Mirror<'_> {
         let mut file = store.scratch_file()?;
         match self.fetcher.downloader.fetch(&address, expected, file.as_file_mut(), bar) {
             Ok(()) => Ok(Some(file)),
-            Err(Failure::Missing) => Ok(None),
+            Err(DownloadFailure::Missing) => Ok(None),
             Err(failure) => {
                 Err(failure.explain(&address, &store.downloads(), Some(self.about.mirror.variable)))
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::earlier::Earlier;
-use super::runner::Runner;
+use super::runner::CmakeRunner;
 use super::{is_usable, probe, source_tree};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::words::quote;
@@ -30,7 +30,7 @@ const DEFAULTS: &[&str] = &[
     "BUILD_TESTING=OFF",
 ];
 
-pub struct Dependency<'a> {
+pub struct CmakeDependency<'a> {
     pub query: &'a Query,
     pub build: &'a Build,
     pub toolchain: &'a Toolchain,
@@ -39,13 +39,13 @@ pub struct Dependency<'a> {
 
 /// What came of building it.
 #[derive(Default)]
-struct Built {
+struct CmakeBuild {
     /// The files and folders that it was built from, of those that can change.
     inputs: Vec<String>,
     unused_options: Vec<String>,
 }
 
-impl Dependency<'_> {
+impl CmakeDependency<'_> {
     pub fn resolve(&self, provider: &mut Provider) -> Result<Answer> {
         let Self { query, build, toolchain, environment } = *self;
         let sdk = Sdk::assemble(build, toolchain, &Extras::default(), provider)?;
@@ -62,7 +62,7 @@ impl Dependency<'_> {
         let searched = query.needed.iter().chain([&machine_path]).filter(|it| !it.is_empty()).join(":");
         variables.push((env::CMAKE_PREFIX_PATH.to_string(), searched.clone().into()));
 
-        let runner = Runner {
+        let runner = CmakeRunner {
             cmake: self.cmake(provider)?,
             ninja: self.ninja(provider)?,
             variables,
@@ -83,14 +83,14 @@ impl Dependency<'_> {
                 &query.options
             )
         );
-        let mut built = Built::default();
+        let mut built = CmakeBuild::default();
         let prefix = match &query.source {
             Some(source) => Some(self.install(source.as_path(), &setting, &runner, provider, &mut built)?),
             None => query.prefix.as_ref().map(PathBuf::from),
         };
 
         let is_fixed = prefix.as_deref().is_some_and(|prefix| environment.settings.is_in_payload(prefix));
-        let search = probe::Search {
+        let search = probe::PackageSearch {
             query,
             prefix: prefix.as_deref(),
             has_hip: toolchain.has_hip(),
@@ -130,9 +130,9 @@ impl Dependency<'_> {
         &self,
         source: &Path,
         setting: &str,
-        runner: &Runner,
+        runner: &CmakeRunner,
         provider: &mut Provider,
-        built: &mut Built,
+        built: &mut CmakeBuild,
     ) -> Result<PathBuf> {
         let settings = &self.environment.settings;
         let real = source.canonicalize().cannot("open", source)?;
@@ -170,7 +170,7 @@ impl Dependency<'_> {
         prefix: &Path,
         source: &Path,
         scratch: &Path,
-        runner: &Runner,
+        runner: &CmakeRunner,
         provider: &Provider,
     ) -> Result<Vec<String>> {
         let name = &self.query.name;

@@ -16,13 +16,13 @@ const CODEMODEL: &str = "codemodel-v2";
 pub struct Codemodel {
     pub source_dir: String,
     pub build_dir: String,
-    pub targets: Vec<Target>,
+    pub targets: Vec<ApiTarget>,
     pub installers: Vec<Installer>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Target {
+pub struct ApiTarget {
     pub name: String,
     pub id: String,
     /// As in `STATIC_LIBRARY`.
@@ -32,10 +32,10 @@ pub struct Target {
     pub paths: Folders,
     /// From the build folder.
     pub artifacts: Vec<PathOf>,
-    pub dependencies: Vec<Reference>,
-    pub sources: Vec<Source>,
+    pub dependencies: Vec<ApiReference>,
+    pub sources: Vec<ApiSource>,
     pub compile_groups: Vec<CompileGroup>,
-    pub link: Link,
+    pub link: ApiLink,
     pub install: Option<serde_json::Value>,
 }
 
@@ -51,13 +51,13 @@ pub struct PathOf {
 }
 
 #[derive(Deserialize)]
-pub struct Reference {
+pub struct ApiReference {
     pub id: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Source {
+pub struct ApiSource {
     /// From the source folder.
     pub path: String,
     pub compile_group_index: Option<usize>,
@@ -68,14 +68,14 @@ pub struct Source {
 pub struct CompileGroup {
     pub language: String,
     pub compile_command_fragments: Vec<Fragment>,
-    pub includes: Vec<Include>,
+    pub includes: Vec<ApiInclude>,
     pub defines: Vec<Define>,
     pub precompile_headers: Vec<PrecompiledHeader>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Link {
+pub struct ApiLink {
     pub command_fragments: Vec<Fragment>,
 }
 
@@ -87,7 +87,7 @@ pub struct Fragment {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Include {
+pub struct ApiInclude {
     pub path: String,
     pub is_system: bool,
 }

@@ -13,7 +13,7 @@ use std::process::Command;
 use crate::base::{env, version};
 use crate::catalog::Pins;
 use crate::catalog::payloads::CMAKE;
-pub use dependency::Dependency;
+pub use dependency::CmakeDependency;
 
 /// The first that compiles HIP for NVIDIA.
 const OLDEST: &str = "3.28";

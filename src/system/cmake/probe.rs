@@ -5,9 +5,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::file_api::{self, CompileGroup, Target};
+use super::file_api::{self, ApiTarget, CompileGroup};
 use super::quoted;
-use super::runner::Runner;
+use super::runner::CmakeRunner;
 use crate::base::error::{Error, Result};
 use crate::base::{files, paths};
 use crate::catalog::languages::Language;
@@ -22,7 +22,7 @@ const LANGUAGES: [(Language, &str, &str); 4] = [
     (Language::Cuda, "CUDA", "d.cu"),
 ];
 
-pub struct Search<'a> {
+pub struct PackageSearch<'a> {
     pub query: &'a Query,
     pub prefix: Option<&'a Path>,
     pub has_hip: bool,
@@ -31,9 +31,9 @@ pub struct Search<'a> {
     pub is_fixed: bool,
 }
 
-impl Search<'_> {
+impl PackageSearch<'_> {
     /// `setting` stands for the toolchain and the options.
-    pub fn run(&self, runner: &Runner, setting: &str) -> Result<Answer> {
+    pub fn run(&self, runner: &CmakeRunner, setting: &str) -> Result<Answer> {
         let project = self.project();
         let folder = runner.folder_for("probe", &fingerprint([setting, &project]))?;
         let build_dir = folder.join("build");
@@ -58,7 +58,7 @@ impl Search<'_> {
             let (with, without) = (target(&format!("with_{name}"))?, target(&format!("without_{name}"))?);
             answer.compiles.insert(language, additions(with, without));
             if language == Language::Cxx {
-                let words = |target: &Target| file_api::words(&target.link.command_fragments);
+                let words = |target: &ApiTarget| file_api::words(&target.link.command_fragments);
                 answer.link = added(words(with), words(without)).into_iter().map(by_name_if_glibcs).collect();
             }
         }
@@ -95,7 +95,7 @@ impl Search<'_> {
         })
     }
 
-    fn configure(&self, runner: &Runner, folder: &Path, build_dir: &Path) -> Result<()> {
+    fn configure(&self, runner: &CmakeRunner, folder: &Path, build_dir: &Path) -> Result<()> {
         let Query { package, options, build_type, source, .. } = self.query;
         let mut all = vec![format!("CMAKE_BUILD_TYPE={build_type}")];
         if source.is_none() {
@@ -133,9 +133,9 @@ impl Search<'_> {
     }
 }
 
-fn additions(with: &Target, without: &Target) -> Additions {
+fn additions(with: &ApiTarget, without: &ApiTarget) -> Additions {
     let of = |part: fn(&CompileGroup) -> Vec<String>| {
-        let words = |target: &Target| target.compile_groups.iter().flat_map(part).collect();
+        let words = |target: &ApiTarget| target.compile_groups.iter().flat_map(part).collect();
         added(words(with), words(without))
     };
     Additions {

@@ -20,14 +20,14 @@ const ALSO_UNSET: &[&str] = &[
 ];
 const MOST_LINES: usize = 20;
 
-pub struct Runner {
+pub struct CmakeRunner {
     pub cmake: PathBuf,
     pub ninja: PathBuf,
     pub variables: Variables,
     pub work_dir: PathBuf,
 }
 
-impl Runner {
+impl CmakeRunner {
     pub fn log(&self) -> PathBuf {
         self.work_dir.join("cmake.log")
     }

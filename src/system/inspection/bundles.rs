@@ -10,7 +10,7 @@ const ZLIB: u64 = 0;
 const LONGEST_ID: u64 = 1024;
 
 /// One GPU's code, by its place in the bundle once that is decompressed.
-struct Entry {
+struct BundleEntry {
     /// As in `gfx90a:xnack-`.
     target: String,
     code: Range<u64>,
@@ -35,7 +35,7 @@ pub fn code(section: &[u8]) -> io::Result<Vec<(String, Vec<u8>)>> {
         bundle.read_to_end(&mut bytes)?;
 
         let (entries, size) = read_list(&mut &bytes[..])?;
-        for Entry { target, code: Range { start, end } } in entries {
+        for BundleEntry { target, code: Range { start, end } } in entries {
             code.push((
                 target,
                 bytes.get(start as usize..end as usize).ok_or(ErrorKind::InvalidData)?.to_vec(),
@@ -71,7 +71,7 @@ fn each_bundle(
 }
 
 /// The entries for GPUs, and the bundle's size.
-fn read_list(mut bundle: &mut dyn Read) -> io::Result<(Vec<Entry>, u64)> {
+fn read_list(mut bundle: &mut dyn Read) -> io::Result<(Vec<BundleEntry>, u64)> {
     let bundle = &mut bundle;
     let mut magic = [0; PLAIN.len()];
     bundle.read_exact(&mut magic)?;
@@ -88,7 +88,7 @@ fn read_list(mut bundle: &mut dyn Read) -> io::Result<(Vec<Entry>, u64)> {
 
         // As in `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
         if let Some((_, target)) = id.split_once("-amdhsa-") {
-            entries.push(Entry { target: target.trim_start_matches('-').to_owned(), code });
+            entries.push(BundleEntry { target: target.trim_start_matches('-').to_owned(), code });
         }
     }
     Ok((entries, end))

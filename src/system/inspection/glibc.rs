@@ -9,16 +9,16 @@ use crate::system::elf::Elf;
 use crate::system::this_host;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Requirement {
+pub struct GlibcNeed {
     pub version: Vec<u32>,
     /// The name of a file that needs it.
     pub file: String,
 }
 
 /// The most that any of the libraries needs.
-pub fn required(loaded: &[(String, Elf)]) -> Option<Requirement> {
+pub fn required(loaded: &[(String, Elf)]) -> Option<GlibcNeed> {
     let (file, elf) = loaded.iter().rev().max_by_key(|(_, elf)| &elf.glibc)?;
-    Some(Requirement { version: elf.glibc.clone(), file: file.clone() })
+    Some(GlibcNeed { version: elf.glibc.clone(), file: file.clone() })
 }
 
 /// The files of the machine's glibc. A release may add symbols to only one of them.

@@ -22,27 +22,27 @@ use crate::system::elf::Elf;
 use crate::system::toolchain::Parts;
 use crate::system::toolkit::{self, shared_object};
 pub use defects::Defect;
-use glibc::Requirement;
+use glibc::GlibcNeed;
 use kernels::Kernels;
 pub use kernels::{kernel_folder, target_in};
 use runtime::Runtime;
 
-/// Part of the name of what is remembered. Raise it when the same files would give other `Contents`.
+/// Part of the name of what is remembered. Raise it when the same files would give other `Inventory`.
 const FORMAT: u32 = 3;
 
 pub struct Inspection<'a> {
     build: &'a Build,
     parts: &'a Parts,
-    contents: Contents,
+    contents: Inventory,
 }
 
 /// What the files say, whatever the build's GPUs are.
 #[derive(Serialize, Deserialize)]
-struct Contents {
+struct Inventory {
     runtime: Runtime,
     /// By payload.
     kernels: BTreeMap<String, Kernels>,
-    glibc_required: Option<Requirement>,
+    glibc_required: Option<GlibcNeed>,
     glibc_provided: Option<Vec<u32>>,
     cxx_lack: Option<cxx_library::Lack>,
 }
@@ -50,7 +50,7 @@ struct Contents {
 impl<'a> Inspection<'a> {
     /// Parts that are not on disk are passed over. The result is remembered in the folder `cache`, if any.
     pub fn new(build: &'a Build, needs: &Needs, parts: &'a Parts, cache: Option<&Path>) -> Self {
-        let files = Files::of(needs, parts);
+        let files = LoadedLibraries::of(needs, parts);
         let contents = match cache {
             Some(folder) if !files.loaded.is_empty() => files.recall_or_read(folder),
             _ => files.read(),
@@ -61,7 +61,7 @@ impl<'a> Inspection<'a> {
 
 /// The shared libraries that a build's programs may load.
 #[derive(Default)]
-struct Files {
+struct LoadedLibraries {
     runtime_folder: Option<PathBuf>,
     /// Those that may hold AMD kernels, by payload.
     with_kernels: BTreeMap<String, PathBuf>,
@@ -72,7 +72,7 @@ struct Files {
     cxx_library: Option<PathBuf>,
 }
 
-impl Files {
+impl LoadedLibraries {
     fn of(needs: &Needs, parts: &Parts) -> Self {
         let folder_of = |payload: &str| parts.lib_dir(payload).ok().map(PathBuf::from);
         let is_amd = needs.vendor == Some(Vendor::Amd);
@@ -118,10 +118,10 @@ impl Files {
         found
     }
 
-    fn read(&self) -> Contents {
+    fn read(&self) -> Inventory {
         let loaded = self.with_needed();
         let kernels = self.with_kernels.iter().map(|(payload, file)| (payload.clone(), Kernels::read(file)));
-        Contents {
+        Inventory {
             runtime: self.runtime_folder.as_deref().map(Runtime::read).unwrap_or_default(),
             kernels: kernels.collect(),
             glibc_required: glibc::required(&loaded),
@@ -130,7 +130,7 @@ impl Files {
         }
     }
 
-    fn recall_or_read(&self, cache: &Path) -> Contents {
+    fn recall_or_read(&self, cache: &Path) -> Inventory {
         let mut inputs = [&self.loaded[..], &self.folders, &self.glibc, self.cxx_library.as_slice()].concat();
         inputs.extend(self.with_kernels.values().flat_map(|library| Kernels::folders(library)));
         let file = cache.join(format!("inspection-{FORMAT}-{}", toolkit::identity(&inputs)));

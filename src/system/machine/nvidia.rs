@@ -15,7 +15,7 @@ const COMPUTE_CAPABILITY_MINOR: c_int = 76;
 
 /// What the driver says of itself and its GPUs.
 #[derive(Debug, Default, PartialEq)]
-struct Answer {
+struct DriverReport {
     cuda: Option<(u32, u32)>,
     /// Names and architectures.
     devices: Vec<(String, String)>,
@@ -67,7 +67,7 @@ fn explain(status: c_int) -> (&'static str, &'static str) {
     }
 }
 
-fn ask_library() -> Option<Answer> {
+fn ask_library() -> Option<DriverReport> {
     type Init = unsafe extern "C" fn(c_uint) -> c_int;
     type GetNumber = unsafe extern "C" fn(*mut c_int) -> c_int;
     type GetDevice = unsafe extern "C" fn(*mut c_int, c_int) -> c_int;
@@ -86,7 +86,7 @@ fn ask_library() -> Option<Answer> {
         let get_name = library.get::<GetName>("cuDeviceGetName").ok()?;
         let get_attribute = library.get::<GetAttribute>("cuDeviceGetAttribute").ok()?;
 
-        let mut answer = Answer::default();
+        let mut answer = DriverReport::default();
         let mut version = 0;
         if get_version(&mut version) == 0 {
             answer.cuda = Some((version as u32 / 1000, version as u32 / 10 % 100));
@@ -94,7 +94,7 @@ fn ask_library() -> Option<Answer> {
 
         let status = init(0);
         if status != 0 {
-            return Some(Answer { failure: Some(status), ..answer });
+            return Some(DriverReport { failure: Some(status), ..answer });
         }
 
         let mut count = 0;
@@ -114,7 +114,7 @@ fn ask_library() -> Option<Answer> {
     }
 }
 
-fn ask_program() -> Option<Answer> {
+fn ask_program() -> Option<DriverReport> {
     let run = |arguments: &[&str]| {
         let output = Command::new("nvidia-smi").args(arguments).output().ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
@@ -123,7 +123,7 @@ fn ask_program() -> Option<Answer> {
     Some(read_program(&table, &run(&[]).unwrap_or_default()))
 }
 
-fn read_program(table: &str, banner: &str) -> Answer {
+fn read_program(table: &str, banner: &str) -> DriverReport {
     let device = |line: &str| {
         let (name, capability) = line.rsplit_once(", ")?;
         let (major, minor) = version::line(capability.trim())?;
@@ -132,7 +132,7 @@ fn read_program(table: &str, banner: &str) -> Answer {
     let cuda = banner
         .split_once("CUDA Version:")
         .and_then(|(_, rest)| version::line(rest.split_whitespace().next()?));
-    Answer { cuda, devices: table.lines().filter_map(device).collect(), failure: None }
+    DriverReport { cuda, devices: table.lines().filter_map(device).collect(), failure: None }
 }
 
 fn driver_version(text: &str) -> Option<String> {

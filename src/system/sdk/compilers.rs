@@ -9,7 +9,7 @@ use crate::base::paths;
 use crate::base::words::quote;
 use crate::catalog::payloads::LLVM;
 use crate::configure::toolchain::{Amd, Device, Nvcc, Nvidia};
-use crate::store::{Node, Tree};
+use crate::store::{Assembly, AssemblyItem};
 
 /// `hipcc`, by a name that CMake does not refuse.
 pub const HIP_COMPILER: &str = "bin/hip++";
@@ -24,7 +24,7 @@ const LLVM_TOOLS: &[&str] = &[
 ];
 
 impl Sdk<'_> {
-    pub(super) fn add_compilers(&self, tree: &mut Tree, extras: &Extras) {
+    pub(super) fn add_compilers(&self, tree: &mut Assembly, extras: &Extras) {
         if self.toolchain.host.is_clang {
             self.add_clang(tree);
         } else {
@@ -45,14 +45,14 @@ impl Sdk<'_> {
         }
         if self.device().is_some() {
             self.add_hipconfig(tree);
-            tree.insert(HIP_COMPILER.to_owned(), Node::Link("hipcc".into()));
+            tree.insert(HIP_COMPILER.to_owned(), AssemblyItem::Link("hipcc".into()));
         }
 
         self.add_tools(tree, extras);
     }
 
     /// Its flags are in configuration files. clang never calls those unused, and clangd and clang-tidy read them.
-    fn add_clang(&self, tree: &mut Tree) {
+    fn add_clang(&self, tree: &mut Assembly) {
         let host = &self.toolchain.host;
         let linker = words!["-fuse-ld=lld", format!("--ld-path={}", self.path(LINKER))];
         let flags = [&host.cxx[1..], &self.device_flags(), &self.search_flags(), &linker].concat();
@@ -66,12 +66,12 @@ impl Sdk<'_> {
             let file = format!("bin/{name}.cfg");
             let command = [words![program], early.clone(), words!["--config", self.path(&file)]].concat();
             tree.insert(format!("bin/{name}"), forward(&command));
-            tree.insert(file, Node::Text(config.clone()));
+            tree.insert(file, AssemblyItem::Text(config.clone()));
         }
         for (alias, name) in
             [("cc", "clang"), ("c++", "clang++"), ("amdclang", "clang"), ("amdclang++", "clang++")]
         {
-            tree.insert(format!("bin/{alias}"), Node::Link(name.into()));
+            tree.insert(format!("bin/{alias}"), AssemblyItem::Link(name.into()));
         }
 
         let lld = host.link.iter().find_map(|flag| flag.strip_prefix("--ld-path="));
@@ -92,7 +92,7 @@ impl Sdk<'_> {
         language[2..].iter().map(moved).collect()
     }
 
-    fn add_gcc(&self, tree: &mut Tree) {
+    fn add_gcc(&self, tree: &mut Assembly) {
         let host = &self.toolchain.host;
         let linker_folder = format!("-B{}/", paths::parent(&self.path(LINKER)));
         let flags = [&host.cxx[1..], &self.search_flags(), &[linker_folder]].concat();
@@ -102,8 +102,8 @@ impl Sdk<'_> {
         tree.insert("bin/cc".to_owned(), forward(&[c, flags.clone()].concat()));
         tree.insert("bin/c++".to_owned(), forward(&[words![host.cxx[0]], flags].concat()));
         if host.compiler.name == "gcc" {
-            tree.insert("bin/gcc".to_owned(), Node::Link("cc".into()));
-            tree.insert("bin/g++".to_owned(), Node::Link("c++".into()));
+            tree.insert("bin/gcc".to_owned(), AssemblyItem::Link("cc".into()));
+            tree.insert("bin/g++".to_owned(), AssemblyItem::Link("c++".into()));
         }
 
         self.add_linker(tree, &format!("\"$({} -print-prog-name=ld)\"", quote(&host.cxx[0])));
@@ -119,7 +119,7 @@ impl Sdk<'_> {
     }
 
     /// Given to the compiler, a linker's options would make it link where it was only asked a question.
-    fn add_linker(&self, tree: &mut Tree, program: &str) {
+    fn add_linker(&self, tree: &mut Assembly, program: &str) {
         let run_path = |folder: &String| format!("-rpath={folder}");
         let mut first =
             words!["--disable-new-dtags", "--allow-shlib-undefined", format!("-L{}", self.path("lib"))];
@@ -136,10 +136,10 @@ impl Sdk<'_> {
 
         let script =
             format!("#!/bin/sh\nexec {program} {} \"$@\" {}\n", shell_words(first), shell_words(last));
-        tree.insert(LINKER.to_owned(), Node::Script(script));
+        tree.insert(LINKER.to_owned(), AssemblyItem::Script(script));
     }
 
-    fn add_clang_hipcc(&self, tree: &mut Tree, language: &str, runtime: Vec<String>) {
+    fn add_clang_hipcc(&self, tree: &mut Assembly, language: &str, runtime: Vec<String>) {
         let accel = &self.build.accel;
         let mut archs = accel.archs.iter().map(|arch| format!("--offload-arch={arch}")).collect_vec();
         if let Some(ptx) = &accel.ptx {
@@ -152,7 +152,7 @@ impl Sdk<'_> {
     }
 
     /// `bin` holds CUDA's tools.
-    fn add_nvcc(&self, tree: &mut Tree, bin: &str) {
+    fn add_nvcc(&self, tree: &mut Assembly, bin: &str) {
         let accel = &self.build.accel;
         let code = accel.archs.iter().map(|arch| (arch.replace("sm_", "compute_"), arch.clone()));
         let ptx = accel.ptx.iter().map(|ptx| (format!("compute_{ptx}"), format!("compute_{ptx}")));
@@ -167,14 +167,14 @@ impl Sdk<'_> {
         link(tree, "nvvm".to_owned(), &paths::join(bin, "../nvvm"));
     }
 
-    fn add_hipconfig(&self, tree: &mut Tree) {
+    fn add_hipconfig(&self, tree: &mut Assembly) {
         let is_amd = matches!(self.device(), Some(Device::Amd(_)));
         let compiler = if matches!(self.device(), Some(Device::Nvcc(_))) { "nvcc" } else { "clang" };
         let values = [("COMPILER", compiler), ("RUNTIME", if is_amd { "rocclr" } else { "cuda" })];
         self.add_hip_script(tree, "bin/hipconfig", include_str!("templates/hipconfig.sh"), &values);
     }
 
-    fn add_hip_script(&self, tree: &mut Tree, name: &str, template: &str, values: &[(&str, &str)]) {
+    fn add_hip_script(&self, tree: &mut Assembly, name: &str, template: &str, values: &[(&str, &str)]) {
         let platform = self.build.platform().name();
         let common = [
             ("PLATFORM", platform),
@@ -182,10 +182,10 @@ impl Sdk<'_> {
             ("VERSION", self.hip_version()),
             ("ROOT", &quote(&self.root)),
         ];
-        tree.insert(name.to_owned(), Node::Script(fill(&fill(template, values), &common)));
+        tree.insert(name.to_owned(), AssemblyItem::Script(fill(&fill(template, values), &common)));
     }
 
-    fn add_tools(&self, tree: &mut Tree, extras: &Extras) {
+    fn add_tools(&self, tree: &mut Assembly, extras: &Extras) {
         let archive = &self.toolchain.host.archive;
         if let Some(prefix) = archive.strip_suffix("ar") {
             for tool in ["ar", "ranlib", "nm", "strip", "objcopy", "objdump"] {
@@ -202,7 +202,7 @@ impl Sdk<'_> {
 
             let bundler = shell_words([format!("{bin}/{BUNDLER}")]);
             let script = fill(include_str!("templates/bundler.sh"), &[("BUNDLER", &bundler)]);
-            tree.insert(format!("bin/{BUNDLER}"), Node::Script(script));
+            tree.insert(format!("bin/{BUNDLER}"), AssemblyItem::Script(script));
         }
 
         for program in &extras.programs {
@@ -225,6 +225,6 @@ fn c_driver(cxx: &str) -> Option<String> {
     Some(format!("{folder}/{}", name.replace(old, new))).filter(|program| Path::new(program).is_file())
 }
 
-fn forward(command: &[String]) -> Node {
-    Node::Script(format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words(command)))
+fn forward(command: &[String]) -> AssemblyItem {
+    AssemblyItem::Script(format!("#!/bin/sh\nexec {} \"$@\"\n", shell_words(command)))
 }

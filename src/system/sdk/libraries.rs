@@ -10,7 +10,7 @@ use crate::base::paths;
 use crate::base::version::numbers_in;
 use crate::catalog::payloads::HIP_RUNTIME_AMD;
 use crate::configure::toolchain::{Amd, Device, Usage};
-use crate::store::{Node, Tree};
+use crate::store::{Assembly, AssemblyItem};
 
 /// What is ROCm's in the `include` of its runtime, which also holds all that the runtime depends on.
 const RUNTIME_HEADERS: [&str; 3] = ["hsa", "hsakmt", "amd_comgr"];
@@ -23,7 +23,7 @@ impl Sdk<'_> {
         hip.chain(self.toolchain.builtins.values().flatten())
     }
 
-    pub(super) fn add_headers(&self, tree: &mut Tree) {
+    pub(super) fn add_headers(&self, tree: &mut Assembly) {
         let mut folders = Vec::new();
         for (name, usage) in &self.toolchain.builtins {
             let Ok(usage) = usage else { continue };
@@ -40,7 +40,7 @@ impl Sdk<'_> {
         merge(tree, "include", &folders.into_iter().unique().collect_vec());
     }
 
-    pub(super) fn add_libraries(&self, tree: &mut Tree) {
+    pub(super) fn add_libraries(&self, tree: &mut Assembly) {
         for usage in self.usages() {
             for file in self.files_of(usage) {
                 // Without its soname here, the loader takes a library from its own folder, beside what it needs.
@@ -63,7 +63,7 @@ impl Sdk<'_> {
     }
 
     /// What clang and build scripts read to learn about a ROCm.
-    fn add_rocm_landmarks(&self, tree: &mut Tree, amd: &Amd) {
+    fn add_rocm_landmarks(&self, tree: &mut Assembly, amd: &Amd) {
         if let Some(bitcode) =
             amd.language.iter().find_map(|flag| flag.strip_prefix("--rocm-device-lib-path="))
         {
@@ -72,10 +72,10 @@ impl Sdk<'_> {
 
         let parts = ["MAJOR", "MINOR", "PATCH"].into_iter().zip(numbers_in(self.hip_version()));
         let version = parts.map(|(part, number)| format!("HIP_VERSION_{part}={number}\n")).join("");
-        tree.insert("share/hip/version".to_owned(), Node::Text(version));
+        tree.insert("share/hip/version".to_owned(), AssemblyItem::Text(version));
 
         if let Some(runtime) = self.toolchain.facts.payloads.get(HIP_RUNTIME_AMD) {
-            tree.insert(".info/version".to_owned(), Node::Text(format!("{}\n", runtime.version)));
+            tree.insert(".info/version".to_owned(), AssemblyItem::Text(format!("{}\n", runtime.version)));
         }
     }
 
@@ -115,7 +115,7 @@ impl Sdk<'_> {
 }
 
 /// Links to all that the folders hold. It goes into a subfolder only where several have one of that name.
-fn merge(tree: &mut Tree, place: &str, folders: &[String]) {
+fn merge(tree: &mut Assembly, place: &str, folders: &[String]) {
     let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
     for folder in folders {
         for name in names_in(folder) {

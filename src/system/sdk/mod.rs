@@ -17,7 +17,7 @@ use crate::base::{paths, words};
 use crate::catalog::Vendor;
 use crate::configure::selection::Build;
 use crate::configure::toolchain::{Device, Toolchain};
-use crate::store::{Node, Provider, Tree};
+use crate::store::{Assembly, AssemblyItem, Provider};
 
 pub use variables::Variables;
 
@@ -60,15 +60,15 @@ impl<'a> Sdk<'a> {
         Ok(at(&root))
     }
 
-    fn tree(&self, extras: &Extras) -> Tree {
-        let mut tree = Tree::new();
+    fn tree(&self, extras: &Extras) -> Assembly {
+        let mut tree = Assembly::new();
         self.add_compilers(&mut tree, extras);
         self.add_headers(&mut tree);
         self.add_libraries(&mut tree);
         self.add_packages(&mut tree);
 
         for (name, target) in [("lib64", "lib"), ("llvm", "."), ("lib/llvm", "..")] {
-            tree.insert(name.to_owned(), Node::Link(target.into()));
+            tree.insert(name.to_owned(), AssemblyItem::Link(target.into()));
         }
         tree
     }
@@ -117,12 +117,12 @@ fn names_in(folder: &str) -> Vec<String> {
 }
 
 /// Links to a file that exists, unless the name is taken.
-fn link(tree: &mut Tree, name: String, target: &str) {
+fn link(tree: &mut Assembly, name: String, target: &str) {
     if Path::new(target).exists() {
-        tree.entry(name).or_insert_with(|| Node::Link(target.into()));
+        tree.entry(name).or_insert_with(|| AssemblyItem::Link(target.into()));
     }
 }
 
-fn link_into(tree: &mut Tree, folder: &str, target: &str) {
+fn link_into(tree: &mut Assembly, folder: &str, target: &str) {
     link(tree, format!("{folder}/{}", paths::file_name(target)), target);
 }

@@ -8,12 +8,12 @@ use crate::base::paths;
 use crate::catalog::Vendor;
 use crate::catalog::libraries::{self, Builtin};
 use crate::configure::toolchain::{Device, Usage};
-use crate::store::{Node, Tree};
+use crate::store::{Assembly, AssemblyItem};
 use crate::system::cmake::quoted;
 
 impl Sdk<'_> {
-    pub(super) fn add_packages(&self, tree: &mut Tree) {
-        tree.insert(TOOLCHAIN_FILE.to_owned(), Node::Text(self.toolchain_text()));
+    pub(super) fn add_packages(&self, tree: &mut Assembly) {
+        tree.insert(TOOLCHAIN_FILE.to_owned(), AssemblyItem::Text(self.toolchain_text()));
         let Some(hip) = &self.toolchain.hip else { return };
 
         let template = match self.build.vendor() {
@@ -38,7 +38,7 @@ impl Sdk<'_> {
         }
     }
 
-    fn add_library(&self, tree: &mut Tree, builtin: Builtin, usage: &Usage) {
+    fn add_library(&self, tree: &mut Assembly, builtin: Builtin, usage: &Usage) {
         let Some((package, target)) = libraries::cmake_names(builtin.name) else { return };
 
         // A folder such as `include/hiprand`, which AMD's own package exports too.
@@ -69,13 +69,16 @@ impl Sdk<'_> {
         self.add_package(tree, package, version.unwrap_or(self.hip_version()), &config);
     }
 
-    fn add_package(&self, tree: &mut Tree, name: &str, version: &str, config: &str) {
+    fn add_package(&self, tree: &mut Assembly, name: &str, version: &str, config: &str) {
         let values =
             [("VERSION", version), ("PLATFORM", self.build.platform().name()), ("ROOT", &quoted(&self.root))];
         for (file, template) in
             [("config", config), ("config-version", include_str!("templates/version.cmake"))]
         {
-            tree.insert(format!("lib/cmake/{name}/{name}-{file}.cmake"), Node::Text(fill(template, &values)));
+            tree.insert(
+                format!("lib/cmake/{name}/{name}-{file}.cmake"),
+                AssemblyItem::Text(fill(template, &values)),
+            );
         }
     }
 

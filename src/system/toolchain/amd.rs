@@ -7,33 +7,33 @@ use super::{Amd, Device, Hip, HostCompiler, Parts, Probes, Usage, clang};
 use crate::base::error::Result;
 use crate::base::paths::{self, NinjaPath};
 use crate::base::version::numbers;
-use crate::catalog::payloads::{HIP_AMD, ROCM_DEVICE_LIBS};
+use crate::catalog::payloads::{HIP_AMD, HIP_RUNTIME_AMD, LLVM, ROCM_DEVICE_LIBS};
 use crate::configure::selection::Build;
 use crate::system::toolkit;
 
 pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probes) -> Result<Hip> {
-    let hip_version = parts.hip_version("hip-amd")?;
+    let hip_version = parts.hip_version(HIP_AMD)?;
     let bitcode = parts.bitcode()?;
     let mut rocm = words![
-        format!("--rocm-path={}", parts.root("hip-amd")?),
+        format!("--rocm-path={}", parts.root(HIP_AMD)?),
         format!("--rocm-device-lib-path={bitcode}"),
         // Without a version file, clang would assume HIP 3.5 and leave out its wrapper.
         format!("--hip-version={hip_version}"),
     ];
-    let runtime = numbers(&parts.get("hip-runtime-amd")?.version).or_else(|| numbers(&hip_version));
+    let runtime = numbers(&parts.get(HIP_RUNTIME_AMD)?.version).or_else(|| numbers(&hip_version));
     if runtime < numbers("6.3") && numbers(&host.compiler.version) >= numbers("19") {
         rocm.push("-mcode-object-version=5".to_owned());
     }
     let language = [words!["-x", "hip"], rocm.clone()].concat();
-    let lib_dirs = vec![NinjaPath::new(parts.lib_dir("hip-runtime-amd")?)];
+    let lib_dirs = vec![NinjaPath::new(parts.lib_dir(HIP_RUNTIME_AMD)?)];
     let mut usage = Usage {
         defines: words!["__HIP_PLATFORM_AMD__"],
         libs: vec![toolkit::link_argument(&lib_dirs, "amdhip64")],
         lib_dirs,
         ..Usage::default()
     };
-    parts.add_headers("hip-amd", &mut usage)?;
-    usage.has_foreign_libs = parts.is_toolkits("hip-runtime-amd");
+    parts.add_headers(HIP_AMD, &mut usage)?;
+    usage.has_foreign_libs = parts.is_from_toolkit(HIP_RUNTIME_AMD);
     if paths::is_system_lib_dir(&usage.lib_dirs[0]) {
         // Searching that folder would find the machine's C library ahead of a sysroot's.
         usage.libs = words![format!("{}/libamdhip64.so", usage.lib_dirs.remove(0))];
@@ -57,7 +57,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
         has_linker_wrapper,
         names_bundles_apart: names_bundles_apart(host, probes, &language),
         reads_archives: has_linker_wrapper
-            || !parts.is_toolkits("llvm")
+            || !parts.is_from_toolkit(LLVM)
             || reads_archives(host, probes, &build.accel.archs[0]),
         language,
         device_link: [words!["--hip-link", "-fgpu-rdc", "-no-hip-rt"], rocm].concat(),
@@ -101,7 +101,7 @@ fn check_archs(
     let libraries: Vec<String> =
         compiled.iter().chain(&build.accel.archs).filter(has_library).cloned().collect();
     for arch in &build.accel.archs {
-        clang::check_arch(build, parts, arch, &[("llvm", &compiled), ("rocm-device-libs", &libraries)])?;
+        clang::check_arch(build, parts, arch, &[(LLVM, &compiled), (ROCM_DEVICE_LIBS, &libraries)])?;
         if arch.contains(':') || arch.ends_with("generic") {
             let call = words![format!("--offload-arch={arch}"), "-###", "-c", "/dev/null"];
             probes.ask(&[&host.cxx, language, &call].concat()).map_err(|error| {

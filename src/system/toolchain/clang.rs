@@ -5,18 +5,19 @@ use std::fs;
 use super::{CompilerFacts, HostCompiler, Parts, Probes, Usage};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
+use crate::catalog::payloads::{LIBSTDCXX, LLVM, SYSROOT};
 use crate::configure::selection::Build;
 use crate::manifest::grammar::accel;
 use crate::system::{this_host, toolkit};
 
 pub fn host(parts: &Parts, probes: &Probes) -> Result<HostCompiler> {
-    let program = parts.find("llvm", "bin/clang++")?;
+    let program = parts.find(LLVM, "bin/clang++")?;
     let mut common = Vec::new();
     let configless = "--no-default-config";
-    if !parts.is_toolkits("llvm") || accepts(probes, &program, configless) {
+    if !parts.is_from_toolkit(LLVM) || accepts(probes, &program, configless) {
         common.push(configless.to_owned());
     }
-    if parts.installed.contains_key("libstdcxx") {
+    if parts.installed.contains_key(LIBSTDCXX) {
         common.extend(payload_libraries(parts, probes, &program)?);
     } else {
         common.extend(machine_libraries(probes, &program));
@@ -25,37 +26,37 @@ pub fn host(parts: &Parts, probes: &Probes) -> Result<HostCompiler> {
     let command = |program: &str| [&words![program], &common[..]].concat();
     let cxx = command(&program);
     let version = probes.ask(&words![program, "-dumpversion"])?.trim().to_owned();
-    let linker = format!("--ld-path={}", parts.find("llvm", "bin/ld.lld")?);
+    let linker = format!("--ld-path={}", parts.find(LLVM, "bin/ld.lld")?);
     Ok(HostCompiler {
-        c: command(&parts.find("llvm", "bin/clang")?),
+        c: command(&parts.find(LLVM, "bin/clang")?),
         link: [cxx.clone(), words!["-fuse-ld=lld", linker]].concat(),
-        archive: parts.find("llvm", "bin/llvm-ar")?,
+        archive: parts.find(LLVM, "bin/llvm-ar")?,
         static_runtime: super::gcc::static_runtime(&cxx, probes),
         is_clang: true,
         search_path: search_path(&cxx, probes)?,
         resource_dir: Some(probes.ask(&words![program, "-print-resource-dir"])?.trim().to_owned()),
-        runtime_dirs: parts.lib_dir("libstdcxx").into_iter().collect(),
+        runtime_dirs: parts.lib_dir(LIBSTDCXX).into_iter().collect(),
         compiler: CompilerFacts { name: "clang".to_owned(), version, path: program },
         cxx,
     })
 }
 
 pub fn sysroot(parts: &Parts) -> Result<String> {
-    let sysroot = parts.find("sysroot", &format!("{}/sysroot", this_host().conda_triple()));
-    sysroot.or_else(|error| parts.find("sysroot", "usr").and(parts.root("sysroot")).map_err(|_| error))
+    let sysroot = parts.find(SYSROOT, &format!("{}/sysroot", this_host().conda_triple()));
+    sysroot.or_else(|error| parts.find(SYSROOT, "usr").and(parts.root(SYSROOT)).map_err(|_| error))
 }
 
 fn payload_libraries(parts: &Parts, probes: &Probes, program: &str) -> Result<Vec<String>> {
     let triple = this_host().conda_triple();
-    let versions = parts.find("libstdcxx", &format!("lib/gcc/{triple}"))?;
+    let versions = parts.find(LIBSTDCXX, &format!("lib/gcc/{triple}"))?;
     let gcc = fs::read_dir(&versions).into_iter().flatten().flatten().map(|entry| entry.path()).max();
     let gcc = format!("--gcc-install-dir={}", paths::text(&gcc.unwrap_or(versions.into()))?);
     let sysroot = format!("--sysroot={}", sysroot(parts)?);
 
-    if !parts.is_toolkits("llvm") || accepts(probes, program, &gcc) {
+    if !parts.is_from_toolkit(LLVM) || accepts(probes, program, &gcc) {
         return Ok(words![sysroot, gcc]);
     }
-    Ok(words![sysroot, format!("--gcc-toolchain={}", parts.root("libstdcxx")?), format!("--target={triple}")])
+    Ok(words![sysroot, format!("--gcc-toolchain={}", parts.root(LIBSTDCXX)?), format!("--target={triple}")])
 }
 
 /// The GCC is named, since the build reads none of clang's configuration files.
@@ -91,7 +92,7 @@ pub fn check_arch(build: &Build, parts: &Parts, arch: &str, lists: &[(&str, &[St
     let Some((payload, _)) = lists.iter().find(|(_, list)| !knows(list, name)) else { return Ok(()) };
     let place = build.accel_place.as_ref().map(|place| place.narrow(name));
     let version = &parts.get(payload)?.version;
-    let held = parts.is_toolkits(payload);
+    let held = parts.is_from_toolkit(payload);
     if held && lists.iter().any(|(_, list)| knows(list, name)) {
         return Err(Error::new(format!("the toolkit's {payload} {version} does not support `{name}`"))
             .at(place.as_ref())

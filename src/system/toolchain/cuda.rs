@@ -9,7 +9,7 @@ use super::{Device, Hip, Parts, Usage, clang};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::Needs;
-use crate::catalog::payloads::{self, HIP_NVIDIA};
+use crate::catalog::payloads::{self, CUDA_CUDART, CUDA_NVCC, HIP_NVIDIA};
 use crate::configure::selection::Build;
 use crate::store::Provider;
 use crate::system::toolkit;
@@ -31,7 +31,7 @@ pub struct Cuda {
 impl Cuda {
     pub fn find(parts: &Parts, needs: &Needs, provider: &mut Provider) -> Result<Self> {
         let (held, loose): (Vec<&str>, Vec<&str>) =
-            payloads::CUDA.iter().partition(|name| parts.is_toolkits(name));
+            payloads::CUDA.iter().partition(|name| parts.is_from_toolkit(name));
         let loose: Vec<_> = loose.iter().map(|name| parts.get(name)).try_collect()?;
         // Payloads are merged into one root. A toolkit is used where it is, since it may be all of `/usr`.
         let merged = if loose.is_empty() { None } else { Some(paths::text(&provider.cuda_root(&loose)?)?) };
@@ -39,12 +39,9 @@ impl Cuda {
             Some(merged) if !held.contains(&name) => Ok(merged.clone()),
             _ => parts.root(name),
         };
-        let (tools, runtime) = (home("cuda-nvcc")?, home("cuda-cudart")?);
-        let lib = if held.contains(&"cuda-cudart") {
-            parts.lib_dir("cuda-cudart")?
-        } else {
-            format!("{runtime}/lib")
-        };
+        let (tools, runtime) = (home(CUDA_NVCC)?, home(CUDA_CUDART)?);
+        let lib =
+            if held.contains(&CUDA_CUDART) { parts.lib_dir(CUDA_CUDART)? } else { format!("{runtime}/lib") };
         let shared = |folder: &str, name| toolkit::shared_object(Path::new(folder), name);
         let driver_stub = shared(&format!("{lib}/stubs"), "cuda")
             .or_else(|| shared(&format!("{}/stubs", parts.lib_dir("cuda-driver").ok()?), "cuda"));
@@ -72,7 +69,7 @@ impl Cuda {
             bin: format!("{tools}/bin"),
             root: root.unwrap_or(tools),
             lib,
-            version: parts.get("cuda-nvcc")?.version.clone(),
+            version: parts.get(CUDA_NVCC)?.version.clone(),
             hip: if needs.is_cuda_alone { None } else { Some(hip_over(&usage, parts)?) },
             usage,
         })

@@ -8,18 +8,19 @@ use regex::Regex;
 use super::{CompilerFacts, HostCompiler, Parts, Probes, clang};
 use crate::base::error::Result;
 use crate::base::paths;
+use crate::catalog::payloads::{GCC, SYSROOT};
 use crate::system::environment::Environment;
 use crate::system::this_host;
 
 /// The `gcc` payload. It brings a sysroot, which a pinned one replaces.
 pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Result<HostCompiler> {
     let triple = this_host().conda_triple();
-    let compiler = parts.find("gcc", &format!("bin/{triple}-g++"));
-    let compiler = compiler.or_else(|error| parts.find("gcc", "bin/g++").map_err(|_| error))?;
-    let sysroot = if parts.installed.contains_key("sysroot") {
+    let compiler = parts.find(GCC, &format!("bin/{triple}-g++"));
+    let compiler = compiler.or_else(|error| parts.find(GCC, "bin/g++").map_err(|_| error))?;
+    let sysroot = if parts.installed.contains_key(SYSROOT) {
         Some(clang::sysroot(parts)?)
     } else {
-        parts.find("gcc", &format!("{triple}/sysroot")).ok()
+        parts.find(GCC, &format!("{triple}/sysroot")).ok()
     };
 
     // GCC knows its own sysroot, and clangd does not.
@@ -27,9 +28,9 @@ pub fn payload(parts: &Parts, probes: &Probes, environment: &Environment) -> Res
     let host = host(command.collect(), probes, environment)?;
 
     // The C++ runtime there is the newest, which other payloads' libraries may need.
-    let newest = parts.find("gcc", "lib/libstdc++.so.6").and(parts.lib_dir("gcc"));
+    let newest = parts.find(GCC, "lib/libstdc++.so.6").and(parts.lib_dir(GCC));
     // Plain `ar` cannot list the symbols of an object that was compiled with `-flto`.
-    let archive = parts.find("gcc", &format!("bin/{triple}-gcc-ar")).unwrap_or(host.archive);
+    let archive = parts.find(GCC, &format!("bin/{triple}-gcc-ar")).unwrap_or(host.archive);
     Ok(HostCompiler {
         archive,
         runtime_dirs: newest.map_or(host.runtime_dirs, |folder| vec![folder]),

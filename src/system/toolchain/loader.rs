@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Parts;
-use crate::base::linker::Library;
+use crate::base::linker::NamedLibrary;
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::payloads::{self, ROCM_SYSTEM_LIBS};
 use crate::catalog::row::Follows;
@@ -82,7 +82,7 @@ fn gpu_library_folders(parts: &Parts, vendor: Vendor) -> Vec<String> {
 fn linked_files(usage: &Usage, further: &[String]) -> Vec<PathBuf> {
     let folders = usage.lib_dirs.iter().map(NinjaPath::as_str).chain(further.iter().map(String::as_str));
     let find = |word: &String| {
-        let library = Library { name: word.strip_prefix("-l")?, is_static: false };
+        let library = NamedLibrary { name: word.strip_prefix("-l")?, is_static: false };
         library.find(folders.clone(), |file| Path::new(file).exists()).map(PathBuf::from)
     };
     usage.libs.iter().filter_map(find).collect()

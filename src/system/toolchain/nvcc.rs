@@ -7,6 +7,7 @@ use regex::Regex;
 use super::cuda::{self, Cuda};
 use super::{CompilerFacts, Device, Hip, HostCompiler, Nvcc, Parts, Probes};
 use crate::base::error::{Error, Result};
+use crate::catalog::payloads::CUDA_NVCC;
 use crate::configure::selection::Build;
 
 pub fn resolve(
@@ -16,13 +17,13 @@ pub fn resolve(
     probes: &Probes,
     cuda: Cuda,
 ) -> Result<Hip> {
-    parts.find("cuda-nvcc", "bin/nvcc")?;
+    parts.find(CUDA_NVCC, "bin/nvcc")?;
     let program = format!("{}/nvcc", cuda.bin);
     let release = Regex::new(r"\bV(\d+\.\d+\.\d+)").expect("it is valid");
     let banner = probes.ask(&words![program, "--version"])?;
     let version = release.captures(&banner).map_or(cuda.version.as_str(), |found| found.extract::<1>().1[0]);
     let help = probes.ask(&words![program, "--help"])?;
-    cuda::check_archs(build, parts, &[("cuda-nvcc", &cuda::archs_in(&help))])?;
+    cuda::check_archs(build, parts, &[(CUDA_NVCC, &cuda::archs_in(&help))])?;
 
     let mut command = words![program, "-ccbin", host.cxx[0], "-Wno-deprecated-gpu-targets"];
     command.extend(host.cxx[1..].iter().map(|word| Nvcc::for_host(word)));

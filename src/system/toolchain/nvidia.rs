@@ -4,6 +4,7 @@ use super::cuda::{self, Cuda};
 use super::{Device, Hip, HostCompiler, Nvidia, Parts, Probes, clang};
 use crate::base::error::Result;
 use crate::base::version;
+use crate::catalog::payloads::{CUDA_NVCC, LLVM};
 use crate::configure::selection::Build;
 
 pub fn resolve(
@@ -19,7 +20,7 @@ pub fn resolve(
 
     let compiled = clang::processors(host, probes, "nvptx64-nvidia-cuda", "sm_")?;
     let assembled = cuda::archs_in(&probes.ask(&words![ptxas, "--help"])?);
-    cuda::check_archs(build, parts, &[("llvm", &compiled), ("cuda-nvcc", &assembled)])?;
+    cuda::check_archs(build, parts, &[(LLVM, &compiled), (CUDA_NVCC, &assembled)])?;
     clang::check_headers(host, probes, &language, cuda.probe(), &build.accel.archs[0]).map_err(|error| {
         if let Some(clash) = cuda.blame_c_library(&error) {
             return clash.help(r#"pin `sysroot = "2.28"` under `[payloads]`"#);

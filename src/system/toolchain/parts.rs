@@ -67,7 +67,7 @@ impl Parts {
         Ok(Self { installed, identity, watched, toolkit })
     }
 
-    pub fn is_toolkits(&self, name: &str) -> bool {
+    pub fn is_from_toolkit(&self, name: &str) -> bool {
         self.toolkit.iter().any(|toolkit| toolkit.parts.contains_key(name))
     }
 
@@ -98,7 +98,7 @@ impl Parts {
 
         let help = if self.installed[name].in_store {
             "run `hipgen store verify`, or pin another version"
-        } else if self.is_toolkits(name) {
+        } else if self.is_from_toolkit(name) {
             "install the rest of the toolkit, or name none"
         } else {
             "give the folder that holds its `bin`, `include` or `lib`"
@@ -121,7 +121,7 @@ impl Parts {
 
     pub fn lib_dir(&self, name: &str) -> Result<String> {
         match self.toolkit.as_ref().and_then(|toolkit| toolkit.lib_dirs.get(name)) {
-            Some(folder) if self.is_toolkits(name) => paths::text(folder),
+            Some(folder) if self.is_from_toolkit(name) => paths::text(folder),
             _ => Ok(paths::join(&self.root(name)?, "lib")),
         }
     }

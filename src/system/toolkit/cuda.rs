@@ -4,26 +4,26 @@ use std::fs;
 use std::path::Path;
 
 use super::libraries::{self, prefix_of};
-use super::search::{Places, Search, above, defined, header_version};
+use super::search::{Patterns, ToolkitSearch, above, defined, header_version};
 use crate::catalog::Vendor;
 use crate::catalog::payloads::{
     CUDA_CCCL, CUDA_CUDART, CUDA_NVCC, CUDA_PROFILER_API, CURAND_HEADERS, HIP_NVIDIA,
 };
 
-pub const SYSTEM_ROOTS: Places = &["usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "usr"];
+pub const SYSTEM_ROOTS: Patterns = &["usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "usr"];
 
-const ASSEMBLER: Places = &["bin/ptxas"];
+const ASSEMBLER: Patterns = &["bin/ptxas"];
 
-const LIBDEVICE: Places = &["nvvm/libdevice/libdevice.10.bc", "lib/cuda/nvvm/libdevice/libdevice.10.bc"];
+const LIBDEVICE: Patterns = &["nvvm/libdevice/libdevice.10.bc", "lib/cuda/nvvm/libdevice/libdevice.10.bc"];
 
-const HEADERS: Places = &[
+const HEADERS: Patterns = &[
     "include/cuda_runtime_api.h",
     "targets/ARCH-linux/include/cuda_runtime_api.h",
     "targets/sbsa-linux/include/cuda_runtime_api.h",
 ];
 
 /// Folders above `include` and the libraries.
-const PREFIXES: Places = &["", "targets/ARCH-linux/", "targets/sbsa-linux/"];
+const PREFIXES: Patterns = &["", "targets/ARCH-linux/", "targets/sbsa-linux/"];
 
 /// The parts that are nothing but headers, and one of each. CUDA 13 moved CCCL into a folder of its own.
 const HEADERS_ALONE: [(&str, &str); 4] = [
@@ -34,7 +34,7 @@ const HEADERS_ALONE: [(&str, &str); 4] = [
     (CURAND_HEADERS, "curand_mtgp32_kernel.h"),
 ];
 
-pub fn survey(search: &mut Search) {
+pub fn survey(search: &mut ToolkitSearch) {
     let root = search.root.clone();
 
     let header = search.essential("CUDA's headers", HEADERS);
@@ -68,7 +68,7 @@ pub fn survey(search: &mut Search) {
     survey_libraries(search);
 }
 
-pub fn survey_libraries(search: &mut Search) {
+pub fn survey_libraries(search: &mut ToolkitSearch) {
     libraries::survey(search, Vendor::Nvidia, PREFIXES, &lib_dirs());
 }
 

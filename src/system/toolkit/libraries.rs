@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::search::{Search, above, header_version, library_version};
+use super::search::{ToolkitSearch, above, header_version, library_version};
 use crate::catalog::Vendor;
 use crate::catalog::libraries::{CUDA_DRIVER, LIBRARIES};
 use crate::catalog::row::Payload;
 
 /// `prefixes` are the folders above `include`, each with its `/`, and `lib_dirs` are those of the libraries.
-pub fn survey(search: &mut Search, vendor: Vendor, prefixes: &[&str], lib_dirs: &[String]) {
+pub fn survey(search: &mut ToolkitSearch, vendor: Vendor, prefixes: &[&str], lib_dirs: &[String]) {
     for row in LIBRARIES.iter().filter(|row| row.home() == Some(vendor)) {
         add(search, row, prefixes, lib_dirs);
     }
 }
 
 /// Headers with no library are not the library.
-fn add(search: &mut Search, row: &Payload, prefixes: &[&str], lib_dirs: &[String]) -> Option<()> {
+fn add(search: &mut ToolkitSearch, row: &Payload, prefixes: &[&str], lib_dirs: &[String]) -> Option<()> {
     let is_stub = row.name == CUDA_DRIVER;
     let header = if is_stub { "cuda.h" } else { row.header? };
     let prefix = prefix_of(search, prefixes, header)?;
@@ -41,13 +41,13 @@ fn add(search: &mut Search, row: &Payload, prefixes: &[&str], lib_dirs: &[String
 }
 
 /// The folder whose `include` holds the header.
-pub fn prefix_of(search: &mut Search, prefixes: &[&str], header: &str) -> Option<PathBuf> {
+pub fn prefix_of(search: &mut ToolkitSearch, prefixes: &[&str], header: &str) -> Option<PathBuf> {
     let file = search.first(prefixes.iter().map(|prefix| format!("{prefix}include/{header}")))?;
     Some(above(&file, header.split('/').count() + 1).to_owned())
 }
 
 /// AMD's libraries define `NAME_VERSION_MAJOR` and so on, in a header beside the main one.
-fn stated_version(search: &mut Search, row: &Payload, main_header: &Path) -> Option<String> {
+fn stated_version(search: &mut ToolkitSearch, row: &Payload, main_header: &Path) -> Option<String> {
     let folder = above(main_header, 1).strip_prefix(&search.root).ok()?.display().to_string();
     let name = row.name;
     let files =

@@ -19,7 +19,7 @@ use crate::store::Installed;
 use crate::system::environment::Environment;
 use crate::system::python;
 pub use gcc::gcc_for;
-use search::Search;
+use search::ToolkitSearch;
 pub use search::shared_object;
 pub use stamp::{Stamp, identity};
 
@@ -108,7 +108,7 @@ fn toolkit_at(vendor: Vendor, folder: &Path) -> Option<Toolkit> {
     search.is_toolkit().then(|| search.into_toolkit(folder))
 }
 
-fn no_toolkit(vendor: Vendor, folder: &Path, search: &Search) -> Error {
+fn no_toolkit(vendor: Vendor, folder: &Path, search: &ToolkitSearch) -> Error {
     let mut error = Error::new(format!("`{}` is not a {} toolkit", folder.display(), product(vendor)));
     for (what, places) in search.missed() {
         error = error.note(format!("looked for {what} at {}", search::for_host(&quoted(*places))));
@@ -144,8 +144,8 @@ fn find_system(vendor: Vendor, machine: &Path) -> Result<Toolkit> {
     })
 }
 
-fn survey(vendor: Vendor, root: &Path) -> Search {
-    let mut search = Search::new(root);
+fn survey(vendor: Vendor, root: &Path) -> ToolkitSearch {
+    let mut search = ToolkitSearch::new(root);
     match vendor {
         Vendor::Amd => rocm::survey(&mut search),
         Vendor::Nvidia => cuda::survey(&mut search),

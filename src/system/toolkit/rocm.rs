@@ -7,28 +7,28 @@ use itertools::Itertools;
 use regex::bytes::Regex;
 
 use super::libraries;
-use super::search::{Places, Search, above, expand, header_version, library_version};
+use super::search::{Patterns, ToolkitSearch, above, expand, header_version, library_version};
 use crate::base::version;
 use crate::catalog::Vendor;
 use crate::catalog::payloads::{HIP_AMD, HIP_RUNTIME_AMD, LLVM, ROCM_DEVICE_LIBS};
 
-pub const SYSTEM_ROOTS: Places = &["opt/rocm", "opt/rocm-*", "usr/local", "usr"];
+pub const SYSTEM_ROOTS: Patterns = &["opt/rocm", "opt/rocm-*", "usr/local", "usr"];
 
 /// Where `/opt/rocm` keeps a release, since 7.14. `core` is a link to the chosen one.
-pub const RELEASES: Places = &["core", "core-*"];
+pub const RELEASES: Patterns = &["core", "core-*"];
 
-const LIB_DIRS: Places = &["lib", "lib64", "lib/ARCH-linux-gnu", "hip/lib"];
+const LIB_DIRS: Patterns = &["lib", "lib64", "lib/ARCH-linux-gnu", "hip/lib"];
 
-const HEADERS: Places = &["include/hip/hip_version.h", "hip/include/hip/hip_version.h"];
+const HEADERS: Patterns = &["include/hip/hip_version.h", "hip/include/hip/hip_version.h"];
 
-const RUNTIME: Places = &[
+const RUNTIME: Patterns = &[
     "lib/libamdhip64.so",
     "lib64/libamdhip64.so",
     "lib/ARCH-linux-gnu/libamdhip64.so",
     "hip/lib/libamdhip64.so",
 ];
 
-pub const BITCODE: Places = &[
+pub const BITCODE: Patterns = &[
     "amdgcn/bitcode/ockl.bc",
     "lib*/amdgcn/bitcode/ockl.bc",
     "lib*/llvm/amdgcn/bitcode/ockl.bc",
@@ -43,12 +43,12 @@ pub const BITCODE: Places = &[
 ];
 
 /// A clang that is there for ROCm alone.
-const OWN_CLANG: Places = &["lib*/llvm/bin/clang++", "llvm/bin/clang++", "lib*/rocm/llvm/bin/clang++"];
+const OWN_CLANG: Patterns = &["lib*/llvm/bin/clang++", "llvm/bin/clang++", "lib*/rocm/llvm/bin/clang++"];
 
 /// A clang of the distribution, which may hold several.
-const ANY_CLANG: Places = &["bin/clang++", "lib/llvm-*/bin/clang++", "lib/llvm/*/bin/clang++"];
+const ANY_CLANG: Patterns = &["bin/clang++", "lib/llvm-*/bin/clang++", "lib/llvm/*/bin/clang++"];
 
-pub fn survey(search: &mut Search) {
+pub fn survey(search: &mut ToolkitSearch) {
     let root = search.root.clone();
 
     let header = search.essential("HIP's headers", HEADERS);
@@ -83,7 +83,7 @@ pub fn survey(search: &mut Search) {
 }
 
 /// AMD's builds state it as in `6.4.1-83` or `7.14.0a20260430`.
-fn stated_release(search: &mut Search) -> Option<String> {
+fn stated_release(search: &mut ToolkitSearch) -> Option<String> {
     let text = fs::read_to_string(search.first([".info/version"])?).ok()?;
     let numbers = version::numbers_in(&text);
     Some(numbers.get(..3)?.iter().join("."))
@@ -97,7 +97,7 @@ fn clang_version(prefix: &Path) -> Option<String> {
 
 /// The clang that goes with the device libraries: an older one cannot read them, and a newer one
 /// calls functions that they lack.
-fn clang(search: &mut Search, bitcode: Option<&Path>) -> Option<PathBuf> {
+fn clang(search: &mut ToolkitSearch, bitcode: Option<&Path>) -> Option<PathBuf> {
     let around_bitcode = bitcode.into_iter().flat_map(Path::ancestors);
     let around_bitcode = around_bitcode.filter_map(|folder| folder.strip_prefix(&search.root).ok()?.to_str());
     let around_bitcode = around_bitcode.filter(|folder| !folder.is_empty());

@@ -14,9 +14,9 @@ use crate::store::Installed;
 use crate::system::this_host;
 
 /// Paths under a root, best first. One `*` may stand in each name, and `ARCH` is the machine's.
-pub type Places = &'static [&'static str];
+pub type Patterns = &'static [&'static str];
 
-pub struct Search {
+pub struct ToolkitSearch {
     pub root: PathBuf,
     pub release: Option<String>,
     pub cuda_line: Option<String>,
@@ -25,11 +25,11 @@ pub struct Search {
     lib_dirs: BTreeMap<String, PathBuf>,
     /// The files that the parts were known by.
     evidence: Vec<PathBuf>,
-    missed: Vec<(&'static str, Places)>,
+    missed: Vec<(&'static str, Patterns)>,
     is_toolkit: bool,
 }
 
-impl Search {
+impl ToolkitSearch {
     pub fn new(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
@@ -45,7 +45,7 @@ impl Search {
     }
 
     /// Looks for something whose presence makes the root a toolkit.
-    pub fn essential(&mut self, what: &'static str, places: Places) -> Option<PathBuf> {
+    pub fn essential(&mut self, what: &'static str, places: Patterns) -> Option<PathBuf> {
         let found = self.first(places);
         match found {
             Some(_) => self.is_toolkit = true,
@@ -81,7 +81,7 @@ impl Search {
         self.is_toolkit
     }
 
-    pub fn missed(&self) -> &[(&'static str, Places)] {
+    pub fn missed(&self) -> &[(&'static str, Patterns)] {
         &self.missed
     }
 

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use itertools::iproduct;
 
-use super::search::{Places, Search, expand};
+use super::search::{Patterns, ToolkitSearch, expand};
 use super::{Toolkit, cuda, product, toolkit_at};
 use crate::base::error::{Error, Result, quoted};
 use crate::catalog::Vendor;
 use crate::configure::python::Interpreter;
 
-fn roots(vendor: Vendor) -> Places {
+fn roots(vendor: Vendor) -> Patterns {
     match vendor {
         // `rocm-sdk init` makes the first, which adds the libraries and their headers to the second.
         Vendor::Amd => &["_rocm_sdk_devel*", "_rocm_sdk_core*"],
@@ -59,7 +59,7 @@ pub fn find_under(vendor: Vendor, import_path: &[PathBuf]) -> Option<Toolkit> {
 /// Its wheel has a root of its own.
 fn add_nccl(toolkit: &mut Toolkit) {
     let root = toolkit.root.with_file_name("nccl");
-    let mut search = Search::new(&root);
+    let mut search = ToolkitSearch::new(&root);
     cuda::survey_libraries(&mut search);
 
     let nccl = search.into_toolkit(&root);

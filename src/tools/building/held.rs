@@ -6,18 +6,18 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::passes::{self, Pass, Side};
+use super::passes::{self, BuildSide, CompileEdge};
 use crate::base::diagnostics::{self, Level, Message};
 
 pub struct Held {
     pub since: Instant,
     /// By their first line and their number among those that share it, since notes differ from side to side.
-    messages: IndexMap<(String, usize), Entry>,
+    messages: IndexMap<(String, usize), HeldMessage>,
 }
 
-struct Entry {
+struct HeldMessage {
     message: Message,
-    sides: BTreeSet<Side>,
+    sides: BTreeSet<BuildSide>,
     /// Its first pass in the plan, and its place there. So the order does not depend on which pass ends first.
     rank: (usize, usize),
     is_shown: bool,
@@ -36,7 +36,7 @@ impl Held {
     }
 
     /// `position` is that of the pass among its source's.
-    pub fn add(&mut self, position: usize, pass: &Pass, output: &str, has_failed: bool) {
+    pub fn add(&mut self, position: usize, pass: &CompileEdge, output: &str, has_failed: bool) {
         let mut messages = diagnostics::split(output);
         if messages.iter().filter(|message| message.level == Level::Error).count() > 1 {
             messages.retain(|message| !only_says_that_a_tool_failed(message));
@@ -54,7 +54,8 @@ impl Held {
             let said = if pass.sides.len() > 1 && !has_failed { message.side.as_ref() } else { None };
             let sides = pass.sides.iter().filter(|side| said.is_none_or(|said| side.name.starts_with(said)));
             let rank = (position, place);
-            let new = || Entry { message: message.clone(), sides: BTreeSet::new(), rank, is_shown: false };
+            let new =
+                || HeldMessage { message: message.clone(), sides: BTreeSet::new(), rank, is_shown: false };
             let entry = self.messages.entry(key).or_insert_with(new);
             entry.sides.extend(sides.cloned());
             entry.rank = entry.rank.min(rank);
@@ -72,8 +73,8 @@ impl Held {
 
     /// `ended` are the outputs of the edges that ran. A pass that did not is up to date: it has no error, and may
     /// have any warning.
-    pub fn release(self, passes: &[Pass], ended: &HashSet<String>) -> Vec<Release> {
-        let release = |Entry { message, sides, is_shown, .. }: Entry| {
+    pub fn release(self, passes: &[CompileEdge], ended: &HashSet<String>) -> Vec<Release> {
+        let release = |HeldMessage { message, sides, is_shown, .. }: HeldMessage| {
             let known =
                 passes.iter().filter(|pass| message.level == Level::Error || ended.contains(&pass.output));
             let sides = passes::describe(&sides, &known.flat_map(|pass| pass.sides.clone()).collect());

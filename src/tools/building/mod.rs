@@ -21,7 +21,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::driver::generation::Generation;
 use crate::plan::index::Index;
 use held::{Held, Release};
-use passes::Pass;
+use passes::CompileEdge;
 use screen::Screen;
 use transcript::{Ended, Event, Transcript};
 
@@ -35,7 +35,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const STOPPED: [&str; 2] = ["ninja: build stopped: subcommand", "ninja: build stopped: cannot make progress"];
 const NO_WORK: &str = "ninja: no work to do.";
 
-pub struct Report<'a> {
+pub struct BuildReport<'a> {
     generation: &'a Generation,
     goals: &'a [String],
     /// By output, each command to show in place of its description.
@@ -52,10 +52,10 @@ pub struct Report<'a> {
 
 struct Plan {
     index: Index,
-    passes: HashMap<String, Vec<Pass>>,
+    passes: HashMap<String, Vec<CompileEdge>>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> BuildReport<'a> {
     pub fn new(generation: &'a Generation, goals: &'a [String], commands: HashMap<String, String>) -> Self {
         Self {
             generation,

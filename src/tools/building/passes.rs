@@ -12,28 +12,32 @@ const HOST: &str = "host";
 
 /// The host or one GPU, in one build.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Side {
+pub struct BuildSide {
     pub build: String,
     pub name: String,
 }
 
 /// An edge that compiles.
-pub struct Pass {
+pub struct CompileEdge {
     pub output: String,
     /// One call of a compiler's driver has several.
-    pub sides: Vec<Side>,
+    pub sides: Vec<BuildSide>,
 }
 
 /// By source, the passes that `goals` need.
-pub fn of_goals(generation: &Generation, index: &Index, goals: &[String]) -> HashMap<String, Vec<Pass>> {
+pub fn of_goals(
+    generation: &Generation,
+    index: &Index,
+    goals: &[String],
+) -> HashMap<String, Vec<CompileEdge>> {
     let pass = |edge: &Edge| {
         let source = index.compiled_by(edge)?.to_owned();
-        Some((source, Pass { output: edge.output.clone(), sides: sides(generation, index, edge) }))
+        Some((source, CompileEdge { output: edge.output.clone(), sides: sides(generation, index, edge) }))
     };
     index.needed_by(goals).into_iter().filter_map(pass).into_group_map()
 }
 
-fn sides(generation: &Generation, index: &Index, edge: &Edge) -> Vec<Side> {
+fn sides(generation: &Generation, index: &Index, edge: &Edge) -> Vec<BuildSide> {
     let layout = &generation.invocation.layout;
     let mut builds = generation.builds.iter().map(|resolved| &resolved.build);
     let Some(build) = builds.find(|it| edge.output.starts_with(&format!("{}/", layout.build_dir(&it.name))))
@@ -47,20 +51,20 @@ fn sides(generation: &Generation, index: &Index, edge: &Edge) -> Vec<Side> {
         None if rule.pool == Pool::Device => [build.accel.archs.clone(), words![HOST]].concat(),
         None => words![HOST],
     };
-    names.into_iter().map(|name| Side { build: build.name.clone(), name }).collect()
+    names.into_iter().map(|name| BuildSide { build: build.name.clone(), name }).collect()
 }
 
 /// The fewest words that tell `some` from the rest of `all`. Every GPU counts as all.
-pub fn describe(some: &BTreeSet<Side>, all: &BTreeSet<Side>) -> Option<String> {
-    let has_gpu = |sides: &BTreeSet<Side>| sides.iter().any(|side| side.name != HOST);
+pub fn describe(some: &BTreeSet<BuildSide>, all: &BTreeSet<BuildSide>) -> Option<String> {
+    let has_gpu = |sides: &BTreeSet<BuildSide>| sides.iter().any(|side| side.name != HOST);
     let is_of_gpus = has_gpu(some);
-    let (with, without): (Vec<&Side>, Vec<&Side>) =
+    let (with, without): (Vec<&BuildSide>, Vec<&BuildSide>) =
         all.iter().filter(|side| (side.name != HOST) == is_of_gpus).partition(|side| some.contains(side));
 
     if without.is_empty() {
         return (!is_of_gpus && has_gpu(all)).then(|| "the host".to_owned());
     }
-    let name = |side: &&Side| {
+    let name = |side: &&BuildSide| {
         if is_of_gpus && without.iter().all(|other| other.name != side.name) {
             side.name.clone()
         } else if without.iter().all(|other| other.build != side.build) {
@@ -76,9 +80,9 @@ pub fn describe(some: &BTreeSet<Side>, all: &BTreeSet<Side>) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn sides(text: &str) -> BTreeSet<Side> {
+    fn sides(text: &str) -> BTreeSet<BuildSide> {
         let sides = text.split(' ').filter_map(|side| side.split_once('/'));
-        sides.map(|(build, name)| Side { build: build.into(), name: name.into() }).collect()
+        sides.map(|(build, name)| BuildSide { build: build.into(), name: name.into() }).collect()
     }
 
     #[test]

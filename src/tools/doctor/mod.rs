@@ -13,16 +13,16 @@ use crate::driver::invocation::Invocation;
 use crate::store::Settings;
 use crate::system::machine::{Ninja, Survey};
 pub use fit::fits_a_gpu;
-use setup::{Lock, Payloads, Store};
+use setup::{LockState, Payloads, StoreState};
 use verdict::Verdict;
 
 #[derive(Serialize)]
 pub struct Report {
     #[serde(flatten)]
     machine: Survey,
-    store: Store,
+    store: StoreState,
     /// Outside a project there is none.
-    lock: Option<Lock>,
+    lock: Option<LockState>,
     ninja: Ninja,
     builds: Vec<Verdict>,
 }
@@ -33,13 +33,19 @@ impl Report {
         if let Some(invocation) = invocation {
             let builds = invocation.builds()?;
             let needs = invocation.needs_of_each(&builds)?;
-            lock = Some(Lock::check(invocation, &needs));
+            lock = Some(LockState::check(invocation, &needs));
 
             for (build, needs) in builds.iter().zip(&needs) {
                 let payloads = Payloads::check(invocation, build, needs)?;
                 verdicts.push(Verdict::of(invocation, build, needs, payloads, &machine));
             }
         }
-        Ok(Self { machine, store: Store::check(settings), lock, ninja: Ninja::on_path(), builds: verdicts })
+        Ok(Self {
+            machine,
+            store: StoreState::check(settings),
+            lock,
+            ninja: Ninja::on_path(),
+            builds: verdicts,
+        })
     }
 }

@@ -11,13 +11,13 @@ use crate::system::machine;
 use crate::system::toolchain::{OnMachine, Parts};
 
 #[derive(Serialize)]
-pub struct Store {
+pub struct StoreState {
     pub path: String,
     pub payloads: usize,
     pub writable: bool,
 }
 
-impl Store {
+impl StoreState {
     pub fn check(settings: &Settings) -> Self {
         let items = Upkeep::new(settings, true, |_| Vec::new()).items().unwrap_or_default();
         let existing = settings.store.ancestors().find(|folder| folder.exists());
@@ -31,7 +31,7 @@ impl Store {
 
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "kebab-case")]
-pub enum Lock {
+pub enum LockState {
     /// The selected builds use no payload.
     Unneeded,
     Missing,
@@ -41,7 +41,7 @@ pub enum Lock {
     },
 }
 
-impl Lock {
+impl LockState {
     pub fn check(invocation: &Invocation, selected: &[Needs]) -> Self {
         let file = invocation.layout.lock_file();
         let exists = file.exists();

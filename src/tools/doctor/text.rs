@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Report;
-use super::setup::{Lock, Store};
+use super::setup::{LockState, StoreState};
 use super::verdict::Verdict;
 use crate::system::machine::{Ninja, Survey};
 
@@ -58,7 +58,7 @@ fn machine(f: &mut Formatter, machine: &Survey) -> fmt::Result {
     Ok(())
 }
 
-fn store(f: &mut Formatter, store: &Store) -> fmt::Result {
+fn store(f: &mut Formatter, store: &StoreState) -> fmt::Result {
     let plural = if store.payloads == 1 { "" } else { "s" };
     row(f, "store", format!("{}, {} payload{plural}", store.path, store.payloads))?;
     if !store.writable {
@@ -67,12 +67,12 @@ fn store(f: &mut Formatter, store: &Store) -> fmt::Result {
     Ok(())
 }
 
-fn lock(f: &mut Formatter, lock: &Lock) -> fmt::Result {
+fn lock(f: &mut Formatter, lock: &LockState) -> fmt::Result {
     match lock {
-        Lock::Unneeded => row(f, "lock", "not needed: the build uses no payload"),
-        Lock::Missing => row(f, "lock", "there is no hip.lock yet; `hipgen` writes it"),
-        Lock::Current => row(f, "lock", "hip.lock covers the manifest"),
-        Lock::Wrong { problem } => row(f, "lock", format!("{problem}; run `hipgen`")),
+        LockState::Unneeded => row(f, "lock", "not needed: the build uses no payload"),
+        LockState::Missing => row(f, "lock", "there is no hip.lock yet; `hipgen` writes it"),
+        LockState::Current => row(f, "lock", "hip.lock covers the manifest"),
+        LockState::Wrong { problem } => row(f, "lock", format!("{problem}; run `hipgen`")),
     }
 }
 

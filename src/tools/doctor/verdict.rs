@@ -39,7 +39,7 @@ impl Verdict {
         payloads: Payloads,
         machine: &Survey,
     ) -> Self {
-        let mut judge = Judge {
+        let mut judge = Examiner {
             advisor: Advisor { invocation, build },
             inspection: Inspection::new(build, needs, &payloads.parts, None),
             machine,
@@ -63,14 +63,14 @@ impl Verdict {
     }
 }
 
-struct Judge<'a> {
+struct Examiner<'a> {
     advisor: Advisor<'a>,
     inspection: Inspection<'a>,
     machine: &'a Survey,
     verdict: Verdict,
 }
 
-impl Judge<'_> {
+impl Examiner<'_> {
     fn because(&mut self, reason: String, runs: Option<bool>) -> Option<bool> {
         self.verdict.reasons.push(reason);
         runs

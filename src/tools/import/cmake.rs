@@ -8,10 +8,10 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 
 use super::ctest;
-use super::old_build::{Command, Kind, OldBuild, OldTarget};
+use super::old_build::{OldBuild, OldCompile, OldKind, OldTarget};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths;
-use crate::system::cmake::file_api::{self, Codemodel, CompileGroup, InstalledPath, Target};
+use crate::system::cmake::file_api::{self, ApiTarget, Codemodel, CompileGroup, InstalledPath};
 use crate::tools::scaffold::Summary;
 
 pub const CACHE: &str = "CMakeCache.txt";
@@ -79,28 +79,28 @@ fn codemodel(folder: &Path, cache: &str) -> Result<Codemodel> {
     file_api::read(folder)
 }
 
-fn kind(target: &Target) -> Option<Kind> {
+fn kind(target: &ApiTarget) -> Option<OldKind> {
     match target.kind.as_str() {
-        "EXECUTABLE" => Some(Kind::Program),
-        "STATIC_LIBRARY" | "OBJECT_LIBRARY" => Some(Kind::Static),
-        "SHARED_LIBRARY" => Some(Kind::Shared),
-        "MODULE_LIBRARY" => Some(Kind::Module),
+        "EXECUTABLE" => Some(OldKind::Program),
+        "STATIC_LIBRARY" | "OBJECT_LIBRARY" => Some(OldKind::Static),
+        "SHARED_LIBRARY" => Some(OldKind::Shared),
+        "MODULE_LIBRARY" => Some(OldKind::Module),
         _ => None,
     }
 }
 
-fn old_target(model: &Codemodel, target: &Target, kind: Kind) -> OldTarget {
+fn old_target(model: &Codemodel, target: &ApiTarget, kind: OldKind) -> OldTarget {
     let compiled = target.sources.iter().filter(|source| !source.path.contains("/cmake_pch."));
     let commands = compiled.filter_map(|source| {
         let group = target.compile_groups.get(source.compile_group_index?)?;
-        Some(Command {
+        Some(OldCompile {
             source: paths::join(&model.source_dir, &source.path),
             directory: paths::join(&model.build_dir, &target.paths.build),
             words: compile_words(model, group),
         })
     });
 
-    let is_needed = |other: &&Target| target.dependencies.iter().any(|needed| needed.id == other.id);
+    let is_needed = |other: &&ApiTarget| target.dependencies.iter().any(|needed| needed.id == other.id);
     let deps = model.targets.iter().filter(is_needed).collect_vec();
     let is_own_library = |word: &String| {
         deps.iter().any(|dep| {

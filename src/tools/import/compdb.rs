@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::old_build::{Command, OldBuild, OldTarget};
+use super::old_build::{OldBuild, OldCompile, OldTarget};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths;
 
@@ -17,7 +17,7 @@ static CMAKE_OBJECT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"CMakeFiles/([^/]+)\.dir/").expect("it is valid"));
 
 #[derive(Deserialize)]
-struct Entry {
+struct CompdbEntry {
     directory: String,
     file: String,
     arguments: Option<Vec<String>>,
@@ -31,10 +31,11 @@ pub fn read(file: &Path) -> Result<OldBuild> {
     };
     let bytes = fs::read(file).cannot("read", file)?;
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let entries: Vec<Entry> = serde_json::from_slice(json).map_err(|cause| unreadable(cause.to_string()))?;
+    let entries: Vec<CompdbEntry> =
+        serde_json::from_slice(json).map_err(|cause| unreadable(cause.to_string()))?;
 
     let folder = paths::text(file.parent().unwrap_or(file))?;
-    let mut by_target: IndexMap<String, Vec<Command>> = IndexMap::new();
+    let mut by_target: IndexMap<String, Vec<OldCompile>> = IndexMap::new();
     let mut old = OldBuild::default();
     for entry in entries {
         let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
@@ -48,7 +49,7 @@ pub fn read(file: &Path) -> Result<OldBuild> {
 
         let directory = paths::join(&folder, &entry.directory);
         let target = words.iter().find_map(|word| Some(CMAKE_OBJECT.captures(word)?[1].to_owned()));
-        let command = Command { source: paths::join(&directory, &entry.file), directory, words };
+        let command = OldCompile { source: paths::join(&directory, &entry.file), directory, words };
         match target {
             Some(target) => by_target.entry(target).or_default().push(command),
             None => old.loose.push(command),

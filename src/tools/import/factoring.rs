@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::flags::Setting;
-use super::old_build::Kind;
-use super::targets::{Project, Source, Target};
+use super::flags::KeyWords;
+use super::old_build::OldKind;
+use super::targets::{ImportedProject, ImportedSource, ImportedTarget};
 use crate::catalog::languages::Language;
 use crate::catalog::libraries;
 
@@ -27,7 +27,7 @@ const LANGUAGE_FLAGS: [(Language, &str); 4] = [
 /// How many targets must have an include folder, for each that has none.
 const FEWEST_TO_OUTVOTE: usize = 4;
 
-pub fn factor(project: &mut Project) {
+pub fn factor(project: &mut ImportedProject) {
     project.targets.iter_mut().for_each(lift_to_target);
     drop_implied_deps(&mut project.targets);
     publish_includes(&mut project.targets);
@@ -46,8 +46,8 @@ pub fn factor(project: &mut Project) {
     }
 }
 
-fn lift_to_target(target: &mut Target) {
-    let Target { sources, settings, .. } = target;
+fn lift_to_target(target: &mut ImportedTarget) {
+    let ImportedTarget { sources, settings, .. } = target;
     for source in sources.iter_mut() {
         settings.extend(source.settings.extract_if(.., |setting| OF_TARGETS.contains(&setting.key)));
         drop_repeats(&mut source.settings);
@@ -60,7 +60,7 @@ fn lift_to_target(target: &mut Target) {
     }
     for (language, key) in LANGUAGE_FLAGS {
         let common = take_common(&mut lists_of(sources, |source| source.language == language), "flags");
-        settings.extend(common.into_iter().map(|setting| Setting { key, ..setting }));
+        settings.extend(common.into_iter().map(|setting| KeyWords { key, ..setting }));
     }
     settings.extend(take_common(
         &mut lists_of(sources, |source| source.language.has_device_code()),
@@ -76,32 +76,35 @@ fn lift_to_target(target: &mut Target) {
 
     // A source brings its own runtime, and so does a library on HIP. On NVIDIA, `hip` holds all of `cuda`.
     let has = |language| sources.iter().any(|source| source.language == language);
-    let (hip, cuda) = (Setting::new("deps", libraries::HIP), Setting::new("deps", libraries::CUDA));
-    let is_on_hip = |it: &Setting| it.key == "deps" && *it != hip && libraries::needs_hip(&it.words[0]);
+    let (hip, cuda) = (KeyWords::new("deps", libraries::HIP), KeyWords::new("deps", libraries::CUDA));
+    let is_on_hip = |it: &KeyWords| it.key == "deps" && *it != hip && libraries::needs_hip(&it.words[0]);
     let brings_hip = has(Language::Hip) || settings.iter().any(is_on_hip);
     let brings_cuda = brings_hip || has(Language::Cuda) || settings.contains(&hip);
     settings.retain(|it| !(brings_hip && *it == hip || brings_cuda && *it == cuda));
 }
 
 /// A repeated flag may undo another, or be half of an option, so those stay.
-fn drop_repeats(settings: &mut Vec<Setting>) {
+fn drop_repeats(settings: &mut Vec<KeyWords>) {
     let mut seen = std::collections::HashSet::new();
     settings.retain(|setting| setting.key.ends_with("flags") || seen.insert(setting.clone()));
 }
 
-fn lists_of(sources: &mut [Source], wanted: impl Fn(&Source) -> bool) -> Vec<&mut Vec<Setting>> {
+fn lists_of(
+    sources: &mut [ImportedSource],
+    wanted: impl Fn(&ImportedSource) -> bool,
+) -> Vec<&mut Vec<KeyWords>> {
     sources.iter_mut().filter(|source| wanted(source)).map(|source| &mut source.settings).collect()
 }
 
 /// Takes out what all the lists have under a key. A wider table's items come first, so where order counts that is
 /// only what they all start with.
-fn take_common(lists: &mut [&mut Vec<Setting>], key: &str) -> Vec<Setting> {
+fn take_common(lists: &mut [&mut Vec<KeyWords>], key: &str) -> Vec<KeyWords> {
     let Some(first) = lists.first() else { return Vec::new() };
     let candidates = first.iter().filter(|setting| setting.key == key).cloned().collect_vec();
 
     let mut common = Vec::new();
     for candidate in candidates {
-        let position = |list: &[Setting]| {
+        let position = |list: &[KeyWords]| {
             let found = list.iter().position(|setting| *setting == candidate)?;
             let is_first = list[..found].iter().all(|earlier| earlier.key != key);
             (is_first || UNORDERED.contains(&key)).then_some(found)
@@ -114,8 +117,8 @@ fn take_common(lists: &mut [&mut Vec<Setting>], key: &str) -> Vec<Setting> {
     common
 }
 
-fn keep_newest_standard(settings: &mut Vec<Setting>, key: &str, default: &str) {
-    let year = |setting: &Setting| {
+fn keep_newest_standard(settings: &mut Vec<KeyWords>, key: &str, default: &str) {
+    let year = |setting: &KeyWords| {
         let digits = setting.words[0].trim_start_matches(|first: char| !first.is_ascii_digit()).to_owned();
         (!digits.starts_with(['8', '9']), digits)
     };
@@ -124,13 +127,13 @@ fn keep_newest_standard(settings: &mut Vec<Setting>, key: &str, default: &str) {
 }
 
 /// CMake lists all that a target needs, and a static library brings what it needs itself.
-fn drop_implied_deps(targets: &mut [Target]) {
+fn drop_implied_deps(targets: &mut [ImportedTarget]) {
     for index in 0..targets.len() {
         let deps = targets[index].deps.clone();
-        let archives = deps.iter().map(|dep| &targets[*dep]).filter(|dep| dep.kind == Kind::Static);
+        let archives = deps.iter().map(|dep| &targets[*dep]).filter(|dep| dep.kind == OldKind::Static);
         let implied = archives.flat_map(|dep| dep.deps.clone()).collect_vec();
 
-        let is_library = |dep: &usize| targets[*dep].kind != Kind::Program;
+        let is_library = |dep: &usize| targets[*dep].kind != OldKind::Program;
         // Archives that need each other cannot be stated so: whatever links them names both.
         let is_mutual = |dep: &usize| targets[*dep].deps.contains(&index) && *dep > index;
         targets[index].deps = deps
@@ -141,14 +144,15 @@ fn drop_implied_deps(targets: &mut [Target]) {
 }
 
 /// A library's include folder that all its users have is public. An installed one's headers are listed apart.
-fn publish_includes(targets: &mut [Target]) {
-    let users_of =
-        |targets: &[Target], library| targets.iter().positions(|it| it.deps.contains(&library)).collect_vec();
+fn publish_includes(targets: &mut [ImportedTarget]) {
+    let users_of = |targets: &[ImportedTarget], library| {
+        targets.iter().positions(|it| it.deps.contains(&library)).collect_vec()
+    };
 
     let mut published = Vec::new();
     for (library, target) in targets.iter().enumerate() {
         let users = users_of(targets, library);
-        let is_linked = matches!(target.kind, Kind::Static | Kind::Shared);
+        let is_linked = matches!(target.kind, OldKind::Static | OldKind::Shared);
         if users.is_empty() || !is_linked || target.settings.iter().any(|setting| setting.key == "install") {
             continue;
         }

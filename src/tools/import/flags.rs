@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::old_build::Command;
-use super::places::{Place, Places};
+use super::old_build::OldCompile;
+use super::places::{Locations, Whereabouts};
 use crate::base::paths;
 use crate::catalog::languages::Language;
 use crate::tools::scaffold::Summary;
@@ -50,22 +50,22 @@ const LANDMARKS: [(&str, &str); 5] = [
 
 /// A key of the manifest, and words that belong together in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Setting {
+pub struct KeyWords {
     pub key: &'static str,
     pub words: Vec<String>,
 }
 
-impl Setting {
+impl KeyWords {
     pub fn new(key: &'static str, word: impl Into<String>) -> Self {
         Self { key, words: vec![word.into()] }
     }
 }
 
 #[derive(Default)]
-pub struct Compile {
+pub struct ParsedCompile {
     /// `None` for one that hipgen does not compile.
     pub language: Option<Language>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<KeyWords>,
     pub archs: BTreeSet<String>,
     /// As in `-O2`.
     pub level: Option<String>,
@@ -76,8 +76,8 @@ pub struct Compile {
     pub output: Option<String>,
 }
 
-pub struct Reader<'a> {
-    pub places: &'a Places,
+pub struct FlagReader<'a> {
+    pub places: &'a Locations,
     pub summary: &'a mut Summary,
 }
 
@@ -96,8 +96,8 @@ pub fn is_decided(option: &str) -> bool {
     is_debug || matches!(option, "-c" | "-G") || DECIDED.iter().any(|start| option.starts_with(start))
 }
 
-impl Reader<'_> {
-    pub fn read(&mut self, command: &Command) -> Compile {
+impl FlagReader<'_> {
+    pub fn read(&mut self, command: &OldCompile) -> ParsedCompile {
         let words = with_response_files(command);
         let is_run =
             |names: &[&str]| words.iter().take(2).any(|word| names.contains(&paths::file_name(word)));
@@ -108,7 +108,7 @@ impl Reader<'_> {
             _ => Language::of_file(&command.source),
         };
 
-        let mut compile = Compile { language, is_nvcc, ..Compile::default() };
+        let mut compile = ParsedCompile { language, is_nvcc, ..ParsedCompile::default() };
         let mut has_passed_source = false;
         for option in options(&words) {
             has_passed_source |= paths::join(&command.directory, &option[0]) == command.source;
@@ -127,7 +127,7 @@ impl Reader<'_> {
         compile
     }
 
-    fn option(&mut self, option: &[String], directory: &str, is_nvcc: bool, compile: &mut Compile) {
+    fn option(&mut self, option: &[String], directory: &str, is_nvcc: bool, compile: &mut ParsedCompile) {
         let name = option[0].as_str();
         // The value of one of these options, whether it is joined, behind `=`, or the next word.
         let value = |names: &[&str]| {
@@ -162,7 +162,7 @@ impl Reader<'_> {
         {
             compile
                 .settings
-                .push(Setting::new(if standard.contains("++") { "std" } else { "c-std" }, standard));
+                .push(KeyWords::new(if standard.contains("++") { "std" } else { "c-std" }, standard));
         } else if let Some(archs) = value(&["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target"]) {
             compile.archs.extend(archs.split(',').filter(|arch| *arch != "native").map(str::to_owned));
         } else if let Some(code) = value(&["-gencode", "--generate-code", "-arch", "--gpu-architecture"]) {
@@ -173,7 +173,7 @@ impl Reader<'_> {
         } else if let Some(output) = value(&["-o"]) {
             compile.output = Some(output.to_owned());
         } else if let Some(state) = value(&["-rdc", "--relocatable-device-code"]) {
-            compile.settings.extend((state == "true").then(|| Setting::new("rdc", "true")));
+            compile.settings.extend((state == "true").then(|| KeyWords::new("rdc", "true")));
         } else if matches!(name, "-Xarch_host" | "-Xarch_device") {
             self.flag(
                 if name == "-Xarch_host" { "host-flags" } else { "device-flags" },
@@ -197,14 +197,14 @@ impl Reader<'_> {
     }
 
     /// An option with no value of its own to read. Unless a key stands for it, it goes in `key`.
-    fn plain(&mut self, option: &[String], key: &'static str, compile: &mut Compile) {
+    fn plain(&mut self, option: &[String], key: &'static str, compile: &mut ParsedCompile) {
         match option[0].as_str() {
-            "-fgpu-rdc" | "-dc" | "--device-c" => compile.settings.push(Setting::new("rdc", "true")),
-            "--offload-compress" => compile.settings.push(Setting::new("compress", "true")),
+            "-fgpu-rdc" | "-dc" | "--device-c" => compile.settings.push(KeyWords::new("rdc", "true")),
+            "--offload-compress" => compile.settings.push(KeyWords::new("compress", "true")),
             "--genco" | "--cuda-device-only" | "--offload-device-only" => compile.is_device_only = true,
-            "-pthread" => compile.settings.push(Setting::new("deps", "threads")),
+            "-pthread" => compile.settings.push(KeyWords::new("deps", "threads")),
             name if name.split('=').next() == Some("-fopenmp") => {
-                compile.settings.push(Setting::new("deps", "openmp"))
+                compile.settings.push(KeyWords::new("deps", "openmp"))
             }
             name if name.starts_with("-O") => compile.level = Some(name.to_owned()),
             name if is_decided(name) => {}
@@ -212,36 +212,36 @@ impl Reader<'_> {
         }
     }
 
-    fn flag(&mut self, key: &'static str, option: &[String], compile: &mut Compile) {
+    fn flag(&mut self, key: &'static str, option: &[String], compile: &mut ParsedCompile) {
         match option.iter().map(|word| self.places.portable(word)).collect() {
-            Some(words) => compile.settings.push(Setting { key, words }),
+            Some(words) => compile.settings.push(KeyWords { key, words }),
             None => self
                 .summary
                 .leave_out(Path::new(&option.join(" ")), "a path of this machine or of the old build"),
         }
     }
 
-    fn define(&mut self, define: &str, compile: &mut Compile) {
+    fn define(&mut self, define: &str, compile: &mut ParsedCompile) {
         let name = define.split('=').next().unwrap_or(define);
         if !TOOLCHAIN_MACROS.contains(&name) {
             self.flag("defines", &[define.to_owned()], compile);
         } else if name.starts_with("__HIP_PLATFORM") {
-            compile.settings.push(Setting::new("deps", "hip"));
+            compile.settings.push(KeyWords::new("deps", "hip"));
         }
     }
 
-    fn folder(&mut self, key: &'static str, folder: &str, compile: &mut Compile) {
+    fn folder(&mut self, key: &'static str, folder: &str, compile: &mut ParsedCompile) {
         if !Path::new(folder).is_dir() {
             return;
         }
 
         let builtin = LANDMARKS.iter().find(|(header, _)| Path::new(folder).join(header).is_file());
         match (self.places.of(folder), builtin) {
-            (Place::Project(path), _) if builtin.is_none() || !path.starts_with("..") => {
-                compile.settings.push(Setting::new(key, path));
+            (Whereabouts::Project(path), _) if builtin.is_none() || !path.starts_with("..") => {
+                compile.settings.push(KeyWords::new(key, path));
             }
-            (Place::Generated(path), _) => self.generated_folder(folder, &path),
-            (_, Some((_, name))) => compile.settings.push(Setting::new("deps", *name)),
+            (Whereabouts::Generated(path), _) => self.generated_folder(folder, &path),
+            (_, Some((_, name))) => compile.settings.push(KeyWords::new("deps", *name)),
             _ => self.summary.leave_out(
                 Path::new(folder),
                 "headers of this machine; add their library to `[dependencies]`",
@@ -277,7 +277,7 @@ fn nvidia_archs(code: &str) -> Vec<String> {
 }
 
 /// The command with each `@FILE` read, and with `-Xclang -include -Xclang FILE` as the driver's own option.
-fn with_response_files(command: &Command) -> Vec<String> {
+fn with_response_files(command: &OldCompile) -> Vec<String> {
     let read = |file: &str| shlex::split(&fs::read_to_string(paths::join(&command.directory, file)).ok()?);
 
     let mut words = Vec::new();
@@ -305,10 +305,11 @@ mod tests {
 
     use super::*;
 
-    fn read(command: &str) -> (Compile, String) {
+    fn read(command: &str) -> (ParsedCompile, String) {
         let words = shlex::split(command).unwrap();
-        let command = Command { source: "/w/p/a.cpp".to_owned(), directory: "/w/p".to_owned(), words };
-        let mut reader = Reader { places: &Places::new("/w/p", None), summary: &mut Summary::default() };
+        let command = OldCompile { source: "/w/p/a.cpp".to_owned(), directory: "/w/p".to_owned(), words };
+        let mut reader =
+            FlagReader { places: &Locations::new("/w/p", None), summary: &mut Summary::default() };
         let compile = reader.read(&command);
         let settings =
             compile.settings.iter().map(|it| format!("{}: {}", it.key, it.words.join(" "))).join("; ");

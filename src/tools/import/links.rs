@@ -4,8 +4,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::flags::{self, Reader, Setting};
-use super::places::Place;
+use super::flags::{self, FlagReader, KeyWords};
+use super::places::Whereabouts;
 use super::targets::GENERATED;
 use crate::base::paths;
 use crate::catalog::{Vendor, libraries};
@@ -27,8 +27,8 @@ const COMPILE_OPTIONS: &[&str] = &[
     "-fgpu-rdc", "-pedantic", "-Xcompiler", "-shared", "-pie", "-lineinfo",
 ];
 
-impl Reader<'_> {
-    pub fn read_link(&mut self, words: &[String], vendor: Option<Vendor>) -> Vec<Setting> {
+impl FlagReader<'_> {
+    pub fn read_link(&mut self, words: &[String], vendor: Option<Vendor>) -> Vec<KeyWords> {
         let mut settings = Vec::new();
         for option in flags::options(words) {
             let word = option.concat();
@@ -40,16 +40,16 @@ impl Reader<'_> {
             {
                 settings.extend(library(name, vendor));
             } else if let Some(folder) = word.strip_prefix("-L") {
-                if let Place::Project(folder) = self.places.of(folder) {
-                    settings.push(Setting::new("lib-dirs", folder));
+                if let Whereabouts::Project(folder) = self.places.of(folder) {
+                    settings.push(KeyWords::new("lib-dirs", folder));
                 }
             } else if !word.starts_with('-') {
                 settings.extend(self.library_file(&word, vendor));
             } else if word == "-pthread" || word.starts_with("-fopenmp") {
-                settings.push(Setting::new("deps", if word == "-pthread" { "threads" } else { "openmp" }));
+                settings.push(KeyWords::new("deps", if word == "-pthread" { "threads" } else { "openmp" }));
             } else if !is_for_compiles && !flags::is_decided(&word) && !word.contains("-rpath") {
                 match option.iter().map(|word| self.places.portable(word)).collect() {
-                    Some(words) => settings.push(Setting { key: "link-flags", words }),
+                    Some(words) => settings.push(KeyWords { key: "link-flags", words }),
                     None => {
                         self.summary.leave_out(Path::new(&word), "a path of this machine or of the old build")
                     }
@@ -58,14 +58,14 @@ impl Reader<'_> {
         }
 
         // CUDA's runtime brings these.
-        if vendor == Some(Vendor::Nvidia) && settings.contains(&Setting::new("deps", "cuda")) {
+        if vendor == Some(Vendor::Nvidia) && settings.contains(&KeyWords::new("deps", "cuda")) {
             settings.retain(|it| !(it.key == "libs" && matches!(it.words[0].as_str(), "rt" | "dl")));
         }
         settings.into_iter().unique().collect()
     }
 
-    fn library_file(&mut self, path: &str, vendor: Option<Vendor>) -> Option<Setting> {
-        if let Place::Generated(path) = self.places.of(path) {
+    fn library_file(&mut self, path: &str, vendor: Option<Vendor>) -> Option<KeyWords> {
+        if let Whereabouts::Generated(path) = self.places.of(path) {
             self.summary.leave_out(Path::new(&path), GENERATED);
             return None;
         }
@@ -76,8 +76,10 @@ impl Reader<'_> {
 
         match self.places.of(path) {
             _ if setting.key == "deps" => Some(setting),
-            Place::Project(path) => Some(Setting::new("libs", path)),
-            Place::Machine if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") => {
+            Whereabouts::Project(path) => Some(KeyWords::new("libs", path)),
+            Whereabouts::Machine
+                if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") =>
+            {
                 Some(setting)
             }
             _ => {
@@ -90,7 +92,7 @@ impl Reader<'_> {
 }
 
 /// `name` is as in `-lNAME`.
-fn library(name: &str, vendor: Option<Vendor>) -> Option<Setting> {
+fn library(name: &str, vendor: Option<Vendor>) -> Option<KeyWords> {
     if IMPLIED.iter().any(|start| name.starts_with(start)) {
         return None;
     }
@@ -99,5 +101,5 @@ fn library(name: &str, vendor: Option<Vendor>) -> Option<Setting> {
     let links_it =
         |builtin: &&str| libraries::find(builtin, vendor).is_some_and(|it| it.links.first() == Some(&name));
     let builtin = runtime.or_else(|| libraries::names().into_iter().find(links_it));
-    Some(builtin.map_or_else(|| Setting::new("libs", name), |builtin| Setting::new("deps", builtin)))
+    Some(builtin.map_or_else(|| KeyWords::new("libs", name), |builtin| KeyWords::new("deps", builtin)))
 }

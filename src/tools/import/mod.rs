@@ -18,7 +18,7 @@ use std::path::Path;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::paths;
 use crate::tools::scaffold::{Proposal, Summary};
-use places::Places;
+use places::Locations;
 
 const DATABASE: &str = "compile_commands.json";
 
@@ -40,7 +40,7 @@ pub fn describe(root: &Path, from: &Path, project: &str) -> Result<Proposal> {
         compdb::read(&if from.is_dir() { from.join(DATABASE) } else { from.clone() })?
     };
 
-    let places = Places::new(&paths::text(root)?, old.build_dir.as_deref());
+    let places = Locations::new(&paths::text(root)?, old.build_dir.as_deref());
     let version = old.version.clone();
     let mut project = targets::translate(old, &places, project, &mut summary)?;
     if project.targets.is_empty() {

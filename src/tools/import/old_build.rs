@@ -4,7 +4,7 @@
 pub struct OldBuild {
     pub targets: Vec<OldTarget>,
     /// The compiles whose targets are not known.
-    pub loose: Vec<Command>,
+    pub loose: Vec<OldCompile>,
     /// Whether `links` and `deps` are known.
     pub knows_links: bool,
     pub tests: Vec<OldTest>,
@@ -21,8 +21,8 @@ pub struct OldBuild {
 pub struct OldTarget {
     pub name: String,
     /// `None` where only the sources can tell.
-    pub kind: Option<Kind>,
-    pub commands: Vec<Command>,
+    pub kind: Option<OldKind>,
+    pub commands: Vec<OldCompile>,
     /// The words of its link, without the project's own libraries.
     pub links: Vec<String>,
     /// The names of other targets.
@@ -33,7 +33,7 @@ pub struct OldTarget {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum OldKind {
     Program,
     Static,
     Shared,
@@ -43,7 +43,7 @@ pub enum Kind {
 
 /// One source's compile.
 #[derive(Clone)]
-pub struct Command {
+pub struct OldCompile {
     pub source: String,
     /// Where relative paths start.
     pub directory: String,

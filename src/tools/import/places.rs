@@ -16,7 +16,7 @@ static ABSOLUTE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?:^-?[A-Z]?|[=,"':])(/[^/,"':][^,"':]*)"#).expect("it is valid"));
 
 #[derive(Debug, PartialEq)]
-pub enum Place {
+pub enum Whereabouts {
     /// By its path from the manifest's folder.
     Project(String),
     /// By its path from the old build's folder.
@@ -25,7 +25,7 @@ pub enum Place {
 }
 
 #[derive(Clone)]
-pub struct Places {
+pub struct Locations {
     pub root: String,
     /// Where the project's paths start.
     start: String,
@@ -34,7 +34,7 @@ pub struct Places {
     top: String,
 }
 
-impl Places {
+impl Locations {
     pub fn new(root: &str, build_dir: Option<&str>) -> Self {
         // `/home/NAME` and `/opt/NAME` hold more than a project.
         let below_home = root.matches('/').count().saturating_sub(3);
@@ -54,16 +54,16 @@ impl Places {
     }
 
     /// `path` is absolute.
-    pub fn of(&self, path: &str) -> Place {
+    pub fn of(&self, path: &str) -> Whereabouts {
         let path = self.spelled_from_root(path);
         let is_in = |folder: &str| Path::new(&path).starts_with(folder);
 
         match &self.build_dir {
-            Some(folder) if is_in(folder) => Place::Generated(paths::relative(folder, &path)),
+            Some(folder) if is_in(folder) => Whereabouts::Generated(paths::relative(folder, &path)),
             _ if is_in(&self.root) || (is_in(&self.top) && !is_installed(&path)) => {
-                Place::Project(paths::relative(&self.start, &path))
+                Whereabouts::Project(paths::relative(&self.start, &path))
             }
-            _ => Place::Machine,
+            _ => Whereabouts::Machine,
         }
     }
 
@@ -80,12 +80,12 @@ impl Places {
             let is_everywhere =
                 ["/dev", "/proc", "/sys", "/etc"].iter().any(|start| Path::new(path).starts_with(start));
             match self.of(path) {
-                Place::Project(relative) => {
+                Whereabouts::Project(relative) => {
                     let slash = if path.ends_with('/') { "/" } else { "" };
                     text = text.replacen(path, &format!("{relative}{slash}"), 1);
                 }
-                Place::Machine if is_everywhere || path == "/tmp" || !Path::new(path).exists() => {}
-                Place::Machine | Place::Generated(_) => return None,
+                Whereabouts::Machine if is_everywhere || path == "/tmp" || !Path::new(path).exists() => {}
+                Whereabouts::Machine | Whereabouts::Generated(_) => return None,
             }
         }
         Some(text)

@@ -5,60 +5,65 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::flags::{Compile, NVCC_FLAGS, Reader, Setting};
-use super::old_build::{Command, Kind, OldBuild, OldTarget};
-use super::places::{Place, Places};
-use super::test_runs::Test;
+use super::flags::{FlagReader, KeyWords, NVCC_FLAGS, ParsedCompile};
+use super::old_build::{OldBuild, OldCompile, OldKind, OldTarget};
+use super::places::{Locations, Whereabouts};
+use super::test_runs::ImportedTest;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::languages::{self, Language};
 use crate::catalog::{Vendor, libraries};
-use crate::tools::scaffold::{Summary, Survey, target_name};
+use crate::tools::scaffold::{CodeSurvey, Summary, target_name};
 
 pub const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
 
 #[derive(Default)]
-pub struct Project {
+pub struct ImportedProject {
     pub accel: Option<String>,
     /// The optimisation level of most sources, as in `-O2`.
     pub level: Option<String>,
     /// Whether nvcc compiled CUDA.
     pub needs_nvcc: bool,
-    pub defaults: Vec<Setting>,
-    pub targets: Vec<Target>,
-    pub tests: Vec<Test>,
+    pub defaults: Vec<KeyWords>,
+    pub targets: Vec<ImportedTarget>,
+    pub tests: Vec<ImportedTest>,
     /// By folder under the prefix.
     pub installed_files: BTreeMap<String, Vec<String>>,
 }
 
-pub struct Target {
+pub struct ImportedTarget {
     pub name: String,
-    pub kind: Kind,
-    pub sources: Vec<Source>,
-    pub settings: Vec<Setting>,
+    pub kind: OldKind,
+    pub sources: Vec<ImportedSource>,
+    pub settings: Vec<KeyWords>,
     /// By index.
     pub deps: Vec<usize>,
     /// Whether it needs a file that the old build makes.
     pub is_incomplete: bool,
 }
 
-pub struct Source {
+pub struct ImportedSource {
     pub path: String,
     pub language: Language,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<KeyWords>,
 }
 
 /// A source of the project's, by its path from the manifest's folder.
-type Compiled = (String, Compile);
+type CompiledSource = (String, ParsedCompile);
 
-pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut Summary) -> Result<Project> {
-    let mut reader = Reader { places, summary };
+pub fn translate(
+    mut old: OldBuild,
+    places: &Locations,
+    name: &str,
+    summary: &mut Summary,
+) -> Result<ImportedProject> {
+    let mut reader = FlagReader { places, summary };
     let mut compiled = old.targets.iter().map(|target| reader.compiles(&target.commands)).collect_vec();
     let mut loose = reader.compiles(&old.loose);
 
     let all = || compiled.iter().flatten().chain(&loose);
     let paths = all().map(|(path, _)| path.as_str()).unique().collect_vec();
-    let survey = Survey::of(Path::new(&places.root), name, &paths)?;
+    let survey = CodeSurvey::of(Path::new(&places.root), name, &paths)?;
     let mut archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
     if archs.is_empty() && all().any(|(_, compile)| compile.language.is_some_and(Language::has_device_code)) {
         archs.extend(old.archs.clone());
@@ -81,9 +86,9 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
         infer_links(&mut old.targets, &compiled, &survey);
     }
 
-    let mut project = Project { level, needs_nvcc, ..Project::default() };
+    let mut project = ImportedProject { level, needs_nvcc, ..ImportedProject::default() };
     let vendor = archs.first().map(|arch| if arch.starts_with("gfx") { Vendor::Amd } else { Vendor::Nvidia });
-    let is_kept = |(target, sources): &(OldTarget, Vec<Compiled>)| {
+    let is_kept = |(target, sources): &(OldTarget, Vec<CompiledSource>)| {
         !sources.is_empty()
             || (target.commands.is_empty() && !target.deps.is_empty())
             || reader.has_generated(target)
@@ -95,12 +100,12 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
         for source in &new.sources {
             // CMake's model does not tell of `CUDA_SEPARABLE_COMPILATION`.
             if source.language == Language::Cuda && survey.needs_rdc(&source.path) {
-                new.settings.push(Setting::new("rdc", "true"));
+                new.settings.push(KeyWords::new("rdc", "true"));
             }
             // CUDA has its own Thrust.
             let is_needed = |name: &&str| source.language != Language::Cuda || !libraries::needs_hip(name);
             let builtins = survey.builtins(&source.path, vendor).filter(is_needed);
-            new.settings.extend(builtins.map(|name| Setting::new("deps", name)));
+            new.settings.extend(builtins.map(|name| KeyWords::new("deps", name)));
         }
         project.targets.push(new);
     }
@@ -109,7 +114,7 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
     make_names_unique(&mut project);
     for (folder, file) in old.installed_files {
         match places.of(&file) {
-            Place::Project(file) if !folder.starts_with('/') => {
+            Whereabouts::Project(file) if !folder.starts_with('/') => {
                 project.installed_files.entry(folder).or_default().push(file)
             }
             _ => reader.summary.leave_out(
@@ -124,7 +129,7 @@ pub fn translate(mut old: OldBuild, places: &Places, name: &str, summary: &mut S
 }
 
 /// A `.cu` file may hold HIP. Where it is CUDA, the manifest keeps nvcc, and so needs no condition for its flags.
-fn settle_cuda(compile: &mut Compile, is_hip: bool) {
+fn settle_cuda(compile: &mut ParsedCompile, is_hip: bool) {
     match compile.language {
         Some(Language::Cuda) if is_hip => compile.language = Some(Language::Hip),
         Some(Language::Cuda) => {
@@ -138,7 +143,7 @@ fn settle_cuda(compile: &mut Compile, is_hip: bool) {
     }
 }
 
-fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
+fn accel(archs: &BTreeSet<String>, targets: &[ImportedTarget]) -> Option<String> {
     let (ptx, code): (Vec<&String>, Vec<&String>) = archs.iter().partition(|arch| arch.starts_with("ptx"));
     if let (Some(ptx), false) = (ptx.iter().max_by_key(|ptx| (ptx.len(), *ptx)), code.is_empty()) {
         return Some(format!("hip, cuda+{{{}}} {ptx}", code.iter().join(",")));
@@ -147,10 +152,11 @@ fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
         return Some(code.iter().join(", "));
     }
 
-    let is_for_gpu = |it: &Setting| it.key == "deps" && libraries::needs_gpu(&it.words[0]);
-    let needs_gpu = |target: &Target| {
-        let in_source =
-            |source: &Source| source.language.has_device_code() || source.settings.iter().any(is_for_gpu);
+    let is_for_gpu = |it: &KeyWords| it.key == "deps" && libraries::needs_gpu(&it.words[0]);
+    let needs_gpu = |target: &ImportedTarget| {
+        let in_source = |source: &ImportedSource| {
+            source.language.has_device_code() || source.settings.iter().any(is_for_gpu)
+        };
         target.settings.iter().any(is_for_gpu) || target.sources.iter().any(in_source)
     };
     (!targets.iter().any(needs_gpu)).then(|| "none".to_owned())
@@ -158,12 +164,12 @@ fn accel(archs: &BTreeSet<String>, targets: &[Target]) -> Option<String> {
 
 /// Makes targets of the sources that have none, as `hipgen init` would.
 fn group_loose(
-    loose: Vec<Compiled>,
-    survey: &Survey,
+    loose: Vec<CompiledSource>,
+    survey: &CodeSurvey,
     targets: &mut Vec<OldTarget>,
-    compiled: &mut Vec<Vec<Compiled>>,
+    compiled: &mut Vec<Vec<CompiledSource>>,
 ) {
-    let group_of = |(path, compile): &Compiled| {
+    let group_of = |(path, compile): &CompiledSource| {
         let stem = paths::file_name(path).split('.').next().unwrap_or_default();
         let program = compile.output.as_deref().map(paths::file_name).filter(|name| !name.contains('.'));
         match program {
@@ -182,20 +188,20 @@ fn group_loose(
 }
 
 /// A target with a `main` is a program, and it links each library that has a source that it may call.
-fn infer_links(targets: &mut [OldTarget], compiled: &[Vec<Compiled>], survey: &Survey) {
-    let has_main = |sources: &Vec<Compiled>| sources.iter().any(|(path, _)| survey.is_program(path));
+fn infer_links(targets: &mut [OldTarget], compiled: &[Vec<CompiledSource>], survey: &CodeSurvey) {
+    let has_main = |sources: &Vec<CompiledSource>| sources.iter().any(|(path, _)| survey.is_program(path));
     let libraries = targets.iter().zip(compiled).filter(|(_, sources)| !has_main(sources));
     let libraries = libraries.map(|(target, sources)| (target.name.clone(), sources)).collect_vec();
 
     for (target, sources) in targets.iter_mut().zip(compiled) {
-        target.kind = Some(if has_main(sources) { Kind::Program } else { Kind::Static });
+        target.kind = Some(if has_main(sources) { OldKind::Program } else { OldKind::Static });
         if has_main(sources) {
             let mut needed: HashSet<&str> =
                 sources.iter().flat_map(|(path, _)| survey.linked_with(path)).collect();
             needed.retain(|path| sources.iter().all(|(own, _)| own != path));
 
             let serves =
-                |sources: &[Compiled]| sources.iter().any(|(path, _)| needed.contains(path.as_str()));
+                |sources: &[CompiledSource]| sources.iter().any(|(path, _)| needed.contains(path.as_str()));
             target.deps = libraries
                 .iter()
                 .filter(|(_, sources)| serves(sources))
@@ -210,25 +216,27 @@ fn infer_links(targets: &mut [OldTarget], compiled: &[Vec<Compiled>], survey: &S
     }
 }
 
-impl Reader<'_> {
-    fn compiles(&mut self, commands: &[Command]) -> Vec<Compiled> {
+impl FlagReader<'_> {
+    fn compiles(&mut self, commands: &[OldCompile]) -> Vec<CompiledSource> {
         let mut compiled = Vec::new();
         for command in commands.iter().filter(|command| !command.source.contains("/cmake_pch.")) {
             let (path, why) = match self.places.of(&command.source) {
-                Place::Project(path) if languages::is_header(&path) => continue,
-                Place::Project(path) if !Path::new(&command.source).is_file() => (path, "it is not there"),
-                Place::Project(path) if paths::check(&path).is_err() => {
+                Whereabouts::Project(path) if languages::is_header(&path) => continue,
+                Whereabouts::Project(path) if !Path::new(&command.source).is_file() => {
+                    (path, "it is not there")
+                }
+                Whereabouts::Project(path) if paths::check(&path).is_err() => {
                     (path, "ninja or a compiler would misread the name")
                 }
-                Place::Project(path) => match self.read(command) {
-                    Compile { language: None, .. } => (path, "not C, C++, HIP, CUDA or assembly"),
+                Whereabouts::Project(path) => match self.read(command) {
+                    ParsedCompile { language: None, .. } => (path, "not C, C++, HIP, CUDA or assembly"),
                     compile => {
                         compiled.push((path, compile));
                         continue;
                     }
                 },
-                Place::Generated(path) => (path, GENERATED),
-                Place::Machine => (command.source.clone(), "a source outside the project"),
+                Whereabouts::Generated(path) => (path, GENERATED),
+                Whereabouts::Machine => (command.source.clone(), "a source outside the project"),
             };
             self.summary.leave_out(Path::new(&path), why);
         }
@@ -239,18 +247,18 @@ impl Reader<'_> {
         let sources =
             target.commands.iter().map(|command| &command.source).filter(|it| !it.contains("/cmake_pch."));
         let linked = target.links.iter().filter(|word| word.starts_with('/'));
-        sources.chain(linked).any(|file| matches!(self.places.of(file), Place::Generated(_)))
+        sources.chain(linked).any(|file| matches!(self.places.of(file), Whereabouts::Generated(_)))
     }
 
     fn target(
         &mut self,
         old: &OldTarget,
-        compiled: Vec<Compiled>,
-        project: &Project,
+        compiled: Vec<CompiledSource>,
+        project: &ImportedProject,
         vendor: Option<Vendor>,
-    ) -> Target {
+    ) -> ImportedTarget {
         let is_code_object = compiled.len() == 1 && compiled[0].1.is_device_only;
-        let kind = if is_code_object { Kind::CodeObject } else { old.kind.unwrap_or(Kind::Static) };
+        let kind = if is_code_object { OldKind::CodeObject } else { old.kind.unwrap_or(OldKind::Static) };
         let name = target_name(&old.name);
 
         let links =
@@ -259,15 +267,15 @@ impl Reader<'_> {
         settings.extend(
             old.output.iter().flat_map(|output| output_settings(paths::file_name(output), &name, kind)),
         );
-        settings.extend(old.is_installed.then(|| Setting::new("install", "true")));
+        settings.extend(old.is_installed.then(|| KeyWords::new("install", "true")));
         if is_code_object {
             let stem = paths::file_name(&compiled[0].0).split('.').next().unwrap_or_default();
-            settings.extend((stem != name).then(|| Setting::new("output-name", stem)));
-            settings.push(Setting::new("output-dir", "bin"));
+            settings.extend((stem != name).then(|| KeyWords::new("output-name", stem)));
+            settings.push(KeyWords::new("output-dir", "bin"));
         }
         match old.precompiled.iter().map(|header| self.places.of(header)).collect_vec().as_slice() {
             [] => {}
-            [Place::Project(header)] => settings.push(Setting::new("pch", header)),
+            [Whereabouts::Project(header)] => settings.push(KeyWords::new("pch", header)),
             _ => self.summary.leave_out(
                 Path::new(&old.name),
                 "precompiled headers that are not one file; `pch` takes one",
@@ -275,13 +283,13 @@ impl Reader<'_> {
         }
 
         // CMake defines it for Windows.
-        let exports = Setting::new("defines", format!("{}_EXPORTS", old.name.replace('-', "_")));
-        let source = |(path, mut compile): Compiled| {
+        let exports = KeyWords::new("defines", format!("{}_EXPORTS", old.name.replace('-', "_")));
+        let source = |(path, mut compile): CompiledSource| {
             compile.settings.retain(|setting| *setting != exports);
             if compile.level != project.level {
-                compile.settings.extend(compile.level.map(|level| Setting::new("flags", level)));
+                compile.settings.extend(compile.level.map(|level| KeyWords::new("flags", level)));
             }
-            Source {
+            ImportedSource {
                 path,
                 language: compile.language.expect("others are left out"),
                 settings: compile.settings,
@@ -290,7 +298,7 @@ impl Reader<'_> {
 
         // A flag that only compiles need says nothing in a link.
         let sources = compiled.into_iter().map(source).collect_vec();
-        let is_repeated = |link: &Setting| {
+        let is_repeated = |link: &KeyWords| {
             let is_for_both = ["-fsanitize", "-flto", "--coverage", "-fprofile", "-pg"]
                 .iter()
                 .any(|start| link.words[0].starts_with(start));
@@ -299,29 +307,36 @@ impl Reader<'_> {
         };
         settings.retain(|setting| setting.key != "link-flags" || !is_repeated(setting));
 
-        Target { name, kind, sources, settings, deps: Vec::new(), is_incomplete: self.has_generated(old) }
+        ImportedTarget {
+            name,
+            kind,
+            sources,
+            settings,
+            deps: Vec::new(),
+            is_incomplete: self.has_generated(old),
+        }
     }
 }
 
 /// What makes the output's name `file`.
-fn output_settings(file: &str, name: &str, kind: Kind) -> Vec<Setting> {
+fn output_settings(file: &str, name: &str, kind: OldKind) -> Vec<KeyWords> {
     let mut settings = Vec::new();
     let mut stem = file.strip_suffix(".a").unwrap_or(file);
-    if let (Some((before, version)), Kind::Shared | Kind::Module) = (file.split_once(".so"), kind) {
+    if let (Some((before, version)), OldKind::Shared | OldKind::Module) = (file.split_once(".so"), kind) {
         stem = before;
-        settings.extend(version.split('.').nth(1).map(|major| Setting::new("soversion", major)));
+        settings.extend(version.split('.').nth(1).map(|major| KeyWords::new("soversion", major)));
     }
-    if kind != Kind::Program {
-        settings.extend((!stem.starts_with("lib")).then(|| Setting::new("prefix", "")));
+    if kind != OldKind::Program {
+        settings.extend((!stem.starts_with("lib")).then(|| KeyWords::new("prefix", "")));
         stem = stem.strip_prefix("lib").unwrap_or(stem);
     }
 
-    settings.extend((stem != name).then(|| Setting::new("output-name", stem)));
+    settings.extend((stem != name).then(|| KeyWords::new("output-name", stem)));
     settings
 }
 
 /// Names that differed only in what a name cannot hold get a number.
-fn make_names_unique(project: &mut Project) {
+fn make_names_unique(project: &mut ImportedProject) {
     let targets = project.targets.iter_mut().map(|target| &mut target.name).collect_vec();
     let tests = project.tests.iter_mut().map(|test| &mut test.name).collect_vec();
 

@@ -4,36 +4,36 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::flags::{Reader, Setting};
-use super::old_build::{Kind, OldTarget, OldTest};
-use super::places::Place;
+use super::flags::{FlagReader, KeyWords};
+use super::old_build::{OldKind, OldTarget, OldTest};
+use super::places::Whereabouts;
 use crate::base::paths;
 use crate::tools::scaffold::target_name;
 
-pub struct Test {
+pub struct ImportedTest {
     pub name: String,
     /// By index.
     pub program: usize,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<KeyWords>,
 }
 
-impl Reader<'_> {
-    pub fn test(&mut self, old: &OldTest, targets: &[OldTarget]) -> Option<Test> {
+impl FlagReader<'_> {
+    pub fn test(&mut self, old: &OldTest, targets: &[OldTarget]) -> Option<ImportedTest> {
         let test = self.carried_test(old, targets);
         test.map_err(|why| self.summary.leave_out(Path::new(&old.name), format!("a test {why}"))).ok()
     }
 
-    fn carried_test(&mut self, old: &OldTest, targets: &[OldTarget]) -> Result<Test, String> {
+    fn carried_test(&mut self, old: &OldTest, targets: &[OldTarget]) -> Result<ImportedTest, String> {
         let target_of = |word: &String| {
             let is_it = |target: &OldTarget| target.output.as_ref() == Some(word) || target.name == *word;
-            targets.iter().position(|target| target.kind == Some(Kind::Program) && is_it(target))
+            targets.iter().position(|target| target.kind == Some(OldKind::Program) && is_it(target))
         };
         let found = old.command.iter().enumerate().find_map(|(at, word)| Some((at, target_of(word)?)));
         let (at, program) = found.ok_or("that runs no program of the project")?;
 
         let mut launcher = old.command[..at].to_vec();
         if let Some(program) =
-            launcher.first_mut().filter(|program| self.places.of(program) == Place::Machine)
+            launcher.first_mut().filter(|program| self.places.of(program) == Whereabouts::Machine)
         {
             *program = paths::file_name(program).to_owned();
         }
@@ -45,18 +45,18 @@ impl Reader<'_> {
         for (property, value) in &old.properties {
             match (property.as_str(), self.places.of(value)) {
                 ("ENVIRONMENT", _) => values.extend(value.split(';').map(|pair| ("env", pair.to_owned()))),
-                ("WORKING_DIRECTORY", Place::Project(folder)) if folder != "." => {
+                ("WORKING_DIRECTORY", Whereabouts::Project(folder)) if folder != "." => {
                     from_cwd = self.places.seen_from(&folder);
-                    settings.push(Setting::new("cwd", folder));
+                    settings.push(KeyWords::new("cwd", folder));
                 }
                 ("TIMEOUT", _) if value.parse::<f64>().is_ok_and(|seconds| seconds > 0.0) => {
-                    settings.push(Setting::new("timeout", value));
+                    settings.push(KeyWords::new("timeout", value));
                 }
                 ("PASS_REGULAR_EXPRESSION", _) => {
-                    settings.push(Setting::new("pass", value.replace(';', "|")))
+                    settings.push(KeyWords::new("pass", value.replace(';', "|")))
                 }
                 ("FAIL_REGULAR_EXPRESSION", _) => {
-                    settings.push(Setting::new("fail", value.replace(';', "|")))
+                    settings.push(KeyWords::new("fail", value.replace(';', "|")))
                 }
                 ("SKIP_RETURN_CODE", _) if value == "77" => {}
                 ("_BACKTRACE_TRIPLES" | "WORKING_DIRECTORY", _) => {}
@@ -67,8 +67,8 @@ impl Reader<'_> {
 
         for (key, value) in values {
             let value = from_cwd.portable(&value).ok_or("with a path of this machine or of the old build")?;
-            settings.push(Setting::new(key, value));
+            settings.push(KeyWords::new(key, value));
         }
-        Ok(Test { name: target_name(&old.name), program, settings })
+        Ok(ImportedTest { name: target_name(&old.name), program, settings })
     }
 }

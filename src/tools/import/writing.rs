@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Table, value};
 
-use super::flags::{NVCC_FLAGS, Setting};
-use super::old_build::Kind;
+use super::flags::{KeyWords, NVCC_FLAGS};
+use super::old_build::OldKind;
 use super::patterns;
-use super::targets::{Project, Source, Target};
+use super::targets::{ImportedProject, ImportedSource, ImportedTarget};
 use crate::catalog::languages::Language;
 use crate::tools::scaffold::{Summary, add_list, insert, unsubstituted};
 
@@ -22,7 +22,7 @@ const KEYS: &[&str] = &[
     "timeout", "pass", "fail",
 ];
 
-pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
+pub fn tables(project: &ImportedProject, root: &Path, summary: &mut Summary) -> String {
     let mut text = String::new();
     let settings = project.targets.iter().flat_map(|target| {
         target.settings.iter().chain(target.sources.iter().flat_map(|source| &source.settings))
@@ -49,7 +49,7 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
         .filter(|index| !writer.is_held_back(*index))
         .min_by_key(|index| !writer.is_installed(*index));
     for index in indexes.sorted_by_key(|index| {
-        (project.targets[*index].kind == Kind::Program, writer.own_test(*index).is_some())
+        (project.targets[*index].kind == OldKind::Program, writer.own_test(*index).is_some())
     }) {
         let (name, mut table) = (writer.full_name(index), writer.target(index));
         if installer == Some(index) {
@@ -84,7 +84,7 @@ pub fn tables(project: &Project, root: &Path, summary: &mut Summary) -> String {
 }
 
 struct Writer<'a> {
-    project: &'a Project,
+    project: &'a ImportedProject,
     root: &'a Path,
 }
 
@@ -104,7 +104,7 @@ impl Writer<'_> {
     }
 
     /// The settings of the one test that a program exists for.
-    fn own_test(&self, index: usize) -> Option<&[Setting]> {
+    fn own_test(&self, index: usize) -> Option<&[KeyWords]> {
         let name = &self.project.targets[index].name;
         let test = self.project.tests.iter().filter(|test| test.program == index).exactly_one().ok()?;
         let is_free = test.name == *name || self.project.tests.iter().all(|other| other.name != *name);
@@ -113,12 +113,12 @@ impl Writer<'_> {
     }
 
     fn full_name(&self, index: usize) -> String {
-        let Target { name, kind, .. } = &self.project.targets[index];
+        let ImportedTarget { name, kind, .. } = &self.project.targets[index];
         match kind {
-            Kind::Program if self.own_test(index).is_some() => format!("test.{name}"),
-            Kind::Program => format!("bin.{name}"),
-            Kind::CodeObject => format!("code-object.{name}"),
-            Kind::Static | Kind::Shared | Kind::Module => format!("lib.{name}"),
+            OldKind::Program if self.own_test(index).is_some() => format!("test.{name}"),
+            OldKind::Program => format!("bin.{name}"),
+            OldKind::CodeObject => format!("code-object.{name}"),
+            OldKind::Static | OldKind::Shared | OldKind::Module => format!("lib.{name}"),
         }
     }
 
@@ -126,12 +126,12 @@ impl Writer<'_> {
         let target = &self.project.targets[index];
         let mut table = Table::new();
         match target.kind {
-            Kind::Shared => table["kind"] = value("shared"),
-            Kind::Module => table["kind"] = value("module"),
+            OldKind::Shared => table["kind"] = value("shared"),
+            OldKind::Module => table["kind"] = value("module"),
             _ => {}
         }
 
-        let key_of = |source: &Source| match source.language {
+        let key_of = |source: &ImportedSource| match source.language {
             language if Language::of_file(&source.path) == Some(language) => "sources",
             Language::Hip => "hip-sources",
             Language::Cuda => "cuda-sources",
@@ -142,12 +142,12 @@ impl Writer<'_> {
             add_list(&mut table, key, self.patterns(&listed));
         }
 
-        let own = target.deps.iter().map(|dep| Setting::new("deps", &self.project.targets[*dep].name));
+        let own = target.deps.iter().map(|dep| KeyWords::new("deps", &self.project.targets[*dep].name));
         let unshadowed = target.settings.iter().map(|setting| {
             let is_shadowed =
                 setting.key == "deps" && self.project.targets.iter().any(|it| it.name == setting.words[0]);
             if is_shadowed {
-                Setting::new("deps", format!("builtin.{}", setting.words[0]))
+                KeyWords::new("deps", format!("builtin.{}", setting.words[0]))
             } else {
                 setting.clone()
             }
@@ -155,11 +155,11 @@ impl Writer<'_> {
         let settings = own.chain(unshadowed).chain(self.own_test(index).unwrap_or_default().iter().cloned());
         let mut table = with_settings(table, &settings.collect_vec());
 
-        let mut by_settings: IndexMap<&[Setting], Vec<&Source>> = IndexMap::new();
+        let mut by_settings: IndexMap<&[KeyWords], Vec<&ImportedSource>> = IndexMap::new();
         for source in target.sources.iter().filter(|source| !source.settings.is_empty()) {
             by_settings.entry(&source.settings).or_default().push(source);
         }
-        let entry = |(settings, sources): (&[Setting], Vec<&Source>)| {
+        let entry = |(settings, sources): (&[KeyWords], Vec<&ImportedSource>)| {
             let mut entry = Table::new();
             add_list(&mut entry, "match", self.patterns(&sources));
             with_settings(entry, settings)
@@ -187,12 +187,12 @@ impl Writer<'_> {
         }
     }
 
-    fn patterns(&self, sources: &[&Source]) -> Vec<String> {
+    fn patterns(&self, sources: &[&ImportedSource]) -> Vec<String> {
         patterns::covering(self.root, sources.iter().map(|source| source.path.as_str()))
     }
 }
 
-fn with_settings(mut table: Table, settings: &[Setting]) -> Table {
+fn with_settings(mut table: Table, settings: &[KeyWords]) -> Table {
     for key in KEYS {
         let words = settings
             .iter()

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::Package;
-use super::export::{Export, LinkItem};
+use super::Installation;
+use super::export::{InstalledLibrary, LinkItem};
 use super::runtime::file_name;
 use crate::base::linker;
 use crate::base::words::quote;
@@ -14,8 +14,8 @@ use crate::base::words::quote;
 const POSITIONAL: [&str; 6] = ["whole-archive", "-Bstatic", "as-needed", "-group", "push-state", "-Wl,-("];
 
 /// `PROJECTConfig.cmake`, for `lib/cmake/PROJECT`.
-pub fn config(package: &Package, exports: &[Export]) -> String {
-    let Package { name, platform, archs, .. } = package;
+pub fn config(package: &Installation, exports: &[InstalledLibrary]) -> String {
+    let Installation { name, platform, archs, .. } = package;
     let targets = exports.iter().map(|export| target(package, export)).join("\n");
     let archs = list(archs.iter().map(|arch| escape(arch)));
     format!(
@@ -50,7 +50,7 @@ endif()
     )
 }
 
-fn target(package: &Package, export: &Export) -> String {
+fn target(package: &Installation, export: &InstalledLibrary) -> String {
     let name = format!("{}::{}", package.name, export.name);
     let kind = match (&export.file, &export.soname) {
         (None, _) => "INTERFACE",
@@ -91,7 +91,7 @@ fn target(package: &Package, export: &Export) -> String {
 }
 
 /// The link's options, which CMake puts first, and its libraries, which it may reorder.
-fn link(export: &Export) -> (Vec<&String>, Vec<String>) {
+fn link(export: &InstalledLibrary) -> (Vec<&String>, Vec<String>) {
     let is_positional = |item: &LinkItem| matches!(item, LinkItem::Flag(flag) if POSITIONAL.iter().any(|it| flag.contains(it)));
     if export.repeats_a_library() || export.link.iter().any(is_positional) {
         return (Vec::new(), verbatim(export));
@@ -109,7 +109,7 @@ fn link(export: &Export) -> (Vec<&String>, Vec<String>) {
 }
 
 /// CMake hands the shell an item that starts as a flag does, and gives a run path to the shared libraries after it.
-fn verbatim(export: &Export) -> Vec<String> {
+fn verbatim(export: &InstalledLibrary) -> Vec<String> {
     let word = |item: &LinkItem| match item {
         LinkItem::File(file) => format!("\\\"{}\\\"", spelled(file)),
         LinkItem::Named(word) | LinkItem::Flag(word) => escape(&quote(word)),

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Package;
+use super::Installation;
 use super::library::Library;
-use super::runtime::{Runtime, file_name, real_path};
-use super::staging::{Content, Staging};
+use super::runtime::{RuntimeCopier, file_name, real_path};
+use super::staging::{Staged, Staging};
 use super::symbols::{self, is_loadable};
 use crate::base::error::Result;
 use crate::base::linker;
@@ -16,7 +16,7 @@ use crate::base::linker;
 const STUBS: &str = "stubs";
 
 /// A library in terms of the prefix alone.
-pub struct Export {
+pub struct InstalledLibrary {
     pub name: String,
     pub is_variant: bool,
     pub file: Option<PathBuf>,
@@ -42,13 +42,13 @@ pub enum LinkItem {
 
 /// Also brings the libraries that a user has to link, and that would not outlive the build.
 pub struct Exporter<'e, 'a> {
-    pub package: &'a Package,
-    pub runtime: &'e mut Runtime<'a>,
+    pub package: &'a Installation,
+    pub runtime: &'e mut RuntimeCopier<'a>,
     pub staging: &'e mut Staging,
 }
 
 impl Exporter<'_, '_> {
-    pub fn export(&mut self, library: &Library) -> Result<Export> {
+    pub fn export(&mut self, library: &Library) -> Result<InstalledLibrary> {
         let folders = linker::folders(&library.words);
         let search = folders.iter().map(PathBuf::from).collect_vec();
         let mut words = library.words.clone();
@@ -103,7 +103,7 @@ impl Exporter<'_, '_> {
             }
         }
 
-        Ok(Export {
+        Ok(InstalledLibrary {
             name: library.name.clone(),
             is_variant: library.is_variant,
             soname: library.file.as_deref().filter(|file| is_loadable(file)).map(file_name),
@@ -130,13 +130,13 @@ impl Exporter<'_, '_> {
             let to = package.private_folder().join(STUBS).join(file_name(file));
             // Two payloads may each have one.
             if self.staging.get(&to).is_none() {
-                self.staging.add(to.clone(), Content::Copy(file.to_owned()))?;
+                self.staging.add(to.clone(), Staged::Copy(file.to_owned()))?;
             }
             return Ok(LinkItem::File(to));
         }
         if !is_loadable(file) {
             let to = package.private_folder().join(file_name(file));
-            self.staging.add(to.clone(), Content::Copy(file.to_owned()))?;
+            self.staging.add(to.clone(), Staged::Copy(file.to_owned()))?;
             return Ok(LinkItem::File(to));
         }
 
@@ -153,7 +153,7 @@ impl Exporter<'_, '_> {
 
         let name = file_name(archive);
         let script = self.package.private_folder().join(format!("lib{library}-device.so"));
-        self.staging.add(script.clone(), Content::Text(format!("INPUT(\"{name}\")\n")))?;
+        self.staging.add(script.clone(), Staged::Text(format!("INPUT(\"{name}\")\n")))?;
         Ok(LinkItem::File(script))
     }
 
@@ -161,7 +161,7 @@ impl Exporter<'_, '_> {
     fn needs_rpath(&self) -> bool {
         let private = self.package.private_folder();
         let mut brought = self.staging.paths().filter(|path| path.parent() == Some(&private));
-        brought.any(|path| matches!(self.staging.get(path), Some(Content::Copy(from)) if is_loadable(from)))
+        brought.any(|path| matches!(self.staging.get(path), Some(Staged::Copy(from)) if is_loadable(from)))
     }
 
     fn is_lasting(&self, path: &Path) -> bool {
@@ -169,7 +169,7 @@ impl Exporter<'_, '_> {
     }
 }
 
-impl Export {
+impl InstalledLibrary {
     /// The library's own file, then the rest.
     pub fn whole_link(&self) -> impl Iterator<Item = LinkItem> {
         self.file.iter().cloned().map(LinkItem::File).chain(self.link.iter().cloned())
@@ -179,7 +179,9 @@ impl Export {
     pub fn repeats_a_library(&self) -> bool {
         let may_be_archive = |item: &&LinkItem| match item {
             LinkItem::File(file) => !linker::is_shared_library(&file_name(file)),
-            LinkItem::Named(word) => !linker::Library { name: &word[2..], is_static: false }.is_standard(),
+            LinkItem::Named(word) => {
+                !linker::NamedLibrary { name: &word[2..], is_static: false }.is_standard()
+            }
             LinkItem::Flag(_) => false,
         };
         !self.link.iter().filter(may_be_archive).all_unique()

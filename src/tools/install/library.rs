@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use crate::base::linker::{self, Input};
+use crate::base::linker::{self, LinkerInput};
 use crate::base::paths::NinjaPath;
 use crate::catalog::languages::Family;
 use crate::configure::layout::Layout;
@@ -121,7 +121,7 @@ impl Describer<'_> {
         words.iter_mut().filter(|word| *word == "-fopenmp").for_each(|word| openmp.clone_into(word));
 
         let files = linker::inputs(&words).into_iter().filter_map(|(position, input)| match input {
-            Input::File(file) if file == words[position] => Some(position),
+            LinkerInput::File(file) if file == words[position] => Some(position),
             _ => None,
         });
         let followed = words.iter().positions(|word| link.files.iter().any(|file| file.as_str() == word));

@@ -13,18 +13,18 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
 use crate::configure::project::PythonModule;
-use export::{Export, Exporter};
+use export::{Exporter, InstalledLibrary};
 use library::Library;
-pub use package::Contents;
-use runtime::Runtime;
-pub use staging::{Content, Staging};
+pub use package::Packager;
+use runtime::RuntimeCopier;
+pub use staging::{Staged, Staging};
 
 /// A GPU runtime's payload has its own copies of these, which the loader may find first. The machine's are too old.
 const COMPILER_LIBRARIES: [&str; 4] = ["libstdc++.so", "libgcc_s.so", "libomp.so", "libgomp.so"];
 
 /// What one build installs.
 #[derive(Default)]
-pub struct Package {
+pub struct Installation {
     pub name: String,
     pub version: Option<String>,
     pub description: Option<String>,
@@ -54,18 +54,18 @@ pub struct Placed {
     pub to: PathBuf,
 }
 
-impl Package {
+impl Installation {
     pub fn stage(&self) -> Result<Staging> {
         let mut staging = Staging::default();
-        let mut runtime = Runtime::new(self)?;
+        let mut runtime = RuntimeCopier::new(self)?;
         for Placed { from, to } in &self.binaries {
             runtime.add(&mut staging, from, to, &[])?;
         }
         for Placed { from, to } in &self.files {
-            staging.add(to.clone(), Content::Copy(from.clone()))?;
+            staging.add(to.clone(), Staged::Copy(from.clone()))?;
         }
         for (path, target) in &self.links {
-            staging.add(path.clone(), Content::Link(target.clone()))?;
+            staging.add(path.clone(), Staged::Link(target.clone()))?;
         }
 
         let mut exporter = Exporter { package: self, runtime: &mut runtime, staging: &mut staging };
@@ -78,7 +78,7 @@ impl Package {
     }
 
     /// Adds the files by which pkg-config and CMake find the libraries.
-    fn describe(&self, exports: &[Export], staging: &mut Staging) -> Result<()> {
+    fn describe(&self, exports: &[InstalledLibrary], staging: &mut Staging) -> Result<()> {
         let project = &self.name;
 
         let mut modules: Vec<_> = exports.iter().map(|export| (&export.name, vec![export])).collect();
@@ -87,13 +87,13 @@ impl Package {
         }
         for (name, exports) in modules {
             let text = pkg_config::file(self, name, &exports, staging)?;
-            staging.add(format!("lib/pkgconfig/{name}.pc").into(), Content::Text(text))?;
+            staging.add(format!("lib/pkgconfig/{name}.pc").into(), Staged::Text(text))?;
         }
 
         let cmake = format!("lib/cmake/{project}/{project}Config");
-        staging.add(format!("{cmake}.cmake").into(), Content::Text(cmake::config(self, exports)))?;
+        staging.add(format!("{cmake}.cmake").into(), Staged::Text(cmake::config(self, exports)))?;
         if let Some(version) = &self.version {
-            staging.add(format!("{cmake}Version.cmake").into(), Content::Text(cmake::version(version)))?;
+            staging.add(format!("{cmake}Version.cmake").into(), Staged::Text(cmake::version(version)))?;
         }
         Ok(())
     }

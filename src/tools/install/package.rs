@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::library::{Describer, Library};
 use super::runtime::real_path;
-use super::{Package, Placed};
+use super::{Installation, Placed};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::catalog::libraries::{CUDA_DRIVER, TORCH};
@@ -24,8 +24,8 @@ use crate::driver::invocation::Invocation;
 /// The payloads whose libraries are no part of a ROCm or CUDA install.
 const HOST_PAYLOADS: [&str; 3] = [LLVM, LIBSTDCXX, GCC];
 
-/// One build, on its way to a `Package`.
-pub struct Contents<'a> {
+/// One build, on its way to a `Installation`.
+pub struct Packager<'a> {
     invocation: &'a Invocation,
     layout: &'a Layout,
     build: &'a Build,
@@ -33,7 +33,7 @@ pub struct Contents<'a> {
     toolchain: &'a Toolchain,
 }
 
-impl<'a> Contents<'a> {
+impl<'a> Packager<'a> {
     /// Of the first build.
     pub fn new(generation: &'a Generation) -> Self {
         let (invocation, Resolved { build, project, toolchain }) =
@@ -82,15 +82,15 @@ impl<'a> Contents<'a> {
     }
 
     /// The `goals` must have been built. `prelinked` holds those of the `prelinks` that could be.
-    pub fn package(&self, system_runtime: bool, prelinked: &[NinjaPath]) -> Result<Package> {
+    pub fn package(&self, system_runtime: bool, prelinked: &[NinjaPath]) -> Result<Installation> {
         let about = &self.invocation.workspace.manifest().about;
-        let mut package = Package {
+        let mut package = Installation {
             name: about.name.to_string(),
             version: about.version.as_ref().map(|version| version.value.to_string()),
             description: about.description.clone(),
             platform: self.build.platform().name().to_owned(),
             archs: self.build.accel.archs.clone(),
-            ..Package::default()
+            ..Installation::default()
         };
         for index in self.targets() {
             let target = &self.project.targets[index];
@@ -123,10 +123,10 @@ impl<'a> Contents<'a> {
     }
 
     /// The Python modules among `targets`, which must have been built, with the shared libraries that they need.
-    pub fn for_wheel(&self, targets: &[&Target]) -> Result<Package> {
+    pub fn for_wheel(&self, targets: &[&Target]) -> Result<Installation> {
         let name = self.invocation.workspace.manifest().about.name.to_string();
         let archs = self.build.accel.archs.clone();
-        let mut package = Package { name, archs, is_wheel: true, ..Package::default() };
+        let mut package = Installation { name, archs, is_wheel: true, ..Installation::default() };
 
         let mut all_use_torch = true;
         for target in targets {
@@ -153,7 +153,7 @@ impl<'a> Contents<'a> {
     }
 
     /// Says where libraries are brought from, and which of them are not.
-    fn add_folders(&self, package: &mut Package, system_runtime: bool) -> Result<()> {
+    fn add_folders(&self, package: &mut Installation, system_runtime: bool) -> Result<()> {
         let build_dir = self.path(&self.layout.build_dir(&self.build.name));
         package.build_dir = real_path(&build_dir)?;
         let folders = [self.invocation.environment.settings.store.clone(), build_dir]

@@ -4,15 +4,20 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Package;
-use super::export::{Export, LinkItem, is_stub};
+use super::Installation;
+use super::export::{InstalledLibrary, LinkItem, is_stub};
 use super::runtime::file_name;
-use super::staging::{Content, Staging};
+use super::staging::{Staged, Staging};
 use crate::base::error::Result;
 use crate::base::{linker, paths};
 
 /// One file for all of `exports`, which are in link order.
-pub fn file(package: &Package, name: &str, exports: &[&Export], staging: &mut Staging) -> Result<String> {
+pub fn file(
+    package: &Installation,
+    name: &str,
+    exports: &[&InstalledLibrary],
+    staging: &mut Staging,
+) -> Result<String> {
     let defines = exports.iter().flat_map(|export| &export.defines).unique().map(|it| format!("-D{it}"));
     let include = exports.iter().flat_map(|export| &export.include).unique();
     let include = include.map(|path| format!("-I{}", path.display()));
@@ -34,7 +39,7 @@ pub fn file(package: &Package, name: &str, exports: &[&Export], staging: &mut St
 
 /// CMake's `pkg_check_modules` links each `-lNAME` after the objects and all other words before them. So a library
 /// goes by name or, if it is shared, by a word that works in any place.
-fn libs(package: &Package, exports: &[&Export], staging: &mut Staging) -> Result<Vec<String>> {
+fn libs(package: &Installation, exports: &[&InstalledLibrary], staging: &mut Staging) -> Result<Vec<String>> {
     let items = exports.iter().flat_map(|export| export.whole_link()).collect_vec();
     let files =
         || items.iter().filter_map(|item| if let LinkItem::File(file) = item { Some(file) } else { None });
@@ -92,22 +97,22 @@ fn short_name(file: &Path, folders: &[&Path], staging: &Staging) -> Option<Strin
     let exists = |path: &str| {
         if path.starts_with('/') { Path::new(path).is_file() } else { staging.get(Path::new(path)).is_some() }
     };
-    let library = linker::Library { name, is_static: false };
+    let library = linker::NamedLibrary { name, is_static: false };
     let found = PathBuf::from(library.find(folders.iter().map(|folder| folder.to_string_lossy()), exists)?);
 
     let is_link_to_it =
-        matches!(staging.get(&found), Some(Content::Link(to)) if found.with_file_name(to) == file);
+        matches!(staging.get(&found), Some(Staged::Link(to)) if found.with_file_name(to) == file);
     (found == file || is_link_to_it).then(|| name.to_owned())
 }
 
 /// Gives an archive a second name, which `-l` finds. Returns what follows the `-l`.
-fn add_alias(package: &Package, archive: &Path, staging: &mut Staging) -> Result<String> {
+fn add_alias(package: &Installation, archive: &Path, staging: &mut Staging) -> Result<String> {
     let stem = archive.file_stem().unwrap_or_default().to_string_lossy();
     let name = format!("{}-static", stem.strip_prefix("lib").unwrap_or(&stem));
 
     let folder = package.private_folder();
     let way = paths::relative(&folder.to_string_lossy(), &archive.to_string_lossy());
-    staging.add(folder.join(format!("lib{name}.a")), Content::Link(way.into()))?;
+    staging.add(folder.join(format!("lib{name}.a")), Staged::Link(way.into()))?;
     Ok(name)
 }
 

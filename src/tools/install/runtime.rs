@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::staging::{Content, Staging};
-use super::{Package, Placed};
+use super::staging::{Staged, Staging};
+use super::{Installation, Placed};
 use crate::base::error::{Error, IoContext, Result};
 use crate::catalog::gpus;
 use crate::manifest::grammar::accel;
@@ -21,16 +21,16 @@ const OPENED_LATER: [(&str, &str); 3] = [
     ("libnvrtc.so", "libnvrtc-builtins.so."),
 ];
 
-pub struct Runtime<'a> {
-    package: &'a Package,
+pub struct RuntimeCopier<'a> {
+    package: &'a Installation,
     /// Where each binary goes, by its real path.
     installed: HashMap<PathBuf, PathBuf>,
     /// The names that the private folder already has.
     brought: HashSet<String>,
 }
 
-impl<'a> Runtime<'a> {
-    pub fn new(package: &'a Package) -> Result<Self> {
+impl<'a> RuntimeCopier<'a> {
+    pub fn new(package: &'a Installation) -> Result<Self> {
         let real = |binary: &Placed| Ok((real_path(&binary.from)?, binary.to.clone()));
         Ok(Self {
             package,
@@ -73,9 +73,9 @@ impl<'a> Runtime<'a> {
         let entries = entries.into_iter().chain(kept).unique().collect_vec();
 
         let content = match elf.with_search_path(&entries) {
-            Some(patch) => Content::Patched(from.to_owned(), patch),
+            Some(patch) => Staged::Patched(from.to_owned(), patch),
             // The loader also searches the path of the file that needs this one, which has the private folder.
-            None if elf.search_path.is_empty() && !inherited.is_empty() => Content::Copy(from.to_owned()),
+            None if elf.search_path.is_empty() && !inherited.is_empty() => Staged::Copy(from.to_owned()),
             None => {
                 return Err(Error::new(format!(
                     "`{}` has no room for its installed search path",

@@ -12,7 +12,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::system::elf::Patch;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
+pub enum Staged {
     Copy(PathBuf),
     Patched(PathBuf, Patch),
     Link(PathBuf),
@@ -21,10 +21,10 @@ pub enum Content {
 
 /// Contents by their path under the prefix.
 #[derive(Default)]
-pub struct Staging(BTreeMap<PathBuf, Content>);
+pub struct Staging(BTreeMap<PathBuf, Staged>);
 
 impl Staging {
-    pub fn add(&mut self, path: PathBuf, content: Content) -> Result<()> {
+    pub fn add(&mut self, path: PathBuf, content: Staged) -> Result<()> {
         if let Some(other) = self.0.get(&path)
             && *other != content
         {
@@ -43,13 +43,13 @@ impl Staging {
             let entry = entry.map_err(|cause| Error::io("read", source, cause))?;
             let inner = entry.relative_path();
             if entry.file_type().is_file() && wanted(inner) {
-                self.add(path.join(inner), Content::Copy(entry.path().to_owned()))?;
+                self.add(path.join(inner), Staged::Copy(entry.path().to_owned()))?;
             }
         }
         Ok(())
     }
 
-    pub fn get(&self, path: &Path) -> Option<&Content> {
+    pub fn get(&self, path: &Path) -> Option<&Staged> {
         self.0.get(path)
     }
 
@@ -57,7 +57,7 @@ impl Staging {
         self.0.keys()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&PathBuf, &Content)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&PathBuf, &Staged)> {
         self.0.iter()
     }
 
@@ -71,7 +71,7 @@ impl Staging {
     }
 }
 
-impl Content {
+impl Staged {
     /// The file that it is made from.
     pub fn source(&self) -> Option<&Path> {
         match self {

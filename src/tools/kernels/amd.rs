@@ -19,11 +19,11 @@ const REGISTER: u32 = 4;
 #[derive(Deserialize)]
 struct Metadata {
     #[serde(rename = "amdhsa.kernels", default)]
-    kernels: Vec<Entry>,
+    kernels: Vec<KernelMetadata>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct KernelMetadata {
     #[serde(rename = ".name")]
     name: String,
     #[serde(rename = ".vgpr_count")]
@@ -71,7 +71,7 @@ pub fn kernels(image: &Image) -> Option<Vec<(String, Resources)>> {
     Some(kernels)
 }
 
-impl Entry {
+impl KernelMetadata {
     fn resources(&self, arch: &str) -> Resources {
         let Self { registers, scalar_registers, shared, largest_block, wave, .. } = *self;
         let demand = Demand { registers, scalar_registers, shared, largest_block, wave };

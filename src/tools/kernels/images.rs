@@ -33,7 +33,7 @@ impl Image {
 }
 
 /// One source of one target.
-pub struct Unit<'a> {
+pub struct TargetSource<'a> {
     pub target: &'a str,
     pub source: &'a str,
     pub object: &'a str,
@@ -44,7 +44,7 @@ pub struct Holder<'a> {
     pub file: &'a str,
     pub target: &'a str,
     /// Its one source, or all the relocatable ones that were linked.
-    units: Vec<Unit<'a>>,
+    units: Vec<TargetSource<'a>>,
     is_linked: bool,
 }
 
@@ -79,7 +79,7 @@ pub fn holders<'a>(index: &'a Index, resolved: &'a Resolved, targets: &[&'a Targ
 }
 
 /// Each source with its last object, which is the one with the device code.
-fn units<'a>(index: &'a Index, target: &'a Target, is_relocatable: bool) -> Vec<Unit<'a>> {
+fn units<'a>(index: &'a Index, target: &'a Target, is_relocatable: bool) -> Vec<TargetSource<'a>> {
     let Some(output) = target.output() else { return Vec::new() };
     let objects = index.objects(output).into_iter().map(|(object, source)| (source, object)).into_group_map();
 
@@ -88,8 +88,9 @@ fn units<'a>(index: &'a Index, target: &'a Target, is_relocatable: bool) -> Vec<
         source.language.has_device_code()
             && (target.settings()[source.settings].rdc && !is_code_object) == is_relocatable
     });
-    let unit =
-        |source: &'a str| Some(Unit { target: &target.label, source, object: objects.get(source)?.last()? });
+    let unit = |source: &'a str| {
+        Some(TargetSource { target: &target.label, source, object: objects.get(source)?.last()? })
+    };
     sources.filter_map(|source| unit(&source.path)).collect()
 }
 
@@ -101,7 +102,7 @@ fn bundle_of<'a>(index: &'a Index, object: &str) -> Option<&'a str> {
 }
 
 /// Each of a holder's sources, with the strings of its host code.
-pub struct Owners<'a>(Vec<(&'a Unit<'a>, Option<Vec<u8>>)>);
+pub struct Owners<'a>(Vec<(&'a TargetSource<'a>, Option<Vec<u8>>)>);
 
 impl Holder<'_> {
     pub fn owners(&self, layout: &Layout) -> Result<Owners<'_>> {
@@ -116,7 +117,7 @@ impl Holder<'_> {
 
 impl<'a> Owners<'a> {
     /// The source that defines a kernel registers it by name. One that only launches it does not.
-    pub fn of(&self, symbol: &str) -> Option<&'a Unit<'a>> {
+    pub fn of(&self, symbol: &str) -> Option<&'a TargetSource<'a>> {
         let name = format!("{symbol}\0");
         let starts_string = |strings: &[u8], at: usize| at == 0 || !strings[at - 1].is_ascii_graphic();
         let has_it =

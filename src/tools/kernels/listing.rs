@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::{Kernel, Reader, nvidia, output_of, ptx};
+use super::{Kernel, KernelReader, nvidia, output_of, ptx};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::catalog::Vendor;
@@ -45,7 +45,7 @@ pub fn choose<'a>(kernels: &'a [Kernel], part: &str) -> Result<Vec<&'a Kernel>> 
     Ok(found.into_iter().unique_by(|it| (&it.build, &it.arch, &it.symbol, &it.source)).collect())
 }
 
-impl Reader<'_> {
+impl KernelReader<'_> {
     pub fn listing(&self, kernel: &Kernel, as_ptx: bool) -> Result<String> {
         let (build, image) = (kernel.origin.build, &kernel.origin.image);
         let resolved = &self.generation.builds[build];

@@ -43,7 +43,7 @@ pub struct Kernel {
     #[serde(flatten)]
     pub resources: Resources,
     #[serde(skip)]
-    origin: Origin,
+    origin: KernelSite,
 }
 
 /// Sizes are bytes: of one block for `shared`, and otherwise of one thread.
@@ -78,7 +78,7 @@ impl Resources {
 }
 
 /// Where a kernel's code is.
-struct Origin {
+struct KernelSite {
     /// An index into `Generation::builds`.
     build: usize,
     image: Rc<Image>,
@@ -105,14 +105,14 @@ pub fn with_device_code(resolved: &Resolved, asked: impl Fn(&Target) -> bool) ->
 }
 
 /// Reads the files of builds that are up to date.
-pub struct Reader<'a> {
+pub struct KernelReader<'a> {
     pub generation: &'a Generation,
     pub index: Index,
     /// For each build that is NVIDIA's and is read.
     pub tools: Vec<Option<CudaTools>>,
 }
 
-impl Reader<'_> {
+impl KernelReader<'_> {
     /// The kernels of one build's targets, by source, name and GPU.
     pub fn kernels(&self, build: usize, targets: &[&Target]) -> Result<Vec<Kernel>> {
         let resolved = &self.generation.builds[build];
@@ -163,7 +163,7 @@ impl Reader<'_> {
                     target: unit.map_or(holder.target, |unit| unit.target).to_owned(),
                     arch: image.arch.clone(),
                     resources,
-                    origin: Origin {
+                    origin: KernelSite {
                         build,
                         image: image.clone(),
                         object: unit.map(|it| it.object.to_owned()),

@@ -19,7 +19,7 @@ use crate::configure::layout::MANIFEST;
 use crate::manifest;
 use crate::manifest::grammar::accel::{Accel, Platform};
 use ci::Ci;
-pub use describe::{Proposal, Summary, Survey, describe, repository_depth};
+pub use describe::{CodeSurvey, Proposal, Summary, describe, repository_depth};
 use draft::{Draft, exists};
 use names::identifier;
 pub use names::{project_name, target_name, unsubstituted};

@@ -18,7 +18,7 @@ use regex::bytes::Regex;
 
 use crate::base::error::{Error, Result};
 pub use junit::JunitFile;
-use output::Output;
+use output::Captured;
 use process::Ending;
 pub use report::Tally;
 use signals::DeferredSignals;
@@ -113,7 +113,7 @@ fn execute(case: &Case, require_gpu: bool, signals: &DeferredSignals) -> Result<
     Ok((status, output.abridged().map_err(unreadable)?))
 }
 
-fn judge(case: &Case, ending: Ending, output: &Output, require_gpu: bool) -> io::Result<TestStatus> {
+fn judge(case: &Case, ending: Ending, output: &Captured, require_gpu: bool) -> io::Result<TestStatus> {
     let failure = match ending {
         Ending::TimedOut => format!("timed out after {} s", case.timeout.as_secs_f64()),
         Ending::Interrupted => "interrupted".to_owned(),

@@ -11,9 +11,9 @@ use regex_automata::util::{start, syntax};
 /// How much of each end is kept for reports.
 const KEPT_BYTES: u64 = 256 * 1024;
 
-pub struct Output(pub File);
+pub struct Captured(pub File);
 
-impl Output {
+impl Captured {
     /// As text, without its middle if it is very long.
     pub fn abridged(&self) -> io::Result<String> {
         let text = |from, length| self.read(from, length).map(|it| String::from_utf8_lossy(&it).into_owned());
@@ -78,7 +78,7 @@ mod tests {
             let pattern = regex::bytes::RegexBuilder::new(&pattern).multi_line(true).build().unwrap();
             let mut file = tempfile::tempfile().unwrap();
             file.write_all(text.as_bytes()).unwrap();
-            proptest::prop_assert_eq!(Output(file).matches(&pattern).unwrap(), pattern.is_match(text.as_bytes()));
+            proptest::prop_assert_eq!(Captured(file).matches(&pattern).unwrap(), pattern.is_match(text.as_bytes()));
         }
     }
 }

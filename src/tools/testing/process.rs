@@ -10,7 +10,7 @@ use std::{env, io};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Case;
-use super::output::Output;
+use super::output::Captured;
 use super::signals::DeferredSignals;
 use crate::base::error::{IoContext, Result};
 
@@ -25,7 +25,7 @@ pub enum Ending {
 }
 
 /// Runs the case and returns how it ended, and what it wrote.
-pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
+pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Captured)> {
     let program = Path::new(&case.argv[0]);
     case.cwd.read_dir().cannot("enter", &case.cwd)?;
     // A file and not a pipe: a pipe stays open for as long as any descendant holds it.
@@ -52,7 +52,7 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Output)> {
         child.wait()?;
         Ok(ending)
     };
-    Ok((attempt().cannot("run", program)?, Output(log)))
+    Ok((attempt().cannot("run", program)?, Captured(log)))
 }
 
 /// Ends a test's group if hipgen is killed outright: the system then closes the pipe that it waits on.

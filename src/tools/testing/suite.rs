@@ -15,6 +15,7 @@ use super::report::{Tally, print_outcome};
 use super::{Case, GpuNeed, Outcome, TestStatus};
 use crate::base::env;
 use crate::base::error::{Error, Result};
+use crate::catalog::payloads::OPENMPI;
 use crate::configure::project::{Kind, Target, Test};
 use crate::driver::build_lock::BuildLock;
 use crate::driver::generation::{Generation, Resolved};
@@ -170,7 +171,7 @@ fn case(build: String, name: String, test: &Test, gpu: GpuNeed, ninja_dir: &Path
 
 /// A `PATH` that finds the `mpirun` of the library that was linked: no other can start its ranks.
 fn mpi_path(resolved: &Resolved) -> Option<(String, String)> {
-    let programs = format!("{}/bin", resolved.toolchain.payload_dir("openmpi")?);
+    let programs = format!("{}/bin", resolved.toolchain.payload_dir(OPENMPI)?);
     Some((
         "PATH".to_owned(),
         format!("{programs}:{}", env::PATH.text().unwrap_or("/usr/bin:/bin".to_owned())),

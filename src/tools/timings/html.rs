@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::table::{Listing, tables};
+use super::table::{TimingTable, tables};
 use super::{TimedStep, seconds, slowest, span, summary};
 use crate::base::markup::escape;
 use crate::base::paths;
@@ -61,7 +61,7 @@ fn ticks(span: u64) -> String {
     (0..span).step_by(gap as usize).map(tick).join("\n")
 }
 
-fn table(table: &Listing) -> String {
+fn table(table: &TimingTable) -> String {
     let row = |(index, cells): (usize, &Vec<String>)| {
         let tag = if index == 0 { "th" } else { "td" };
         let cell = |(column, text): (usize, &String)| {

@@ -13,7 +13,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 use super::Distribution;
 use crate::base::error::{Error, Result};
 use crate::base::{files, paths};
-use crate::tools::install::{Content, Staging};
+use crate::tools::install::{Staged, Staging};
 
 /// Writes the files and their description into `folder`, and returns the wheel's name.
 pub fn write(distribution: &Distribution, contents: &Staging, tag: &str, folder: &Path) -> Result<String> {
@@ -24,7 +24,7 @@ pub fn write(distribution: &Distribution, contents: &Staging, tag: &str, folder:
     let (mut dist_info, dist_info_name) = (distribution.dist_info()?, distribution.dist_info_name());
     let generator = concat!("hipgen ", env!("CARGO_PKG_VERSION"));
     let about = format!("Wheel-Version: 1.0\nGenerator: {generator}\nRoot-Is-Purelib: false\nTag: {tag}\n");
-    dist_info.add(format!("{dist_info_name}/WHEEL").into(), Content::Text(about))?;
+    dist_info.add(format!("{dist_info_name}/WHEEL").into(), Staged::Text(about))?;
 
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let mut record = String::new();

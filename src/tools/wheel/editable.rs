@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::paths;
 use crate::configure::layout::Layout;
 use crate::configure::project::Target;
-use crate::tools::install::{Content, Staging};
+use crate::tools::install::{Staged, Staging};
 
 pub fn files(distribution: &Distribution, layout: &Layout, targets: &[&Target]) -> Result<Staging> {
     let folder_of = |target: &&Target| {
@@ -29,7 +29,7 @@ pub fn files(distribution: &Distribution, layout: &Layout, targets: &[&Target]) 
     lines.push(format!("import {name}\n"));
 
     let mut staging = Staging::default();
-    staging.add(format!("{name}.py").into(), Content::Text(finder))?;
-    staging.add(format!("{name}.pth").into(), Content::Text(lines.join("\n")))?;
+    staging.add(format!("{name}.py").into(), Staged::Text(finder))?;
+    staging.add(format!("{name}.pth").into(), Staged::Text(lines.join("\n")))?;
     Ok(staging)
 }

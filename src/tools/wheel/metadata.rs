@@ -12,7 +12,7 @@ use super::version::{normalize, normalize_name};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::manifest::Manifest;
-use crate::tools::install::{Content, Staging};
+use crate::tools::install::{Staged, Staging};
 
 /// What `dynamic` can take from `hip.toml`.
 const DYNAMIC: [&str; 2] = ["version", "description"];
@@ -66,12 +66,12 @@ impl Distribution {
     /// The files of that folder which need no build.
     pub fn dist_info(&self) -> Result<Staging> {
         let (mut staging, folder) = (Staging::default(), PathBuf::from(self.dist_info_name()));
-        staging.add(folder.join("METADATA"), Content::Text(self.metadata.clone()))?;
+        staging.add(folder.join("METADATA"), Staged::Text(self.metadata.clone()))?;
         if !self.entry_points.is_empty() {
-            staging.add(folder.join("entry_points.txt"), Content::Text(self.entry_points.clone()))?;
+            staging.add(folder.join("entry_points.txt"), Staged::Text(self.entry_points.clone()))?;
         }
         for file in &self.license_files {
-            staging.add(folder.join("licenses").join(file), Content::Copy(self.folder.join(file)))?;
+            staging.add(folder.join("licenses").join(file), Staged::Copy(self.folder.join(file)))?;
         }
         Ok(staging)
     }

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::install::{Content, Contents, Staging};
+use super::install::{Packager, Staged, Staging};
 use crate::base::error::{Error, Result};
 use crate::catalog::libraries::TORCH;
 use crate::configure::project::{PythonModule, Target};
@@ -73,11 +73,11 @@ impl<'a> Wheel<'a> {
 
     /// Writes it into `folder`, and returns its file's name.
     pub fn write(&self, folder: &Path) -> Result<String> {
-        let mut staging = Contents::new(self.generation).for_wheel(&self.targets)?.stage()?;
+        let mut staging = Packager::new(self.generation).for_wheel(&self.targets)?.stage()?;
         for package in &self.distribution.packages {
             let name = Path::new(package.file_name().expect("a package has a name"));
             if package.is_file() {
-                staging.add(name.to_owned(), Content::Copy(package.clone()))?;
+                staging.add(name.to_owned(), Staged::Copy(package.clone()))?;
             } else {
                 staging.add_folder(name, package, |file| !file.iter().any(is_litter))?;
             }

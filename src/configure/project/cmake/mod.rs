@@ -18,7 +18,7 @@ use crate::configure::workspace::Found;
 use crate::manifest::{Cmake, Shape};
 
 #[derive(Clone)]
-pub struct Entry<'a> {
+pub struct CmakeEntry<'a> {
     name: &'a str,
     package: usize,
     place: Place,
@@ -28,15 +28,15 @@ pub struct Entry<'a> {
 }
 
 /// A program can hold one copy of a library, so the projects that name the same sources share one build of them.
-pub struct Packages<'a> {
+pub struct SharedPackages<'a> {
     context: &'a Context<'a>,
     profile: &'a Profile,
-    entries: Vec<Entry<'a>>,
+    entries: Vec<CmakeEntry<'a>>,
     /// By sources: the project that had them built, and their prefix.
     built: HashMap<&'a RootPath, (usize, Option<String>)>,
 }
 
-impl<'a> Packages<'a> {
+impl<'a> SharedPackages<'a> {
     /// `used` has each entry of `[dependencies]` that the build reaches, with its package.
     pub fn new<'n>(
         context: &'a Context<'a>,
@@ -52,7 +52,7 @@ impl<'a> Packages<'a> {
         self.find(package, name).is_some()
     }
 
-    fn find(&self, package: usize, name: &str) -> Option<&Entry<'a>> {
+    fn find(&self, package: usize, name: &str) -> Option<&CmakeEntry<'a>> {
         self.entries.iter().find(|entry| entry.package == package && entry.name == name)
     }
 
@@ -66,7 +66,7 @@ impl<'a> Packages<'a> {
     ) -> Result<Usage> {
         let context = self.context;
         let entry = self.find(package, name).expect("it has the entry").clone();
-        let shares = |other: &&Entry| {
+        let shares = |other: &&CmakeEntry| {
             other.package != package && other.source.is_some() && other.source == entry.source
         };
         let sharers = self.entries.iter().filter(shares).cloned().collect_vec();
@@ -97,7 +97,7 @@ impl<'a> Packages<'a> {
     }
 }
 
-fn entry<'a>(context: &'a Context<'a>, package: usize, name: &str) -> Result<Option<Entry<'a>>> {
+fn entry<'a>(context: &'a Context<'a>, package: usize, name: &str) -> Result<Option<CmakeEntry<'a>>> {
     let scope = context.scope(package, &[]);
     let (key, written) = scope.manifest.dependencies.get_key_value(name).expect("the graph found it");
     let Shape::Table(dependency) = &written.value else { return Ok(None) };
@@ -108,7 +108,13 @@ fn entry<'a>(context: &'a Context<'a>, package: usize, name: &str) -> Result<Opt
         Some(Ok(Found::Folder(dir))) => Some(dir),
         _ => None,
     };
-    Ok((!tables.is_empty()).then(|| Entry { name: key, package, place: scope.place(key), tables, source }))
+    Ok((!tables.is_empty()).then(|| CmakeEntry {
+        name: key,
+        package,
+        place: scope.place(key),
+        tables,
+        source,
+    }))
 }
 
 /// Watches what the answer rests on. What is in hipgen's own folder is not watched, and goes by a path that every
@@ -129,7 +135,7 @@ fn settle_paths(context: &Context, answer: &mut Answer) {
     }
 }
 
-fn warnings(context: &Context, entry: &Entry, answer: &Answer) -> impl Iterator<Item = Error> {
+fn warnings(context: &Context, entry: &CmakeEntry, answer: &Answer) -> impl Iterator<Item = Error> {
     let name = entry.name;
     let unused = (!answer.unused_options.is_empty()).then(|| {
         Error::new(format!("the CMake project of `{name}` does not read {}", quoted(&answer.unused_options)))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::Entry;
+use super::CmakeEntry;
 use crate::base::error::{Error, Result};
 use crate::configure::cmake::Query;
 use crate::configure::project::profile::Profile;
@@ -12,7 +12,7 @@ use crate::configure::project::{Context, DebugInfo, Mode};
 use crate::manifest::Value;
 
 /// `sharers` are the other projects' entries with the same sources.
-pub fn of(context: &Context, profile: &Profile, entry: &Entry, sharers: &[Entry]) -> Result<Query> {
+pub fn of(context: &Context, profile: &Profile, entry: &CmakeEntry, sharers: &[CmakeEntry]) -> Result<Query> {
     let scope = context.scope(entry.package, &[]);
     let tables = || entry.tables.iter();
 
@@ -54,7 +54,7 @@ pub fn of(context: &Context, profile: &Profile, entry: &Entry, sharers: &[Entry]
 }
 
 /// Those of all the entries, which must agree, and then `-D ENTRY.NAME=VALUE`.
-fn options(context: &Context, entries: &[&Entry]) -> Result<BTreeMap<String, String>> {
+fn options(context: &Context, entries: &[&CmakeEntry]) -> Result<BTreeMap<String, String>> {
     let defines = context.build.dependency_defines.iter().filter_map(|define| define.split_once('.'));
     let defines = defines.filter(|(name, _)| entries.iter().any(|entry| entry.name == *name));
     let decided: BTreeMap<&str, &str> =

@@ -1,7 +1,7 @@
 //! What `python-module` and `python-abi` make of a library.
 
 use super::super::source_list::SourceList;
-use super::super::{Compile, Context, Kind, Language, Pch, Source, Target, reached, settings};
+use super::super::{Compile, Context, Kind, Language, Pch, SourceFile, Target, reached, settings};
 use super::Package;
 use super::torch::TorchCheck;
 use crate::base::error::Result;
@@ -159,7 +159,7 @@ fn add_nanobind(context: &Context, nanobind: &Target, list: &mut SourceList) -> 
     settings::inherit(&nanobind.usage, &mut compile);
     compile.flags.extend(words!["-fno-strict-aliasing", "-ffunction-sections", "-fdata-sections", "-w"]);
 
-    list.sources.push(Source {
+    list.sources.push(SourceFile {
         path,
         identity: format!("{NANOBIND}/{SOURCE}"),
         language: Language::Cxx,

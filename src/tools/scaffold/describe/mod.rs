@@ -29,8 +29,8 @@ use guard::Guard;
 use known::HeaderOrigin;
 pub use summary::Summary;
 use summary::some;
-pub use survey::Survey;
-use unit::{Reader, Unit};
+pub use survey::CodeSurvey;
+use unit::{Unit, UnitReader};
 
 pub struct Proposal {
     /// The manifest's tables after `[build]`.
@@ -125,7 +125,7 @@ fn needs_gpu(unit: &Unit) -> bool {
 
 /// The sources that are compiled on their own.
 fn units(root: &Path, codebase: &Codebase, gpus: Gpus, summary: &mut Summary) -> Result<Vec<Unit>> {
-    let mut reader = Reader::new(root, codebase);
+    let mut reader = UnitReader::new(root, codebase);
     let mut units: Vec<Unit> = codebase.sources.iter().map(|path| reader.unit(path)).try_collect()?;
     let included: BTreeSet<PathBuf> = units.iter().flat_map(|unit| unit.headers.keys().cloned()).collect();
     for unit in units.extract_if(.., |unit| included.contains(&unit.path) && unit.outline.main().is_none()) {

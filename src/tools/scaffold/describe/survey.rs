@@ -8,12 +8,12 @@ use itertools::Itertools;
 use super::codebase::Codebase;
 use super::guard::Guard;
 use super::known::{self, HeaderOrigin};
-use super::unit::{Reader, Unit};
+use super::unit::{Unit, UnitReader};
 use super::{Summary, grouping, naming};
 use crate::base::error::Result;
 use crate::catalog::{Vendor, libraries};
 
-pub struct Survey {
+pub struct CodeSurvey {
     units: Vec<Unit>,
     /// Each group's bare name, its sources, and the groups that it needs.
     groups: Vec<(String, Vec<PathBuf>, Vec<usize>)>,
@@ -21,11 +21,11 @@ pub struct Survey {
     relocatable: HashSet<PathBuf>,
 }
 
-impl Survey {
+impl CodeSurvey {
     pub fn of(root: &Path, project: &str, sources: &[&str]) -> Result<Self> {
         let unheard = &mut Summary::default();
         let codebase = Codebase::walk(root, unheard)?;
-        let mut reader = Reader::new(root, &codebase);
+        let mut reader = UnitReader::new(root, &codebase);
         let units: Vec<Unit> = sources.iter().map(|path| reader.unit(Path::new(path))).try_collect()?;
 
         let groups = grouping::group(&units, unheard);

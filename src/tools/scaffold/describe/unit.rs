@@ -125,14 +125,14 @@ impl Unit {
 }
 
 /// Finds what includes name, and reads each file once.
-pub struct Reader<'a> {
+pub struct UnitReader<'a> {
     root: &'a Path,
     codebase: &'a Codebase,
     by_name: HashMap<&'a OsStr, Vec<&'a PathBuf>>,
     outlines: HashMap<PathBuf, Rc<Outline>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> UnitReader<'a> {
     pub fn new(root: &'a Path, codebase: &'a Codebase) -> Self {
         let by_name = codebase.files.iter().into_group_map_by(|path| path.file_name().unwrap_or_default());
         Self { root, codebase, by_name, outlines: HashMap::new() }
