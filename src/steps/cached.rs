@@ -1,7 +1,7 @@
 //! A compile under ccache or sccache, keyed on every file that it reads.
 //!
 //! Left alone, a cache preprocesses one pass of several, misses a new header that hides an old one, and does
-//! not look at a bundle that the host pass embeds. `docs/caches.md` has the whole list.
+//! not look at a bundle that the host pass embeds.
 
 use std::fs;
 use std::io::Write;

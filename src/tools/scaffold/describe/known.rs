@@ -57,6 +57,7 @@ pub fn origin(header: &str) -> Option<HeaderOrigin> {
         _ => match ["hsa", "hipblas", "rocblas", "hipfft", "hiprand", "rocrand", "cublas", "cufft", "curand"]
             .into_iter()
             .find(|name| library.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "_kernel"))
+            .or_else(|| libraries::LIBRARIES.iter().find(|row| row.header == Some(header))?.dependency)
         {
             Some(name) => Builtin(name),
             None if !header.contains(['.', '/']) || header.ends_with("intrin.h") => HeaderOrigin::System,
@@ -95,5 +96,16 @@ pub fn c_library(header: &str) -> Option<&'static str> {
         "math.h" | "tgmath.h" | "complex.h" | "fenv.h" => Some("m"),
         "dlfcn.h" => Some("dl"),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_main_header_of_each_built_in_library_is_known() {
+        assert_eq!(origin("hipsparse/hipsparse.h"), Some(HeaderOrigin::Builtin("hipsparse")));
+        assert_eq!(origin("roctracer/roctx.h"), Some(HeaderOrigin::Builtin("roctx")));
     }
 }
