@@ -1,6 +1,9 @@
 //! What people call GPUs.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
+use regex::Regex;
 
 /// Each architecture's products and families. A name in several rows could mean any of them.
 #[rustfmt::skip]
@@ -30,7 +33,10 @@ pub const NAMES: &[(&str, &[&str])] = &[
         "A10", "A10G", "A40", "RTX A4000", "RTX A5000", "RTX A6000", "RTX 3050", "RTX 3060", "RTX 3070", "RTX 3080",
         "RTX 3090", "Ampere",
     ]),
-    ("sm_89", &["L4", "L40", "L40S", "RTX 4060", "RTX 4070", "RTX 4080", "RTX 4090", "RTX 6000 Ada", "RTX 6000", "Ada"]),
+    ("sm_89", &[
+        "L4", "L40", "L40S", "RTX 4050", "RTX 4060", "RTX 4070", "RTX 4080", "RTX 4090", "RTX 2000 Ada", "RTX 4000 Ada",
+        "RTX 4500 Ada", "RTX 5000 Ada", "RTX 6000 Ada", "RTX 6000", "Ada",
+    ]),
     ("sm_90", &["H20", "H100", "H200", "H800", "GH200", "Hopper"]),
     ("sm_100", &["B100", "B200", "GB200", "Blackwell"]),
     ("sm_103", &["B300", "GB300", "Blackwell"]),
@@ -44,7 +50,11 @@ const EDITIONS: [&str; 5] = ["super", "ti", "xtx", "xt", "gre"];
 
 /// What all spellings of a name share.
 pub fn key(name: &str) -> String {
-    let plain = name.to_ascii_lowercase().replace([' ', '-', '_'], "");
+    // What `nvidia-smi` says of the board and its memory, as in `A100-SXM4-80GB`.
+    static BOARD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([ _-](sxm[0-9]?|pcie|nvl|[0-9]+gb|hbm[0-9]e?|generation))+$").expect("it is valid")
+    });
+    let plain = BOARD.replace(&name.to_ascii_lowercase(), "").replace([' ', '-', '_'], "");
     let key = BRANDS.iter().fold(&plain[..], |key, brand| key.strip_prefix(brand).unwrap_or(key));
     EDITIONS.iter().fold(key, |key, edition| key.strip_suffix(edition).unwrap_or(key)).to_owned()
 }

@@ -32,7 +32,8 @@ pub fn is_real(name: &str) -> bool {
 }
 
 fn built_in_as(name: &str) -> Option<&'static str> {
-    let name = name.to_lowercase();
+    // CMake's names have a namespace, as in `CUDA::cublas`.
+    let name = name.rsplit_once("::").map_or(name, |(_, name)| name).to_lowercase();
     let is_it = |known: &str| known == name || Some(known) == name.strip_prefix("lib");
     let other = BUILT_IN_AS.iter().find(|(other, _)| is_it(other)).map(|(_, builtin)| *builtin);
     other.or_else(|| libraries::names().into_iter().find(|builtin| is_it(builtin)))
@@ -45,6 +46,9 @@ pub fn suggest_library<S: AsRef<str>>(
     choices: impl IntoIterator<Item = S>,
 ) -> Error {
     match built_in_as(name) {
+        Some(builtin) if name.eq_ignore_ascii_case("thrust") => {
+            error.help(format!("the built-in `cuda` has it for CUDA sources, and `{builtin}` for HIP"))
+        }
         Some(builtin) => error.help(format!("the built-in `{builtin}` has it")),
         None if is_real(name) => error.note(format!("`{name}` is not built in")),
         None => error.suggest(name, choices),

@@ -87,10 +87,9 @@ fn is_cuda_alone(sources: &Sources, targets: &[(Scope, &Table)]) -> Result<bool>
 
 /// The dependencies whose folders these layers name.
 fn referred_to<T: Branches>(scope: &Scope, layers: &[&T]) -> Vec<String> {
-    let dependency = |(reference, _): (String, _)| match reference.strip_prefix("dep.") {
-        Some(name) if scope.manifest.dependencies.contains_key(name) => Some(name.to_owned()),
-        Some(name) => Some(format!("builtin.{}", name.trim_start_matches("builtin."))),
-        None => (reference == "hip.include").then(|| format!("builtin.{}", libraries::HIP)),
+    let dependency = |(reference, _): (String, _)| match reference.strip_prefix("dep.")? {
+        name if scope.manifest.dependencies.contains_key(name) => Some(name.to_owned()),
+        name => Some(format!("builtin.{}", name.trim_start_matches("builtin."))),
     };
     scope.references(layers).into_iter().filter_map(dependency).collect()
 }

@@ -72,6 +72,7 @@ fn hip_is_fetched_unless_the_build_has_cuda_alone() {
         ("lib.a.sources = 'a.cu'", false),
         ("lib.a = { sources = 'cuda/*', deps = 'cublas' }", false),
         ("lib.a = { sources = 'a.c', deps = 'cuda' }", false),
+        ("lib.a = { sources = 'a.cu', defines = 'I=${hip.include}' }", false),
         ("lib.a = { cuda-sources = 'a.c', when.amd.hip-sources = 'a.c' }", false),
         ("lib.a = { sources = '*', exclude = 'a.hip' }", false),
         ("options.on = false\nlib.a = { sources = 'a.c', when.on.sources = 'a.cu' }", false),
@@ -114,4 +115,28 @@ fn a_generated_cu_file_is_hip_and_generated_assembly_is_passed_over() {
     let generated = FakeProject::new(manifest).files(&["in"]).generate().unwrap();
     assert!(generated.edges("made.cu.o").contains("-x hip"));
     assert_eq!(generated.edges("made.s.o") + &generated.edges("made.S.o"), "");
+}
+
+#[test]
+fn a_generated_file_that_was_likely_meant_as_a_source_gets_a_warning() {
+    let generators = "generate.g = { template = 'in', output = 'made.cu' }\n\
+                      generate.s = { template = 'in', output = 'made.S' }";
+    for (accel, keys, source) in [
+        ("sm_90", "sources = 'a.cu', deps = 'g'", Some("${gen.g}/made.cu")),
+        ("sm_90", "cuda-flags = '-DA', deps = 'g'", Some("${gen.g}/made.cu")),
+        ("sm_90", "sources = 'a.c', deps = 's'", Some("${gen.s}/made.S")),
+        ("sm_90", "deps = 'g'", None),
+        ("gfx90a", "cuda-flags = '-DA', deps = 'g'", None),
+        ("sm_90", "sources = 'a.cu', hip-sources = '${gen.g}/made.cu', deps = 'g'", None),
+        ("sm_90", "sources = '${gen.s}/made.S', deps = 's'", None),
+        ("sm_90", "sources = 'a.c', exclude = 'made.S', deps = 's'", None),
+    ] {
+        let manifest = format!("build.accel = '{accel}'\n{generators}\nlib.a = {{ {keys} }}");
+        let generated = FakeProject::new(&manifest).files(&["in", "a.c", "a.cu"]).generate().unwrap();
+        let said = generated.warnings.iter().join("\n");
+        match source {
+            Some(source) => assert!(said.contains(&format!("`sources = [{source:?}]`")), "{keys}: {said}"),
+            None => assert!(!said.contains("${gen."), "{keys}: {said}"),
+        }
+    }
 }

@@ -191,6 +191,9 @@ fn misplaced(name: &str, allowed: &[&str]) -> Error {
     }
     match name {
         "accel" => messages::misplaced_accel(),
+        "nvcc-flags" if allowed.contains(&"cuda-flags") => {
+            Error::new("unknown key `nvcc-flags`").help("did you mean `cuda-flags`?")
+        }
         _ if homes.is_empty() => Error::new(format!("unknown key `{name}`")).suggest(name, allowed),
         _ => Error::new(format!("`{name}` does not belong here"))
             .help(format!("it is a key of {}", quoted(homes))),

@@ -75,7 +75,8 @@ fn add_generator_run(planner: &mut Planner, step: &GeneratorRun) {
     let edge = Edge::new(rule, step.outputs[0].to_string(), step.inputs.iter().map(String::from).collect())
         .outputs(&step.outputs[1..]);
     // Ninja notices an input that changes or is new, and not one that has gone.
-    let inputs = format!("--inputs={}", words::digest(&step.inputs));
+    let inputs = step.inputs.iter().map(|input| input.as_str()).chain(step.upstream.as_deref());
+    let inputs = format!("--inputs={}", words::digest(inputs));
     planner.graph.add(edge.extra([inputs, serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
 }
 

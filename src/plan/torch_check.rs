@@ -13,6 +13,7 @@ pub fn add(planner: &mut Planner, check: &TorchCheck) {
         inputs: vec![NinjaPath::new(&path)],
         outputs: vec![check.file.clone()],
         recipe: Recipe::Template { path, vars: check.values.clone(), is_executable: false },
+        upstream: None,
     };
     super::add_generator_run(planner, &run);
 }

@@ -84,6 +84,7 @@ fn a_library_that_the_platform_lacks_is_an_error_with_the_way_out() {
     lacking(NVIDIA, "rocblas").says("move this dependency under the target's `when.amd`");
     lacking(AMD, "cublas").says("`when.nvidia`");
     lacking("none", "hipfft").says("`when.gpu`");
+    lacking("none", "cuda").says("`when.nvidia`");
     lacking(NVIDIA, "hipblas").says("`hipblas = { path = \"…\" }` under `[payloads]`").says("`toolkit`");
 }
 

@@ -69,6 +69,31 @@ fn a_generator_checks_for_a_feature_and_a_test_finds_its_files() {
 }
 
 #[test]
+fn a_generator_runs_again_with_the_one_whose_folder_it_reads() {
+    let manifest = r#"
+        options.add = 1
+        [generate.first]
+        command = ["sh", "-c", 'echo "$(cat $0) + ${options.add}" >$1/unlisted; touch $2', "${inputs}", "${gen.first}", "${outputs}"]
+        inputs = "number"
+        output = "same"
+        [generate.second]
+        command = ["cp", "${gen.first}/unlisted", "${outputs}"]
+        output = "sum.h"
+        [bin.app]
+        sources = "main.c"
+        deps = "second"
+    "#;
+    let main = "int main(void) { return\n#include \"sum.h\"\n; }";
+    let project = Project::new(manifest, &[("main.c", main), ("number", "10")]);
+    project.hipgen("run").exits(11);
+
+    project.write("number", "20");
+    project.hipgen("run").exits(21);
+    project.hipgen("run -D add=2").exits(22);
+    assert_eq!(project.ninja("").ok().edges(), [""; 0]);
+}
+
+#[test]
 fn generated_files_are_installed_with_the_mode_of_their_template() {
     let manifest = r#"
         generate.script = { template = "run.in", output = "run", vars.WORD = "hello" }

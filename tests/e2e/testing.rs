@@ -123,6 +123,7 @@ fn a_gpu_test_runs_only_with_a_usable_gpu_of_its_platform() {
         .says("SKIP amd-release/device (no usable AMD GPU)")
         .says("1 passed, 0 failed, 2 skipped");
     project.hipgen("test --require-gpu").exits(1).says("1 passed, 2 failed, 0 skipped");
+    project.hipgen("test --require-gpu host").ok().says("no selected test uses a GPU");
 
     let node = "simd_count 416\ngfx_target_version 90010\ndrm_render_minor 128\n";
     project.write("../machine/sys/class/kfd/kfd/topology/nodes/1/properties", node);

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use super::ninja::NinjaOptions;
 use super::{cells, named};
 use crate::base::error::{Error, IoContext, Result};
-use crate::catalog::languages;
+use crate::catalog::languages::{self, Language};
 use crate::configure::project::{Kind, Target};
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
+use crate::manifest::grammar::accel::Platform;
 use crate::plan::aliases;
 use crate::plan::graph::Edge;
 use crate::plan::index::Index;
@@ -85,6 +86,10 @@ fn files_for(generation: &Generation, index: &Index, word: &str, file: &Path) ->
     if files.iter().all(Vec::is_empty) {
         let help = if languages::is_header(word) {
             "name a source that includes it"
+        } else if Language::of_file(word).is_some_and(Language::has_device_code)
+            && generation.builds.iter().all(|resolved| *resolved.build.platform() == Platform::Cpu)
+        {
+            "a `cpu` build leaves out GPU sources: give `--accel`, or run `hipgen` for the manifest's builds"
         } else {
             "name a target, or a file of a target's `sources`"
         };

@@ -53,9 +53,6 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let mut common = common.clone();
     common.request.tested.clone_from(&args.package);
     let mut generation = driver::generate(&common, Start::Recorded)?;
-    if args.require_gpu {
-        check_for_gpu_build(&generation, &common)?;
-    }
 
     let workspace = &generation.invocation.workspace;
     let package = args.package.map(|name| workspace.package_named(&name)).transpose()?;
@@ -69,6 +66,9 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     };
     suite.labels =
         args.names.iter().map(|name| labels(&generation, &suite, name)).flatten_ok().try_collect()?;
+    if args.require_gpu {
+        check_for_gpu_test(&generation, &common, &suite)?;
+    }
 
     if args.list {
         let tests = generation.builds.iter().flat_map(|resolved| suite.targets(resolved));
@@ -108,8 +108,13 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
 }
 
 /// Where the command line itself selects no GPU, as for a matrix's `cpu` cell, the user knows.
-fn check_for_gpu_build(generation: &Generation, common: &Common) -> Result<()> {
-    if generation.builds.iter().any(|resolved| *resolved.build.platform() != Platform::Cpu) {
+fn check_for_gpu_test(generation: &Generation, common: &Common, suite: &Suite) -> Result<()> {
+    let for_gpu = generation.builds.iter().filter(|it| *it.build.platform() != Platform::Cpu).collect_vec();
+    if !for_gpu.is_empty() {
+        let mut tests = for_gpu.iter().flat_map(|it| suite.targets(it)).filter_map(|it| it.test.as_ref());
+        if !tests.any(|test| test.gpu) {
+            Error::new("`--require-gpu` is given, and no selected test uses a GPU").warn();
+        }
         return Ok(());
     }
 

@@ -10,7 +10,7 @@ use super::{Context, GeneratorRun, Kind, Target, Work};
 use crate::base::error::{Error, Place, Result, SourceText};
 use crate::base::paths::{self, NinjaPath};
 use crate::base::recipe::Recipe;
-use crate::base::template;
+use crate::base::{template, words};
 use crate::catalog::languages::{Language, is_header};
 use crate::configure::each;
 use crate::configure::scope::Scope;
@@ -65,6 +65,7 @@ pub fn resolve(
         ));
     }
 
+    let (awaited, upstream) = awaited(named);
     let mut runs = Vec::new();
     for row in each::rows(context.sources, &context.scope(declared.package, &[]), generator.each.as_ref())? {
         let scope = context.scope(declared.package, &row);
@@ -93,14 +94,28 @@ pub fn resolve(
             _ => return Err(wrong("needs either `template` or `command`", "give it one of the two")),
         };
 
-        let awaited = named.iter().flat_map(|other| other.products()).cloned().collect_vec();
         scope.spend(&awaited)?;
-        runs.push(GeneratorRun { inputs: [inputs, awaited].concat(), outputs, recipe });
+        inputs.extend_from_slice(&awaited);
+        runs.push(GeneratorRun { inputs, outputs, recipe, upstream: upstream.clone() });
     }
 
     context.add_generated(&folder, runs.iter().flat_map(|run| &run.outputs));
     let usage = Usage { include: vec![folder.clone()], ..Usage::default() };
     Ok(Target { kind: Kind::Generator, usage, work: Work::Generate { folder, runs }, ..Target::default() })
+}
+
+/// The files to wait for, and a digest of the commands among `named`. A command may change more in its folder than
+/// its outputs, as a Fortran compiler does, so whatever runs it again must run the folder's readers again.
+fn awaited(named: &[&Target]) -> (Vec<NinjaPath>, Option<String>) {
+    let runs = named.iter().flat_map(|other| other.generator_runs());
+    let commands = runs.filter(|run| matches!(run.recipe, Recipe::Command { .. })).collect_vec();
+
+    let products = named.iter().flat_map(|other| other.products());
+    let files = products.chain(commands.iter().flat_map(|run| &run.inputs)).unique().cloned().collect();
+    let describe = |run: &&GeneratorRun| {
+        serde_json::json!([run.recipe, words::digest(&run.inputs), run.upstream]).to_string()
+    };
+    (files, (!commands.is_empty()).then(|| words::digest(commands.iter().map(describe))))
 }
 
 fn outputs(scope: &Scope, keys: &GeneratorKeys, folder: &NinjaPath) -> Result<Vec<NinjaPath>> {

@@ -221,6 +221,8 @@ pub struct GeneratorRun {
     pub inputs: Vec<NinjaPath>,
     pub outputs: Vec<NinjaPath>,
     pub recipe: Recipe,
+    /// A digest of the commands whose folders it names, if there are any. It runs again when that changes.
+    pub upstream: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -36,6 +36,8 @@ const OPTIONS: &[(&str, &str, Instead)] = &[
     ("generate-line-info", "lineinfo", DeviceFlags("-gline-tables-only")),
     ("device-debug", "G", Nothing("`--profile debug` gives device code debug information")),
     ("default-stream", "default-stream", Flags("-fgpu-default-stream={}")),
+    ("keep", "keep", Flags("-save-temps")),
+    ("Werror", "Werror", Flags("-Werror")),
     ("pre-include", "pre-include", Flags("-include {}")),
     ("compiler-options", "Xcompiler", Each("", "host-flags")),
     ("ptxas-options", "Xptxas", Each("-Xcuda-ptxas", "")),
@@ -62,9 +64,22 @@ const OPTIONS: &[(&str, &str, Instead)] = &[
     ("Wno-deprecated-gpu-targets", "Wno-deprecated-gpu-targets", NVCCS_MESSAGES),
 ];
 
+/// The values of nvcc's `-Werror` that name no warning of clang's.
+#[rustfmt::skip]
+const WARNING_KINDS: &[&str] = &[
+    "all-warnings", "cross-execution-space-call", "default-stream-launch", "ext-lambda-captures-this",
+    "missing-launch-bounds",
+];
+
 /// The error for one of nvcc's options among clang's flags. `value` follows its `=`, or is the next word.
 pub fn refusal(language: Language, flag: &str, value: &str) -> Option<Error> {
-    let name = flag.split('=').next()?.strip_prefix('-')?;
+    // An option and its value may have been written as one string.
+    let (name, value) = flag.split_once(['=', ' ']).unwrap_or((flag, value));
+    let name = match name.strip_prefix('-')? {
+        "Werror" if !value.split(',').any(|kind| WARNING_KINDS.contains(&kind)) => return None,
+        name if name.strip_prefix('t').is_some_and(|count| count.parse::<u32>().is_ok()) => "t",
+        name => name,
+    };
     let long_name = name.strip_prefix('-');
     let (.., instead) = OPTIONS.iter().find(|(long, short, _)| long_name == Some(long) || name == *short)?;
 
@@ -85,9 +100,16 @@ pub fn refusal(language: Language, flag: &str, value: &str) -> Option<Error> {
             text => flags(text),
         },
         Each(option, other_key) => {
-            let words =
-                value.split([',', ' ']).flat_map(|item| [option, item]).filter(|word| !word.is_empty());
-            write(if other_key.is_empty() { key } else { other_key }, words.collect())
+            // As a flag alone, it would leave the link without OpenMP's runtime.
+            let (openmp, items): (Vec<_>, Vec<_>) =
+                value.split([',', ' ']).partition(|item| *item == "-fopenmp");
+            let words = items.iter().flat_map(|item| [option, *item]).filter(|word| !word.is_empty());
+            let others = write(if other_key.is_empty() { key } else { other_key }, words.collect());
+            match (&openmp[..], &items[..]) {
+                ([], _) => others,
+                (_, []) => r#"write `deps = ["openmp"]`"#.to_owned(),
+                _ => format!(r#"{others} and `deps = ["openmp"]`"#),
+            }
         }
         Nothing(why) => format!("remove it: {why}"),
     };
@@ -96,6 +118,21 @@ pub fn refusal(language: Language, flag: &str, value: &str) -> Option<Error> {
             .help(help)
             .help("or keep it for nvcc under `when.'compiler = \"nvcc\"'`, or pass `--compiler nvcc`"),
     )
+}
+
+/// The same among `link-flags`, which go to the host's compiler whichever compiles the kernels.
+pub fn refusal_in_link(flag: &str) -> Option<Error> {
+    let help = match flag.split(['=', ' ']).next()? {
+        "-arch" | "--gpu-architecture" | "-code" | "--gpu-code" | "-gencode" | "--generate-code" => {
+            "remove it: `accel` names the GPUs"
+        }
+        "-cudart" | "--cudart" => "remove it and its value: hipgen links CUDA's runtime",
+        "-rdc" | "--relocatable-device-code" => "remove it: `rdc` in the target decides that",
+        // clang passes over a bare `-Xcompiler`, and then takes its value.
+        "-Xcompiler" | "--compiler-options" if flag != "-Xcompiler" => "write its value alone",
+        _ => return None,
+    };
+    Some(Error::new(format!("the flag `{flag}` is nvcc's, and the host's compiler links")).help(help))
 }
 
 #[cfg(test)]
@@ -108,14 +145,23 @@ mod tests {
             ("--fmad=false", "false", r#"`cuda-flags = ["-ffp-contract=off"]`"#),
             ("-ftz", "false", "that is clang's default"),
             ("-maxrregcount", "32", r#"["-Xcuda-ptxas", "--maxrregcount=32"]"#),
-            ("-Xcompiler", "-Wall,-fopenmp", r#"`host-flags = ["-Wall", "-fopenmp"]`"#),
+            ("-Xcompiler", "-Wall,-fopenmp", r#"`host-flags = ["-Wall"]` and `deps = ["openmp"]`"#),
+            ("-Xcompiler", "-fopenmp", r#"help: write `deps = ["openmp"]`"#),
+            ("-Werror", "all-warnings", r#"`cuda-flags = ["-Werror"]`"#),
+            ("-keep", "", "-save-temps"),
+            ("-t0", "", "beside the others"),
+            ("-gencode arch=compute_80,code=sm_80", "", "`accel` names"),
+            ("-Xptxas -v", "-O2", r#"["-Xcuda-ptxas", "-v"]"#),
             ("--extended-lambda", "", "clang always allows that"),
         ] {
             let said = refusal(Language::Cuda, flag, value).unwrap().to_string();
             assert!(said.contains(expected), "{said}");
         }
-        assert!(
-            refusal(Language::Cuda, "-g", "").is_none() && refusal(Language::Hip, "-lineinfo", "").is_none()
-        );
+        for (flag, value) in
+            [("-g", ""), ("-Werror", "-Wall"), ("-Werror=reorder", "reorder"), ("-trigraphs", "")]
+        {
+            assert!(refusal(Language::Cuda, flag, value).is_none(), "{flag}");
+        }
+        assert!(refusal(Language::Hip, "-lineinfo", "").is_none());
     }
 }

@@ -42,8 +42,9 @@ impl Locator for Context<'_> {
             Some(("gen", generator)) => return Err(no_generator(manifest, generator)),
             _ if self.is_cpu() => return Ok(Vec::new()),
             _ => {
-                let hip = self.toolchain.builtin(libraries::HIP)?;
-                return Ok([&hip.system_include[..], &hip.after_include].concat());
+                let runtime = if self.toolchain.has_hip() { libraries::HIP } else { libraries::CUDA };
+                let usage = self.toolchain.builtin(runtime)?;
+                return Ok([&usage.system_include[..], &usage.after_include].concat());
             }
         };
         Ok(vec![folder])

@@ -9,6 +9,7 @@ use super::source_list::SourceList;
 use super::{Compile, Context, Language, nvcc_options};
 use crate::base::error::{Error, Place, Result};
 use crate::base::paths::NinjaPath;
+use crate::catalog::Vendor;
 use crate::configure::toolchain::Device;
 
 #[rustfmt::skip]
@@ -50,13 +51,22 @@ pub fn check(context: &Context, list: &mut SourceList, place: &Place) -> Result<
     Ok(())
 }
 
-/// The compiler would succeed and write nothing, and an earlier program would stay.
-pub fn check_link(flags: &[String]) -> Result<()> {
+pub fn check_link(context: &Context, flags: &[String]) -> Result<()> {
     for (at, flag) in flags.iter().enumerate() {
         let is_for_another_tool = flags[..at].last().is_some_and(|before| passes_on(before));
-        if !is_for_another_tool && (flag == "-c" || NO_OBJECT.contains(&flag.as_str())) {
+        if is_for_another_tool {
+            continue;
+        }
+
+        // The compiler would succeed and write nothing, and an earlier program would stay.
+        if flag == "-c" || NO_OBJECT.contains(&flag.as_str()) {
             return Err(Error::new(format!("the flag `{flag}` stops the compiler before it links"))
                 .help("remove it; an option of the linker's goes behind `-Wl,`"));
+        }
+        if context.build.vendor() == Some(Vendor::Nvidia)
+            && let Some(error) = nvcc_options::refusal_in_link(flag)
+        {
+            return Err(error);
         }
     }
     Ok(())

@@ -142,7 +142,8 @@ pub fn apply_public(
 
 pub fn apply_link(context: &Context, scope: &Scope, keys: &LinkKeys, link: &mut Usage) -> Result<()> {
     let flags = scope.link_flags(&keys.link_flags)?;
-    reserved_flags::check_link(&flags).map_err(|error| error.at(&scope.place(&keys.link_flags[0])))?;
+    reserved_flags::check_link(context, &flags)
+        .map_err(|error| error.at(&scope.place(&keys.link_flags[0])))?;
     link.link_flags.extend(flags);
     add_libs(context, scope, &keys.libs, &keys.lib_dirs, link)
 }

@@ -9,7 +9,7 @@ use super::{Compile, Context, Pch, SourceFile, Target, settings};
 use crate::base::error::{Error, Place, Result, quoted};
 use crate::base::paths::{self, NinjaPath, RootPath};
 use crate::catalog::Vendor;
-use crate::catalog::languages::{LANGUAGES, Language, is_fortran, is_header};
+use crate::catalog::languages::{Family, LANGUAGES, Language, is_fortran, is_header};
 use crate::configure::pattern::Pattern;
 use crate::configure::scope::{Scope, is_arch};
 use crate::manifest::{List, Table};
@@ -91,15 +91,29 @@ pub fn resolve(
         sources.push(source(context.layout.for_ninja(file), identity, language));
     }
 
+    let has = |is_it: fn(Language) -> bool| sources.iter().any(|source| is_it(source.language));
+    let has_assembly = has(is_assembly);
+    let is_for_cuda = context.build.vendor() == Some(Vendor::Nvidia)
+        && (has(|language| language == Language::Cuda) || !base.flags_for(Language::Cuda).is_empty());
+
     // Another source may include a generated one that `exclude` names.
     let mut included = Vec::new();
     let (mut objects, mut archives) = (Vec::new(), Vec::new());
     for generator in generators {
+        // Beside other outputs, or other assembly, it may well be a listing or a file to include.
+        let is_for_assembly = !has_assembly
+            && generator.generated_files().all(|(path, _)| Language::of_file(path).is_some_and(is_assembly));
+
         for (path, name) in generator.generated_files() {
             let identity = format!("{GENERATED}{}/{name}", generator.name);
             scope.spend([path.as_str(), &identity])?;
             if listed.contains(&identity) {
                 continue;
+            }
+
+            if (is_for_assembly || (is_for_cuda && paths::extension(path) == "cu")) && !is_excluded(&identity)
+            {
+                context.warnings.push(unlisted_source(&generator.name, name));
             }
 
             match paths::extension(path) {
@@ -157,6 +171,25 @@ pub fn resolve(
     Ok(list)
 }
 
+fn is_assembly(language: Language) -> bool {
+    language.family() == Family::Assembly
+}
+
+/// The message names no file, so that a generator of many gives one warning.
+fn unlisted_source(generator: &str, file: &str) -> Error {
+    let list = format!("[\"${{gen.{generator}}}/{file}\"]");
+    if paths::extension(file) == "cu" {
+        return Error::new(format!(
+            "a `.cu` file of `generate.{generator}` is compiled as HIP, without `cuda-flags`"
+        ))
+        .help(format!("if it is CUDA, write `sources = {list}`"))
+        .help("if it is HIP, list it so under `hip-sources`");
+    }
+    Error::new(format!("the assembly that `generate.{generator}` writes is passed over"))
+        .help(format!("to assemble it, write `sources = {list}`"))
+        .help("if it is no source, name it under `exclude`")
+}
+
 fn cuda_without_nvidia(context: &Context, file: &str) -> Error {
     let platform = context.build.platform().name();
     Error::new(format!("`{file}` is CUDA, which platform `{platform}` cannot compile"))
@@ -194,6 +227,11 @@ fn unknown_language(file: &str) -> Error {
             .help("have a generator compile it to a `.o` file, and name that generator in `deps`")
             .help(r#"its `command` is `["gfortran", "-fPIC", "-c", "${inputs}", "-o", "${outputs}"]`"#)
             .help("`docs/languages.md` has a whole example, under \"Fortran\"");
+    }
+
+    if ["o", "a", "so"].contains(&paths::extension(file)) {
+        return Error::new(format!("`{file}` is compiled already, so it is no source"))
+            .help(r#"give its path under `libs`, as in `libs = ["./vendor.o"]`, or `exclude` it"#);
     }
 
     let error = Error::new(format!("hipgen cannot tell the language of `{file}`"));

@@ -148,6 +148,11 @@ impl<'a> Scope<'a> {
 
     fn expand(&self, text: &str, place: &Place, start: Anchor) -> Result<Value> {
         let lookup = |name: &str| {
+            if name == "compiler.cxx" && text != "${compiler.cxx}" {
+                return Err(Error::new("`${compiler.cxx}` is several words, and cannot be part of a string")
+                    .at(&place.narrow(name))
+                    .help(r#"pass it as its own item, as in `["sh", "-c", '"$@" -c a.cpp', "sh", "${compiler.cxx}"]`"#));
+            }
             let value = self.lookup(name, place, start).map_err(|error| error.at(&place.narrow(name)))?;
             self.build.budget.spend(value.cost()).map(|()| value)
         };

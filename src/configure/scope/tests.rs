@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::fake::FakeProject;
 
 fn project(manifest: &str) -> FakeProject {
-    FakeProject::new(manifest).files(&["a.c", "include/a.h", "a.map", "a.in"])
+    FakeProject::new(manifest).files(&["a.c", "include/a.h", "a.map", "a.in", "x.o"])
 }
 
 fn refusal(manifest: &str) -> String {
@@ -163,6 +163,18 @@ fn slips_are_refused_with_the_way_out() {
         ("options.n = 1\nlib.a.if = 'n == 1'", "write `n = 1`"),
         ("options.kind = 'x'\nlib.a.if = 'kind = single'", r#"put text in quotes: `"single"`"#),
         ("options.kind = 'x'\nlib.a.if = 'kind > 1'", "with `=` or `!=`"),
+        ("options.n = 1\nlib.a.if = 'n > 2 && n < 8'", "write `all(a, b)`"),
+        ("options.n = 1\nlib.a.if = 'n > 2 and n < 8'", "cannot read this condition\n"),
+        ("generate.g = { command = ['sh', '-c', '${compiler.cxx} a.c'], output = 'x' }", "as its own item"),
+        ("lib.a.nvcc-flags = '-G'", "did you mean `cuda-flags`?"),
+        ("lib.a.deps = 'CUDA::cublas'", "the built-in `cublas` has it"),
+        ("lib.a.deps = 'thrust'", "the built-in `cuda` has it"),
+        ("lib.a.sources = 'x.o'", "under `libs`"),
+        ("build.accel = 'sm_80'\nbin.a = { sources = 'a.c', link-flags = '-arch=sm_80' }", "`accel` names"),
+        (
+            "build.accel = 'sm_80'\nbin.a = { sources = 'a.c', link-flags = ['-cudart', 'shared'] }",
+            "its value",
+        ),
         ("lib.a.if = 'each.n > 1'", "`each.n = [1, 2]`"),
         ("lib.a = { each.size = [1], name = 'a', if = 'each.sise > 1' }", "did you mean `each.size`?"),
         ("options = { a = '${options.b}', b = '${options.a}' }", "a -> b -> a"),

@@ -209,9 +209,10 @@ impl Parser<'_> {
             }
             _ if is_word(name) => {
                 let message = format!("unknown accelerator or GPU architecture `{name}`");
-                let help = match name {
-                    "cpu" => "write `none` for the `cpu` platform".to_owned(),
-                    _ if name.parse::<u16>().is_ok() => format!("write `sm_{name}` or `gfx{name}`"),
+                let help = match (name, name.parse::<u16>()) {
+                    ("cpu", _) => "write `none` for the `cpu` platform".to_owned(),
+                    (_, Ok(..600)) => format!("write `sm_{name}`"),
+                    (_, Ok(_)) => format!("write `gfx{name}`"),
                     _ => EXAMPLE.to_owned(),
                 };
                 return Err(self.error(name, message).help(help));
@@ -337,6 +338,8 @@ mod tests {
             ("MI300X, H100", "hip+{gfx942}, hip, cuda+{sm_90}"),
             ("rtx4090; NVIDIA GeForce RTX 3080 Ti, rtx-6000-ada", "hip, cuda+{sm_86,sm_89}"),
             ("hip+{Radeon RX 7900 XTX, AMD Instinct MI250X}", "hip+{gfx1100,gfx90a}"),
+            ("NVIDIA H100 80GB HBM3, NVIDIA A100-SXM4-80GB, H100 NVL", "hip, cuda+{sm_80,sm_90}"),
+            ("NVIDIA RTX 5000 Ada Generation", "hip, cuda+{sm_89}"),
             ("8.0;9.0+PTX", "hip, cuda+{sm_80,sm_90} ptx>=90"),
             ("cuda12.9+{9.0a+PTX 10.0+PTX, B200+PTX 12.0}", "hip, cuda12.9+{sm_90a,sm_100,sm_120} ptx>=100"),
             ("A100 ptx>=8.0", "hip, cuda+{sm_80} ptx>=80"),

@@ -21,15 +21,20 @@ pub fn evaluate(text: &str, oracle: Oracle, judge: Judge) -> Result<Option<bool>
     let verdict = |comparison: Comparison| {
         Ok(judge(comparison)?.map_or_else(|| UNDECIDED.to_owned(), |holds| holds.to_string()))
     };
-    let text = comparison::replace(text, verdict)?;
+    let replaced = comparison::replace(text, verdict)?;
 
     let (mut quoted, mut depth) = (false, 0_usize);
     let mut plain = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in replaced.chars() {
         match c {
             '"' => quoted = !quoted,
             '(' if !quoted => depth += 1,
             ')' if !quoted => depth = depth.saturating_sub(1),
+            '&' | '|' if !quoted => {
+                let function = if c == '&' { "all" } else { "any" };
+                return Err(Error::new(format!("conditions have no `{c}{c}`"))
+                    .help(format!("write `{function}(a, b)` for `a {c}{c} b`")));
+            }
             _ => {}
         }
         if depth > limits::NESTING {
@@ -45,7 +50,11 @@ pub fn evaluate(text: &str, oracle: Oracle, judge: Judge) -> Result<Option<bool>
     let expression = plain.parse().map_err(|cause: cargo_platform::ParseError| {
         let cause = cause.to_string();
         let cause = cause.rsplit_once("expression: ").map_or(cause.as_str(), |(_, cause)| cause);
-        Error::new(format!("cannot read this condition: {cause}")).help(
+        // The parser has seen the comparisons' answers, and would quote those.
+        let is_as_written =
+            cause.split('`').nth(1).is_none_or(|part| replaced == text || text.contains(part));
+        let cause = if is_as_written { format!(": {cause}") } else { String::new() };
+        Error::new(format!("cannot read this condition{cause}")).help(
             r#"conditions look like `amd`, `precision = "single"`, `order >= 4` and `all(gpu, not(nvidia))`"#,
         )
     })?;

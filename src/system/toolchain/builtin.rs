@@ -6,6 +6,7 @@ use super::{Parts, coherence};
 use crate::base::error::{Error, Result};
 use crate::base::paths::NinjaPath;
 use crate::base::version::numbers;
+use crate::catalog::Vendor;
 use crate::catalog::languages::Language;
 use crate::catalog::libraries::{self, Builtin, CUDA, CUDA_DRIVER};
 use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
@@ -21,8 +22,13 @@ pub fn usage(
     hip: Option<&Hip>,
 ) -> Result<Usage> {
     if *platform == Platform::Cpu && libraries::needs_gpu(name) {
-        return Err(Error::new(format!("`{name}` needs a GPU platform, and this build is for `cpu`"))
-            .help("name a GPU in `accel`, or move this dependency under the target's `when.gpu`"));
+        let home = match [Vendor::Amd, Vendor::Nvidia].map(|it| libraries::find(name, Some(it)).map(|_| it)) {
+            [Some(only), None] | [None, Some(only)] => only.platform_name(),
+            _ => "gpu",
+        };
+        return Err(Error::new(format!("`{name}` needs a GPU platform, and this build is for `cpu`")).help(
+            format!("name a GPU in `accel`, or move this dependency under the target's `when.{home}`"),
+        ));
     }
     let builtin = libraries::find(name, platform.vendor()).ok_or_else(|| {
         let home = libraries::home(name).map_or("gpu", |vendor| vendor.platform_name());

@@ -8,9 +8,11 @@ use super::probe::{CUDA_SOURCE, HIP_SOURCE};
 use super::{Device, Hip, Parts, Usage, clang};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
+use crate::base::version::numbers;
 use crate::catalog::Needs;
 use crate::catalog::payloads::{self, CUDA_CUDART, CUDA_NVCC, HIP_NVIDIA};
 use crate::configure::selection::Build;
+use crate::manifest::grammar::accel;
 use crate::store::Provider;
 use crate::system::toolkit;
 
@@ -125,5 +127,29 @@ pub fn archs_in(help: &str) -> Vec<String> {
 /// Each payload must know each of the build's architectures, and that of its PTX.
 pub fn check_archs(build: &Build, parts: &Parts, known: &[(&str, &[String])]) -> Result<()> {
     let ptx = build.accel.ptx.as_ref().map(|ptx| format!("sm_{ptx}"));
-    build.accel.archs.iter().chain(&ptx).try_for_each(|arch| clang::check_arch(build, parts, arch, known))
+    build.accel.archs.iter().chain(&ptx).try_for_each(|arch| {
+        let checked = clang::check_arch(build, parts, arch, known);
+        checked.map_err(|error| dropped(build, parts, arch).unwrap_or(error))
+    })
+}
+
+/// The error for a GPU of Maxwell, Pascal or Volta, which CUDA 12 has and CUDA 13 lacks.
+fn dropped(build: &Build, parts: &Parts, arch: &str) -> Option<Error> {
+    let version = &parts.get(CUDA_NVCC).ok()?.version;
+    let is_old = matches!(accel::capability(arch)?, 50 | 52 | 53 | 60..=62 | 70 | 72);
+    if !is_old || numbers(version) < numbers("13") {
+        return None;
+    }
+
+    let help = if parts.is_from_toolkit(CUDA_NVCC) {
+        "use a toolkit of CUDA 12, or name none and write `cuda12.9` in `accel`".to_owned()
+    } else {
+        format!("use CUDA 12, as with `cuda12.9+{{{arch}}}` in `accel`")
+    };
+    let place = build.accel_place.as_ref().map(|place| place.narrow(arch));
+    Some(
+        Error::new(format!("CUDA 13 dropped `{arch}`, and this build has CUDA {version}"))
+            .at(place.as_ref())
+            .help(help),
+    )
 }

@@ -57,6 +57,12 @@ warning: an accelerator is named, and no target has a HIP source, a CUDA source 
 }
 
 #[test]
+fn a_bare_number_gets_its_own_vendors_name() {
+    project("").hipgen("--accel 90").exits(2).says("write `sm_90`\n");
+    project("").hipgen("--accel 942").exits(2).says("write `gfx942`\n");
+}
+
+#[test]
 fn an_unknown_architecture_gets_the_nearest_names() {
     refuses(
         r#"build.accel = "hip+{gfx90aa}""#,

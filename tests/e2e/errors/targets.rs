@@ -218,13 +218,13 @@ error: unknown name `nvidai` in a condition
     refuses(
         "lib.a.if = 'amd || nvidia'",
         str![[r#"
-error: cannot read this condition: unexpected content `|| nvidia` found after cfg expression
+error: conditions have no `||`
  --> hip.toml:1:12
   |
 1 | lib.a.if = 'amd || nvidia'
   |            ^^^^^^^^^^^^^^^
   |
-  = help: conditions look like `amd`, `precision = "single"`, `order >= 4` and `all(gpu, not(nvidia))`
+  = help: write `any(a, b)` for `a || b`
 
 "#]],
     );
