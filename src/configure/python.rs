@@ -11,6 +11,9 @@ pub struct Interpreter {
     /// Whether its packages are a build front end's, which installs them afresh for each build.
     #[serde(skip)]
     pub is_temporary: bool,
+    /// Whether that front end has since removed them, so that the environment's own packages serve.
+    #[serde(skip)]
+    pub has_outlived_front_end: bool,
     pub version: (u32, u32),
     pub include: Vec<String>,
     /// How its modules' files end, as in `.cpython-312-x86_64-linux-gnu.so`.

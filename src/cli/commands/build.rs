@@ -17,6 +17,7 @@ use crate::manifest::grammar::accel::Platform;
 use crate::plan::aliases;
 use crate::plan::graph::Edge;
 use crate::plan::index::Index;
+use crate::tools::wheel;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -61,6 +62,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         let built = cells::judge(&mut generation, succeeded, &shares)?;
         cells::print(&generation, &built, None);
     }
+    wheel::warn_of_other_build(&generation)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -144,6 +144,7 @@ impl Inspection<'_> {
             fixes: words![
                 "run that program under `hipgen exec --`, which gives it the toolchain's libstdc++, as `hipgen test` does",
                 "or import the module first, or use a Python from conda-forge, or this machine's ROCm with `--toolkit system`",
+                "a wheel does not use this runtime, even under `hipgen exec`: it needs the machine's ROCm, or use `pip install -e .`",
             ],
             place: None,
         })

@@ -16,7 +16,8 @@ pub const PROGRAM: &str = "python3";
 pub fn interpreter(environment: &Environment) -> Result<Interpreter> {
     let program = environment.program(PROGRAM, Path::new("/"))?;
     let is_temporary = !environment.import_path.is_empty();
-    Ok(Interpreter { program, is_temporary, ..ask(environment, "")? })
+    let has_outlived_front_end = environment.import_path.iter().any(|folder| !Path::new(folder).is_dir());
+    Ok(Interpreter { program, is_temporary, has_outlived_front_end, ..ask(environment, "")? })
 }
 
 pub fn package(environment: &Environment, name: &str) -> Result<Option<PythonPackage>> {

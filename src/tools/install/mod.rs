@@ -18,6 +18,7 @@ use library::Library;
 pub use package::Packager;
 use runtime::RuntimeCopier;
 pub use staging::{Staged, Staging};
+pub use symbols::defined_symbols;
 
 /// A GPU runtime's payload has its own copies of these, which the loader may find first. The machine's are too old.
 const COMPILER_LIBRARIES: [&str; 4] = ["libstdc++.so", "libgcc_s.so", "libomp.so", "libgomp.so"];

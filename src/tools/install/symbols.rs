@@ -38,6 +38,11 @@ pub fn calls_into(files: &[PathBuf], library: &Path) -> Result<bool> {
     Ok(false)
 }
 
+/// The names of a file's global symbols, in no order.
+pub fn defined_symbols(file: &Path) -> Result<Vec<String>> {
+    Ok(Symbols::of(file)?.defined.into_iter().filter_map(|name| String::from_utf8(name).ok()).collect())
+}
+
 impl Symbols {
     fn of(file: &Path) -> Result<Self> {
         let bytes = fs::read(file).cannot("read", file)?;

@@ -17,7 +17,8 @@ class Finder:
             spec = PathFinder.find_spec(name, [FOLDERS[name]])
             if spec is None:
                 message = f"{name} is not in {FOLDERS[name]}: run `hipgen build`, or `pip install -e .` again"
-                raise ModuleNotFoundError(message, name=name)
+                # `from . import name` would swallow a ModuleNotFoundError, and its message.
+                raise ImportError(message, name=name)
             return spec
 
         # A package that holds only compiled modules has no folder among the sources.

@@ -1,14 +1,18 @@
 //! What describes a distribution: its core metadata, and the other files of its `.dist-info`.
 
+use std::ffi::OsStr;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
+use indexmap::IndexMap;
 use itertools::Itertools;
 use toml::Spanned;
 use walkdir::WalkDir;
 
 use super::pyproject::{self, Person, Project, Pyproject, Text, read_text};
 use super::version::{normalize, normalize_name};
+use super::{packages, syntax};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::manifest::Manifest;
@@ -28,6 +32,8 @@ pub struct Distribution {
     pub packages: Vec<PathBuf>,
     /// The text of `METADATA`.
     pub metadata: String,
+    /// The readme and the licences, from `folder`.
+    pub named_files: Vec<String>,
     entry_points: String,
     license_files: Vec<String>,
 }
@@ -40,14 +46,16 @@ impl Distribution {
         let project = pyproject.project.as_ref().unwrap_or(&empty);
         let reader = Reader { folder, manifest, pyproject: &pyproject, project };
         reader.check_dynamic()?;
+        syntax::check(&pyproject, project)?;
 
         let (name, normal_name) = reader.name()?;
         let (version, license_files) = (reader.version()?, reader.license_files()?);
         Ok(Self {
             folder: folder.to_owned(),
             name: normal_name.replace('-', "_"),
-            packages: pyproject.packages.iter().map(|written| reader.package(written)).try_collect()?,
+            packages: packages::read(folder, &pyproject)?,
             metadata: reader.metadata(&name, &version, &license_files)?,
+            named_files: reader.text_files().chain(license_files.clone()).collect(),
             entry_points: reader.entry_points(),
             version,
             license_files,
@@ -86,7 +94,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn error<T>(&self, at: &Spanned<T>, message: String) -> Error {
-        Error::new(message).at(&self.pyproject.place(at.span()))
+        self.pyproject.error(at, message)
     }
 
     fn is_dynamic(&self, key: &str) -> bool {
@@ -157,8 +165,17 @@ impl Reader<'_> {
         Ok(path)
     }
 
-    fn package(&self, written: &Spanned<String>) -> Result<PathBuf> {
-        self.path(written, written.get_ref())
+    /// The files that `readme` and `license` name.
+    fn text_files(&self) -> impl Iterator<Item = String> {
+        let readme = match self.project.readme.as_ref().map(Spanned::get_ref) {
+            Some(Text::Plain(file) | Text::File { file, .. }) => Some(file),
+            _ => None,
+        };
+        let license = match self.project.license.as_ref().map(Spanned::get_ref) {
+            Some(Text::File { file, .. }) => Some(file),
+            _ => None,
+        };
+        readme.into_iter().chain(license).map(|file| paths::join(".", file))
     }
 
     fn license_files(&self) -> Result<Vec<String>> {
@@ -185,7 +202,8 @@ impl Reader<'_> {
 
         let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
         let entries = WalkDir::new(self.folder).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
-        let entries = entries.filter_entry(|entry| !super::is_litter(entry.file_name())).flatten();
+        let is_wanted = |name: &OsStr| !super::is_litter(name) || pattern.split('/').any(|part| name == part);
+        let entries = entries.filter_entry(|entry| is_wanted(entry.file_name())).flatten();
         let files = entries.filter(|entry| matcher.is_match(entry.relative_path()) && entry.path().is_file());
         files.map(|file| paths::text(file.relative_path())).collect()
     }
@@ -235,15 +253,15 @@ impl Reader<'_> {
         fields.add("Import-Name", &project.import_names);
         fields.add("Import-Namespace", &project.import_namespaces);
 
-        fields.add("Requires-Python", &project.requires_python);
-        fields.add("Requires-Dist", &project.dependencies);
+        fields.add("Requires-Python", project.requires_python.iter().map(Spanned::get_ref));
+        fields.add("Requires-Dist", project.dependencies.iter().map(Spanned::get_ref));
         for (extra, requirements) in &project.optional_dependencies {
             let extra = normalize_name(extra).ok_or_else(|| {
                 Error::new(format!("`{extra}`, in `optional-dependencies`, cannot name an extra"))
                     .help("use ASCII letters and digits, with `-` between them")
             })?;
             fields.add("Provides-Extra", [&extra]);
-            fields.add("Requires-Dist", requirements.iter().map(|requirement| of_extra(requirement, &extra)));
+            fields.add("Requires-Dist", requirements.iter().map(|it| of_extra(it.get_ref(), &extra)));
         }
 
         let Some(readme) = &project.readme else { return Ok(fields.0) };
@@ -254,16 +272,21 @@ impl Reader<'_> {
 
     fn entry_points(&self) -> String {
         let Project { scripts, gui_scripts, entry_points, .. } = self.project;
-        let further = entry_points.iter().map(|(group, entries)| (group.as_str(), entries));
-        let groups = [("console_scripts", scripts), ("gui_scripts", gui_scripts)].into_iter().chain(further);
-
-        let mut text = String::new();
-        for (group, entries) in groups.filter(|(_, entries)| !entries.is_empty()) {
-            let lines = entries.iter().map(|(name, object)| format!("{name} = {object}")).join("\n");
-            text += &format!("[{group}]\n{lines}\n\n");
-        }
-        text
+        let further = entry_points.iter().map(|(group, entries)| section(group.get_ref(), entries));
+        [section("console_scripts", scripts), section("gui_scripts", gui_scripts)]
+            .into_iter()
+            .chain(further)
+            .collect()
     }
+}
+
+/// One group of `entry_points.txt`, or nothing if it is empty.
+fn section(group: &str, entries: &IndexMap<String, impl Display>) -> String {
+    if entries.is_empty() {
+        return String::new();
+    }
+    let lines = entries.iter().map(|(name, object)| format!("{name} = {object}")).join("\n");
+    format!("[{group}]\n{lines}\n\n")
 }
 
 /// Headers in the form of an email's.

@@ -3,8 +3,10 @@
 mod archive;
 mod editable;
 mod metadata;
+mod packages;
 mod pyproject;
 mod sdist;
+mod syntax;
 mod tag;
 mod version;
 
@@ -13,14 +15,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::install::{Packager, Staged, Staging};
-use crate::base::error::{Error, Result};
+use super::install::{self, Packager, Staging};
+use crate::base::error::{Error, Result, quoted};
 use crate::catalog::libraries::TORCH;
 use crate::configure::project::{PythonModule, Target};
 use crate::configure::selection::Build;
 use crate::driver::generation::Generation;
 use crate::driver::invocation::Invocation;
 use crate::system::{machine, python, this_host};
+pub use editable::warn_of_other_build;
 pub use metadata::Distribution;
 pub use sdist::write as write_sdist;
 
@@ -73,15 +76,10 @@ impl<'a> Wheel<'a> {
 
     /// Writes it into `folder`, and returns its file's name.
     pub fn write(&self, folder: &Path) -> Result<String> {
+        self.check()?;
         let mut staging = Packager::new(self.generation).for_wheel(&self.targets)?.stage()?;
-        for package in &self.distribution.packages {
-            let name = Path::new(package.file_name().expect("a package has a name"));
-            if package.is_file() {
-                staging.add(name.to_owned(), Staged::Copy(package.clone()))?;
-            } else {
-                staging.add_folder(name, package, |file| !file.iter().any(is_litter))?;
-            }
-        }
+        let suffix = python::interpreter(&self.generation.invocation.environment)?.suffix;
+        packages::stage(self.distribution, &self.modules().collect_vec(), &suffix, &mut staging)?;
         self.add_stubs(&mut staging)?;
 
         let platform = tag::platform(&staging, &self.generation.builds[0].project.targets);
@@ -90,9 +88,38 @@ impl<'a> Wheel<'a> {
 
     /// As `write`, for a wheel that only points at the sources and the build folder.
     pub fn write_editable(&self, folder: &Path) -> Result<String> {
+        self.check()?;
         let staging = editable::files(self.distribution, &self.generation.invocation.layout, &self.targets)?;
         let tag = format!("{}-linux_{}", self.python_tag()?, this_host().arch);
         archive::write(self.distribution, &staging, &tag, folder)
+    }
+
+    /// Finds what would otherwise show only at import.
+    fn check(&self) -> Result<()> {
+        packages::warn_of_unlisted(self.distribution, &self.modules().collect_vec());
+        self.targets.iter().try_for_each(|target| self.check_init_function(target))
+    }
+
+    /// A module with none at all passes: `ctypes` or `torch.ops.load_library` may load it.
+    fn check_init_function(&self, target: &Target) -> Result<()> {
+        let Some((module, output)) = target.python_module.as_ref().zip(target.output()) else {
+            return Ok(());
+        };
+        let name = module.name.trim_end_matches(".__init__").rsplit('.').next().unwrap_or_default();
+
+        let symbols = install::defined_symbols(&self.generation.invocation.layout.on_disk(output))?;
+        let is_init = |symbol: &&String| symbol.starts_with("PyInit_") || symbol.starts_with("PyModExport_");
+        let defined = symbols.iter().filter(is_init).sorted().collect_vec();
+        if defined.is_empty() || defined.iter().any(|it| it.split_once('_').is_some_and(|it| it.1 == name)) {
+            return Ok(());
+        }
+
+        let message = format!("Python cannot import `{}`, since it has no `PyInit_{name}`", module.name);
+        Err(Error::new(message)
+            .at(target.place.as_ref())
+            .note(format!("it defines {}", quoted(defined)))
+            .help(format!("name it `{name}` in its source, as in `PYBIND11_MODULE({name}, m)`"))
+            .help("or end `python-module` with the name that the source has"))
     }
 
     fn modules(&self) -> impl Iterator<Item = &PythonModule> {

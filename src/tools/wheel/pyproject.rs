@@ -45,7 +45,7 @@ pub struct Project {
     pub version: Option<Spanned<String>>,
     pub description: Option<String>,
     pub readme: Option<Spanned<Text>>,
-    pub requires_python: Option<String>,
+    pub requires_python: Option<Spanned<String>>,
     pub license: Option<Spanned<Text>>,
     pub license_files: Option<Vec<Spanned<String>>>,
     pub authors: Vec<Person>,
@@ -53,11 +53,11 @@ pub struct Project {
     pub keywords: Vec<String>,
     pub classifiers: Vec<String>,
     pub urls: IndexMap<String, String>,
-    pub scripts: IndexMap<String, String>,
-    pub gui_scripts: IndexMap<String, String>,
-    pub entry_points: IndexMap<String, IndexMap<String, String>>,
-    pub dependencies: Vec<String>,
-    pub optional_dependencies: IndexMap<String, Vec<String>>,
+    pub scripts: IndexMap<String, Spanned<String>>,
+    pub gui_scripts: IndexMap<String, Spanned<String>>,
+    pub entry_points: IndexMap<Spanned<String>, IndexMap<String, String>>,
+    pub dependencies: Vec<Spanned<String>>,
+    pub optional_dependencies: IndexMap<String, Vec<Spanned<String>>>,
     pub import_names: Vec<String>,
     pub import_namespaces: Vec<String>,
     pub dynamic: Vec<Spanned<String>>,
@@ -75,7 +75,7 @@ pub enum Text {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with `name` or `email`")]
 pub struct Person {
     pub name: Option<String>,
     pub email: Option<String>,
@@ -85,13 +85,40 @@ impl Pyproject {
     pub fn read(folder: &Path) -> Result<Self> {
         let file = Arc::new(SourceText { name: FILE.to_owned(), text: read_text(&folder.join(FILE))? });
         let Document { project, tool } = toml::from_str(&file.text).map_err(|cause| {
-            Error::new(cause.message()).at(&cause.span().map(|span| Place::new(&file, span)))
+            let written = cause.span().and_then(|span| file.text.get(span)).unwrap_or_default();
+            explain(cause.message(), written).at(&cause.span().map(|span| Place::new(&file, span)))
         })?;
         Ok(Self { file, project, packages: tool.hipgen.packages })
     }
 
     pub fn place(&self, span: Range<usize>) -> Place {
         Place::new(&self.file, span)
+    }
+
+    pub fn error<T>(&self, at: &Spanned<T>, message: String) -> Error {
+        Error::new(message).at(&self.place(at.span()))
+    }
+}
+
+/// Adds the next step to serde's message about the text `written`.
+fn explain(message: &str, written: &str) -> Error {
+    if message.starts_with("unknown field")
+        && let [key, known @ ..] = &message.split('`').skip(1).step_by(2).collect::<Vec<_>>()[..]
+    {
+        let error = Error::new(format!("unknown key `{key}`")).suggest(key, known);
+        if known == ["packages"] {
+            return error.or_help("the build is set in `hip.toml`, or with pip's `-C NAME=VALUE`");
+        }
+        return error;
+    }
+
+    let error = Error::new(message);
+    if message.ends_with("`name` or `email`") {
+        error.help(r#"write each person as `{ name = "NAME", email = "ADDRESS" }`"#)
+    } else if message.starts_with("invalid type: string") && message.ends_with("expected a sequence") {
+        error.help(format!("write a list, as in `[{written}]`"))
+    } else {
+        error
     }
 }
 

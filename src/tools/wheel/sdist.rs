@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::archive::mode_of;
@@ -51,7 +52,8 @@ pub fn write(distribution: &Distribution, invocation: &Invocation, out: &Path) -
     };
 
     add(Path::new("PKG-INFO"), 0o644, distribution.metadata.as_bytes()).cannot("write", &path)?;
-    for member in sources(top, out)? {
+    let named = distribution.named_files.iter().map(PathBuf::from);
+    for member in sources(top, out)?.into_iter().chain(named).unique() {
         let file = top.join(&member);
         add(&member, mode_of(&file), &fs::read(&file).cannot("read", &file)?).cannot("write", &path)?;
     }

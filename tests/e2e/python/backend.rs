@@ -147,6 +147,46 @@ fn metadata_comes_from_both_project_tables() {
 }
 
 #[test]
+fn unusual_values_that_are_valid_pass() {
+    let project = described(
+        r#"
+        [project]
+        name = "a"
+        version = "1"
+        requires-python = " >= 3.9, != 3.10.*, <4,"
+        license = "(MIT or GPL-2.0+) AND Apache-2.0 WITH LLVM-exception AND LicenseRef-Own.1"
+        readme = { text = "", content-type = "Text/Markdown; charset=UTF-8; variant=GFM" }
+        dependencies = [
+            "a", "A.b_c [d, e] (>=1.0rc1, <2)", "b~=1.2;os_name=='posix'", "c===any-thing", "d==1!2.0+cu130",
+            "e@https://example.org/e;1.whl ; os_name == 'nt'", "f[g]; python_version < '3.12'", "h == v1.*",
+        ]
+        scripts.a = "a.cli : main.run [extra]"
+        entry-points."a.plugins".b = "a.b"
+        "#,
+    );
+    backend(&project, "metadata out").ok();
+    assert!(project.read("out/a-1.dist-info/entry_points.txt").ends_with("[a.plugins]\nb = a.b\n\n"));
+}
+
+#[test]
+fn an_sdist_has_the_hidden_files_that_the_metadata_names() {
+    let project = described(
+        "[project]\nname = 'a'\nversion = '1'\nreadme = './.github/README.md'\n\
+         license.file = '.github/LICENSE'\nlicense-files = ['.github/NOTICE*', 'LICENSE']\n",
+    );
+    for name in ["README.md", "LICENSE", "NOTICE", "other"] {
+        project.write(&format!(".github/{name}"), "");
+    }
+
+    backend(&project, "sdist out").ok();
+    let listed = project.run("tar", "-tf out/a-1.tar.gz").ok().stdout.replace("a-1/", "");
+    assert!(
+        listed.ends_with("pyproject.toml\n.github/README.md\n.github/LICENSE\n.github/NOTICE\n"),
+        "{listed}"
+    );
+}
+
+#[test]
 fn a_slip_in_pyproject_has_its_place() {
     for (text, message) in [
         ("project = { name = '_a', version = '1' }", "cannot name a Python distribution"),
@@ -155,10 +195,31 @@ fn a_slip_in_pyproject_has_its_place() {
         ("project = { name = 'a', version = '1', dynamic = ['version'] }", "both written and dynamic"),
         ("project = { name = 'a', version = '1', readme = 'NEWS.md' }", "there is no `NEWS.md`"),
         ("project = { name = 'a', version = '1', license-files = ['COPY*'] }", "no file matches"),
-        ("tool.hipgen.package = ['a']", "unknown field `package`"),
+        ("tool.hipgen.package = ['a']", "did you mean `packages`?"),
+        ("tool.hipgen.accel = 'sm_90'", "the build is set in `hip.toml`"),
+        ("tool.hipgen.packages = 'm'", "write a list, as in `['m']`"),
+        ("tool.hipgen.packages = ['m']", "write its path, `python/m`"),
+        ("tool.hipgen.packages = ['python/*']", "takes no patterns"),
+        ("tool.hipgen.packages = ['.']", "is not a package"),
+        ("tool.hipgen.packages = ['python/m', 'm.sub']", "its subpackages go along"),
+        ("tool.hipgen.packages = ['python/m', 'python/m/sub']", "is inside `python/m`"),
+        ("project.requires_python = '>=3'", "did you mean `requires-python`?"),
+        ("project.authors = ['A <a@example.org>']", "write each person as"),
+        ("project.dependencies = ['numpy=1.2']", "is not a requirement"),
+        ("project.dependencies = ['numpy>=1.2.*']", "is not a requirement"),
+        ("project.optional-dependencies.a = ['torch 2']", "is not a requirement"),
+        ("project.requires-python = '3.11'", "is not a range"),
+        ("project.requires-python = '^3.11'", "is not a range"),
+        ("project.license = 'MIT License'", "is not an SPDX expression"),
+        ("project.readme = { text = '', content-type = 'markdown' }", "`text/markdown`"),
+        ("project.scripts.a = 'm.cli.main'", "write a colon"),
+        ("[project.entry-points.console_scripts]", "under `[project.scripts]`"),
         ("tool.hipgen.packages = ['../a']", "leaves the folder"),
     ] {
-        backend(&described(text), "metadata out").exits(1).says(message).says("--> pyproject.toml:1:");
+        let project = described(text);
+        project.write("python/m/__init__.py", "");
+        project.write("python/m/sub/__init__.py", "");
+        backend(&project, "metadata out").exits(1).says(message).says("--> pyproject.toml:1:");
     }
     backend(&described(""), "wheel out").exits(1).says("has no Python module");
 }

@@ -3,6 +3,7 @@
 mod backend;
 mod loading;
 mod packages;
+mod slips;
 mod torch;
 
 use std::path::{Path, PathBuf};

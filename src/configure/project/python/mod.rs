@@ -56,15 +56,7 @@ struct Package<'a> {
 
 impl<'a> Package<'a> {
     fn find(context: &'a Context<'a>, python: &'a Interpreter, name: &'a str) -> Result<Self> {
-        let Some(found) = context.world.python_package(name)? else {
-            let install = format!("`{} -m pip install {name}`", python.program);
-            return Err(Error::new(format!("the selected Python has no package `{name}`"))
-                .note(format!("it is `{}`", python.program))
-                .help(format!(
-                    r#"under `[build-system]` in `pyproject.toml`, write `requires = ["hipgen", "{name}"]`"#
-                ))
-                .help(format!("for `hipgen build` and `--no-build-isolation`, run {install}")));
-        };
+        let found = context.world.python_package(name)?.ok_or_else(|| missing(python, name))?;
 
         // Installing a package changes the folder that holds it.
         context.watched.add_existing(&NinjaPath::new(paths::parent(&found.folder)));
@@ -120,4 +112,21 @@ impl<'a> Package<'a> {
         let layout = self.context.layout;
         layout.absolute(&layout.state_dir().join("python"))
     }
+}
+
+fn missing(python: &Interpreter, name: &str) -> Error {
+    let error = Error::new(format!("the selected Python has no package `{name}`"))
+        .note(format!("it is `{}`", python.program));
+    let install = format!("`{} -m pip install {name}`", python.program);
+    if python.has_outlived_front_end {
+        return error
+            .note("what `requires` names is there only while pip or uv builds")
+            .help(format!("install it in the environment: run {install}, or `uv pip install {name}`"));
+    }
+
+    error
+        .help(format!(
+            r#"under `[build-system]` in `pyproject.toml`, write `requires = ["hipgen", "{name}"]`"#
+        ))
+        .help(format!("for `hipgen build` and `--no-build-isolation`, run {install}"))
 }
