@@ -15,8 +15,12 @@ use crate::base::{diagnostics, env, paths};
 const LONGEST_JOB: usize = 100_000;
 
 /// What ptxas and lld say of a device function or variable that the source only declares.
-const NEEDS_ANOTHER_SOURCE: [&str; 3] =
-    ["Unresolved extern function", "undefined hidden symbol", "undefined protected symbol"];
+const NEEDS_ANOTHER_SOURCE: [&str; 4] = [
+    "Unresolved extern function",
+    "undefined symbol",
+    "undefined hidden symbol",
+    "undefined protected symbol",
+];
 
 /// A program and its arguments.
 pub type Job = Vec<String>;

@@ -6,7 +6,7 @@ const PRINT: &str = "#include <stdio.h>\nint main() { puts(TEXT); }\n";
 
 fn flags(project: &Project, args: &str) -> String {
     project.hipgen(args).ok();
-    project.ninja("-t commands").ok().stdout
+    project.commands()
 }
 
 #[test]

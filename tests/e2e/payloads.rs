@@ -165,7 +165,11 @@ error: no source has `llvm` 23
 fn a_conda_dependency_is_a_whole_prefix_that_knows_its_folder() {
     let mut site = Site::new(&depending_on("fmt"));
     site.channel.add(Package::new("ftm", "1"));
-    site.hipgen("fetch").exits(1).says("conda-forge has no package `fmt`").says("did you mean `ftm`?");
+    // The name of a real library is not corrected.
+    let run = site.hipgen("fetch").exits(1).says("conda-forge has no package `fmt`");
+    assert!(!run.stderr.contains("`ftm`"));
+    site.write("../slip/hip.toml", site.read("hip.toml").replace("\"fmt\" }", "\"ftn\" }"));
+    site.hipgen("fetch -C ../slip").exits(1).says("did you mean `ftm`?");
     site.channel
         .add(Package::new("fmt", "12").depends("base >=2").template("lib/fmt.pc", "prefix=@PREFIX@\n"));
     site.channel.add(Package::new("base", "1"));

@@ -163,7 +163,11 @@ fn by_pass(printed: &str) -> Vec<Vec<&str>> {
 fn macros_of_edges(project: &Project, commands: &str) -> String {
     let mut printed = String::new();
     for command in commands.lines() {
-        let words = shlex::split(command).unwrap();
+        let mut words = shlex::split(command).unwrap();
+        // ninja does not expand a response file whose name it has quoted, as for `gfx90a:xnack-`.
+        if let Some(file) = words.last().unwrap().strip_prefix('@').filter(|file| file.ends_with(".rsp")) {
+            words = shlex::split(&project.read(file)).unwrap();
+        }
         let Some(at) = words.iter().position(|word| word == "-cc1") else { continue };
         let job = words[at - 1..].iter().take_while(|word| *word != "&&").cloned().collect_vec();
         printed += &output_of(project, &job, "-E -dM -o -");
@@ -191,7 +195,8 @@ fn assert_equal_to_plain_call(clang: Clang, case: &Case) {
     let about = format!("{clang:?} {case:?}");
     println!("{about}");
     let project = Project::new(&case.manifest(clang), &[("one.hip", SOURCE)]);
-    project.hipgen(&format!("build --accel {} --profile {}", case.gpus, case.profile.0)).ok();
+    project.hipgen(&format!("--accel {} --profile {}", case.gpus, case.profile.0)).ok();
+    project.ninja("-d keeprsp").ok();
     let build = format!("build/{}-{}", if case.is_amd() { "amd" } else { "nvidia" }, case.profile.0);
     let commands = project.commands();
     let call = case.plain_call(&project, &commands);
