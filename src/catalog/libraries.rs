@@ -108,7 +108,8 @@ pub static LIBRARIES: &[Payload] = &[
         .in_deps_as("cusolver").header("cusolverDn.h").links(&["cusolver"]).brings(&["libcublas", "libcusparse"]),
     cuda("libcusparse", CudaLibrary, &[conda(&["libcusparse-dev", "libcusparse"])])
         .in_deps_as("cusparse").header("cusparse.h").links(&["cusparse"]).brings(&["libnvjitlink"]),
-    cuda("libnvjitlink", CudaLine, &[conda(&["libnvjitlink-dev", "libnvjitlink"])])
+    // cuSPARSE only loads it, so a mirror without its headers will do.
+    cuda("libnvjitlink", CudaLine, &[conda(&["libnvjitlink-dev", "libnvjitlink"]), conda(&["libnvjitlink"])])
         .header("nvJitLink.h").links(&["nvJitLink"]),
     cuda("nccl", CudaMajorLibrary, &[conda(&["nccl"])]).in_deps_as("nccl").header("nccl.h").links(&["nccl"]),
 ];

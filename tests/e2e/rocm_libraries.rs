@@ -5,6 +5,7 @@ use crate::support::*;
 /// A dependency's name, its header, and an expression that needs its library.
 type Use = (&'static str, &'static str, &'static str);
 
+/// All but rocWMMA, whose package in Debian lacks its `internal` headers.
 const AMD_LIBRARIES: &[Use] = &[
     ("hipblas", "hipblas/hipblas.h", "&hipblasCreate"),
     ("hipblaslt", "hipblaslt/hipblaslt.h", "&hipblasLtCreate"),
@@ -20,7 +21,6 @@ const AMD_LIBRARIES: &[Use] = &[
     ("rocrand", "rocrand.h", "&rocrand_get_version"),
     ("rccl", "rccl/rccl.h", "&ncclGetVersion"),
     ("roctx", "roctracer/roctx.h", "&roctxMarkA"),
-    ("rocwmma", "rocwmma/rocwmma-version.hpp", "&rocwmma_get_version"),
 ];
 
 const NVIDIA_LIBRARIES: &[Use] = &[

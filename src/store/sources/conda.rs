@@ -95,7 +95,7 @@ impl CondaForge {
             return Err(Error::new(format!("conda-forge has no package `{name}`"))
                 .at(&search.wanted.place)
                 .suggest(name, near)
-                .help("or take it from the machine, with `pkg-config` or folders"));
+                .help("to take it from the machine, use `pkg-config` or folders"));
         };
 
         if versions.iter().any(|version| spec.version.as_ref().is_none_or(|spec| spec.matches(version))) {
