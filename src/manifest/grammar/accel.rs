@@ -13,7 +13,7 @@ use crate::base::version;
 pub use crate::catalog::Vendor;
 
 pub const EXAMPLE: &str =
-    r#"write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA"#;
+    r#"write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA"#;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Platform {
@@ -340,6 +340,7 @@ mod tests {
             ("hip+{Radeon RX 7900 XTX, AMD Instinct MI250X}", "hip+{gfx1100,gfx90a}"),
             ("NVIDIA H100 80GB HBM3, NVIDIA A100-SXM4-80GB, H100 NVL", "hip, cuda+{sm_80,sm_90}"),
             ("NVIDIA RTX 5000 Ada Generation", "hip, cuda+{sm_89}"),
+            ("MI300X:xnack+ Instinct MI250:sramecc-", "hip+{gfx90a:sramecc-,gfx942:xnack+}"),
             ("8.0;9.0+PTX", "hip, cuda+{sm_80,sm_90} ptx>=90"),
             ("cuda12.9+{9.0a+PTX 10.0+PTX, B200+PTX 12.0}", "hip, cuda12.9+{sm_90a,sm_100,sm_120} ptx>=100"),
             ("A100 ptx>=8.0", "hip, cuda+{sm_80} ptx>=80"),
@@ -363,6 +364,7 @@ mod tests {
             ("cuda12.9+{gfx90a}", "is an AMD architecture"),
             ("cuda12.9+{sm_90} cuda13+{sm_90}", "both CUDA"),
             ("Ampere", "could mean several"),
+            ("H100:xnack+", "only AMD's architectures take one"),
             ("MI3", "could mean several"),
             ("RTX 4091", "unknown GPU `rtx 4091`"),
             ("MI300X+PTX", "does not follow a GPU of NVIDIA's"),

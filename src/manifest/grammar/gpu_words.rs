@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::accel::capability;
+use super::accel::{capability, processor};
 use crate::base::error::Error;
 use crate::catalog::gpu_names;
 
@@ -61,18 +61,21 @@ fn dotted(token: &str) -> Option<String> {
 }
 
 /// The architecture of the longest name that the tokens start with, and how many tokens that takes.
-fn named(tokens: &[&str]) -> Result<Option<(&'static str, usize)>, Error> {
+/// Features stay, as in `MI300X:xnack+`.
+fn named(tokens: &[&str]) -> Result<Option<(String, usize)>, Error> {
     if ["gfx", "sm_", "cuda", "hip"].iter().any(|start| tokens[0].starts_with(start)) {
         return Ok(None);
     }
 
     for length in (1..=tokens.len().min(LONGEST_NAME)).rev() {
-        let name = tokens[..length].join(" ");
+        let last = processor(tokens[length - 1]);
+        let features = &tokens[length - 1][last.len()..];
+        let name = tokens[..length - 1].iter().chain([&last]).join(" ");
         match gpu_names::archs(&name)[..] {
             [] => {}
-            [arch] => return Ok(Some((arch, length))),
+            [arch] => return Ok(Some((format!("{arch}{features}"), length))),
             ref several => {
-                let has_number = |it: &str| it.contains(tokens[length - 1]);
+                let has_number = |it: &str| it.contains(last);
                 let is_a_family = !gpu_names::names(several[0]).into_iter().any(has_number);
                 return Err(ambiguous(&name, several, |it| is_a_family || has_number(it)));
             }

@@ -15,7 +15,7 @@ error: this accelerator names no GPU architecture
 1 | build.accel = "hip"
   |               ^^^^^
   |
-  = help: write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
+  = help: write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
 "#]],
     );
@@ -28,7 +28,7 @@ error: the part for NVIDIA names no GPU architecture
 1 | build.accel = "gfx90a, cuda12.9"
   |                        ^^^^
   |
-  = help: write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
+  = help: write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
 "#]],
     );
@@ -37,7 +37,7 @@ error: the part for NVIDIA names no GPU architecture
         str![[r#"
 warning: `hip.toml` names no `accel`, so HIP and CUDA sources are left out
  |
- = help: under `[build]`, write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
+ = help: under `[build]`, write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
 "#]],
     );
@@ -213,7 +213,7 @@ error: unknown accelerator or GPU architecture `please`
 1 | build.accel = "hip+{gfx90a} please"
   |                             ^^^^^^
   |
-  = help: write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
+  = help: write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
 "#]],
     );

@@ -38,7 +38,7 @@ error: `--platform` is `amd`, and this build is for `cpu`
         str![[r#"
 error: this accelerator names no GPU architecture
  |
- = help: write `accel = "hip+{gfx90a}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
+ = help: write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA
 
 "#]],
     );
