@@ -57,6 +57,18 @@ impl Wrapper {
         self.is_debugger() && !self.has("-batch") && std::io::stdin().is_terminal()
     }
 
+    /// Tests have no input, so a debugger with no commands of its own would start none of them.
+    pub fn check_unattended(&self) -> Result<()> {
+        let has_commands = ["-ex", "-ev", "-x", "-command"].iter().any(|option| self.has(option));
+        if !self.is_debugger() || self.is_interactive() || has_commands {
+            return Ok(());
+        }
+        let debugger = paths::file_name(&self.words[0]);
+        Err(Error::new(format!("`{debugger}` has no commands, and no terminal to take them from"))
+            .help(format!("write `--wrap '{debugger} -batch -ex run -ex bt'`"))
+            .usage())
+    }
+
     /// The sanitizer fails a program that uses no GPU. Told not to, it would also hide that program's failure.
     pub fn needs_gpu(&self) -> bool {
         self.words[0] == SANITIZER

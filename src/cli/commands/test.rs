@@ -50,6 +50,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let junit = junit.map(JunitFile::prepare).transpose()?;
     let current_dir = common.current_dir()?;
     let wrapper = args.wrap.map(|command| Wrapper::new(&command, &current_dir)).transpose()?;
+    wrapper.iter().try_for_each(Wrapper::check_unattended)?;
     let mut common = common.clone();
     common.request.tested.clone_from(&args.package);
     let mut generation = driver::generate(&common, Start::Recorded)?;
