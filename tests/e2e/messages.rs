@@ -84,6 +84,8 @@ fn a_named_source_is_compiled_in_each_build() {
     assert_eq!(project.hipgen("build top.c").ok().edges().len(), 2);
     project.hipgen("build -C src broken.c").exits(1).says("could not compile `src/broken.c`");
     project.hipgen(&format!("build {}", objects[0])).ok();
+    project.hipgen("build src/brokn.c").exits(2).says("did you mean `src/broken.c`?");
+    project.hipgen("build tpo.c").exits(2).says("there is no file `tpo.c`");
     says(
         &project.hipgen("build -q src/a.h").exits(2),
         str![[r#"

@@ -40,7 +40,8 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             file = generation.invocation.layout.ninja_dir.join(word);
         }
         let is_name = !word.contains('/') && (goal.is_ok() || file.is_dir());
-        if is_name || !file.exists() {
+        let is_source = Language::of_file(word).is_some();
+        if is_name || !(file.exists() || is_source) {
             names.push(goal?);
             continue;
         }
@@ -48,7 +49,14 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         if index.is_none() {
             index = Some(Index::new(generation.graph()?));
         }
-        let made = files_for(&generation, index.as_ref().expect("it was just made"), word, &file)?;
+        let index = index.as_ref().expect("it was just made");
+        if !file.exists() {
+            // A generator may have yet to write it.
+            index.maker(word).ok_or_else(|| no_such_source(&generation, word))?;
+            names.push(word.clone());
+            continue;
+        }
+        let made = files_for(&generation, index, word, &file)?;
         objects.iter_mut().zip(made).for_each(|(all, more)| all.extend(more));
     }
 
@@ -64,6 +72,12 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     }
     wheel::warn_of_other_build(&generation)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn no_such_source(generation: &Generation, word: &str) -> Error {
+    let targets = generation.builds.iter().flat_map(|resolved| &resolved.project.targets);
+    let sources = targets.flat_map(Target::sources).map(|source| &source.identity).unique();
+    Error::new(format!("there is no file `{word}`")).suggest(word, sources).usage()
 }
 
 /// For each build, the objects of a source, or else the file itself if that build makes it.
