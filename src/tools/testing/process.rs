@@ -1,5 +1,6 @@
 //! One test as a process group, so that nothing it starts outlives it.
 
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -31,6 +32,7 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Captured)>
     // A file and not a pipe: a pipe stays open for as long as any descendant holds it.
     let log = tempfile::tempfile().cannot("create a file in", &env::temp_dir())?;
     let attempt = || {
+        let mut keeper = Keeper::start()?;
         let mut child = Command::new(program)
             .args(&case.argv[1..])
             .envs(case.env.iter().cloned())
@@ -40,7 +42,7 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Captured)>
             .stderr(log.try_clone()?)
             .process_group(0)
             .spawn()?;
-        let _keeper = Keeper::of(&child)?;
+        keeper.watch(&child)?;
         let ending = wait(&mut child, case.timeout, signals)?;
 
         signal_group(&child, Signal::TERM);
@@ -59,12 +61,19 @@ pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Captured)>
 struct Keeper(Child);
 
 impl Keeper {
-    fn of(leader: &Child) -> io::Result<Self> {
-        let script = r#"read _; kill -s TERM -- "-$0" && sleep "$1" && kill -s KILL -- "-$0""#;
+    /// Before the test, which would otherwise run unwatched for as long as a shell takes to start.
+    fn start() -> io::Result<Self> {
+        let script = r#"read group || exit; read _
+            kill -s TERM -- "-$group" && sleep "$0" && kill -s KILL -- "-$group""#;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", script]).args(words![leader.id(), GRACE.as_secs()]);
+        shell.args(["-c", script]).arg(GRACE.as_secs().to_string());
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         shell.process_group(0).spawn().map(Self)
+    }
+
+    fn watch(&mut self, leader: &Child) -> io::Result<()> {
+        let line = format!("{}\n", leader.id());
+        self.0.stdin.as_mut().expect("it is piped").write_all(line.as_bytes())
     }
 }
 
