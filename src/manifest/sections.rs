@@ -63,7 +63,7 @@ pub struct About {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BuildSection {
-    /// The platforms and GPU architectures, as in `hip+{gfx90a}, cuda12.9+{sm_90} ptx>=90`.
+    /// The platforms and GPU architectures, as in `hip+{gfx942}, cuda12.9+{sm_90} ptx>=90`.
     pub accel: Option<At<List>>,
 }
 

@@ -123,7 +123,7 @@ fn nothing_is_overwritten_or_half_written() {
 fn a_wrong_command_line_writes_nothing() {
     let project = Project::empty().env("HIPGEN_MACHINE_ROOT", ".");
     let expected = "error: no GPU architecture was given\n |\n \
-        = help: add `--accel 'gfx90a, sm_90'`, or `--accel none` for the CPU alone\n";
+        = help: add `--accel 'gfx942, sm_90'`, or `--accel none` for the CPU alone\n";
     assert_eq!(project.hipgen("new a").exits(2).stderr, expected);
     project.hipgen("new a --accel hip").exits(2).says("architecture");
     project.hipgen("new a --accel native").exits(2).says("found no GPU");

@@ -51,7 +51,7 @@ fn ask() -> Result<Accelerator> {
     let gpus = machine::gpus();
     let here = gpus.iter().map(|gpu| &gpu.arch).unique().join(", ");
     let unanswered = || {
-        let example = if here.is_empty() { "gfx90a, sm_90" } else { &here };
+        let example = if here.is_empty() { "gfx942, sm_90" } else { &here };
         Error::new("no GPU architecture was given")
             .help(format!("add `--accel '{example}'`, or `--accel none` for the CPU alone"))
             .usage()
@@ -60,7 +60,7 @@ fn ask() -> Result<Accelerator> {
         return Err(unanswered());
     }
 
-    say!("Name the GPUs to build for, such as `gfx90a`, `MI300X, H100` or `none`.");
+    say!("Name the GPUs to build for, such as `gfx942`, `MI300X, H100` or `none`.");
     for gpu in gpus.iter().unique_by(|gpu| (&gpu.name, &gpu.arch)) {
         say!("This machine has: {} ({})", gpu.name, gpu.arch);
     }
