@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Budget};
 use crate::base::paths::{self, RootPath};
-use crate::configure::scope::Scope;
+use crate::configure::scope::{Known, Scope};
 use crate::configure::sources::Sources;
 use crate::manifest::grammar::substitution;
 use crate::manifest::{At, Each, Map, Shape, Value};
@@ -76,7 +76,16 @@ fn axis(sources: &Sources, scope: &Scope, key: &str, values: &At<Value>) -> Resu
 
     let mut files = Vec::new();
     for pattern in scope.path_value(values)?.items() {
-        let found = sources.glob(scope.dir, &pattern.to_string(), &scope.build.budget);
+        let pattern = pattern.to_string();
+        // A dependency's folder cannot be read while payloads are chosen, so the glob stands for its matches.
+        if !matches!(scope.known, Known::All(..))
+            && substitution::names(&pattern).any(substitution::is_reference)
+        {
+            files.push(scope.dir.join(&pattern));
+            continue;
+        }
+
+        let found = sources.glob(scope.dir, &pattern, &scope.build.budget);
         files.extend(found.map_err(|error| error.at(&scope.place(values)))?);
     }
 

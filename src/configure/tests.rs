@@ -80,6 +80,11 @@ fn hip_is_fetched_unless_the_build_has_cuda_alone() {
         ("lib.a = { sources = 'a.cu', hip-sources = 'a.cu' }", true),
         ("lib.a = { sources = 'a.cu', deps = 'hipcub' }", true),
         ("lib.a = { each.path = 'a.*', name = '${each.stem}', sources = '${each.path}' }", true),
+        (
+            "dependencies.x = { path = 'cuda', include = '.' }\nlib.c.sources = 'a.cu'\n\
+             lib.a = { each.path = '${dep.x}/*.hip', name = '${each.stem}', sources = '${each.path}' }",
+            true,
+        ),
         (&format!("{generator}\nlib.a = {{ sources = 'a.cu', deps = 'g' }}"), true),
         ("lib.a = { sources = 'a.c', deps = 'cublas' }", true),
     ] {
