@@ -253,7 +253,10 @@ fn check_all_words(table: &DeTable, file: &Arc<SourceText>) -> Result<()> {
 fn check_words(key: &str, value: &Spanned<DeValue>, file: &Arc<SourceText>) -> Result<()> {
     let holds_words =
         key.ends_with("flags") || ["defines", "libs", "deps", "args", "launcher", "command"].contains(&key);
-    let (true, Some(text)) = (holds_words, value.get_ref().as_str()) else { return Ok(()) };
+    if !holds_words {
+        return Ok(());
+    }
+    let Some(text) = value.get_ref().as_str() else { return Ok(()) };
 
     match shlex::split(text) {
         Some(words) if words.len() > 1 => {

@@ -216,15 +216,13 @@ impl<'a> Walk<'_, 'a> {
             }
         };
 
-        let of_profile = self
-            .profile_references
-            .iter()
-            .filter(|_| matches!(what, NodeKind::Declared(Declared { body: Body::Table(_), .. })));
-        let references =
-            references.into_iter().map(|it| (package, it)).chain(of_profile.map(|it| (0, it.clone())));
+        let mut references = references.into_iter().map(|it| (package, it)).collect_vec();
+        if matches!(what, NodeKind::Declared(Declared { body: Body::Table(_), .. })) {
+            references.extend(self.profile_references.iter().map(|it| (0, it.clone())));
+        }
 
         let mut named = Vec::new();
-        for (package, (reference, place)) in references.collect_vec() {
+        for (package, (reference, place)) in references {
             let manifest = &context.workspace.packages[package].manifest;
             if let Some(name) = reference.strip_prefix("dep.")
                 && let Some(Shape::Table(entry)) = manifest.dependencies.get(name).map(|entry| &entry.value)

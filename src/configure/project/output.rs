@@ -47,7 +47,9 @@ pub fn is_whole_archive(scope: &Scope, layers: &[&Table], kind: Kind) -> Result<
         layers.iter().rev().filter_map(|layer| Some((layer, layer.library.whole_archive.as_ref()?)));
     let Some((layer, is_whole)) = written.next() else { return Ok(false) };
 
-    if let (true, Kind::Shared | Kind::Module, Some(named)) = (**is_whole, kind, &layer.library.kind)
+    if **is_whole
+        && matches!(kind, Kind::Shared | Kind::Module)
+        && let Some(named) = &layer.library.kind
         && matches!(named.as_str(), "shared" | "module")
     {
         return Err(Error::new(format!(

@@ -97,7 +97,7 @@ impl Scope<'_> {
             let with_value = |at: usize| {
                 let next = (at + 1..words.len()).find(|next| words[*next] != "-Xlinker");
                 let is_bare = words[at].starts_with('-') && !words[at].contains(['/', '.']);
-                [at].into_iter().chain(next.filter(|_| is_bare))
+                [at].into_iter().chain(if is_bare { next } else { None })
             };
             let is_for_loader = |at: &usize| words[*at].contains("-rpath");
             read.flat_map(|(at, _)| with_value(at)).filter(|at| !is_for_loader(at)).collect()

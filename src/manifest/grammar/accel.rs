@@ -95,10 +95,11 @@ pub fn check_spelling(arch: &str) -> Result<()> {
     static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(gfx\d{2,3}[0-9a-f]|gfx[\d-]+generic|sm_\d{2,3}[af]?)$").expect("the pattern is valid")
     });
-    SHAPE.is_match(processor(&arch.to_ascii_lowercase())).then_some(()).ok_or_else(|| {
-        Error::new(format!("`{arch}` is not a GPU architecture"))
-            .help("write it as in `accel`: `gfx90a`, `sm_90`")
-    })
+    if SHAPE.is_match(processor(&arch.to_ascii_lowercase())) {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{arch}` is not a GPU architecture"))
+        .help("write it as in `accel`: `gfx90a`, `sm_90`"))
 }
 
 /// Parses an `accel` into its platforms, sorted by name. `custom` names the manifest's own platforms.

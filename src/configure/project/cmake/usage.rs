@@ -81,9 +81,10 @@ pub fn of(answer: Answer) -> Usage {
             .partition(|flag| flag == "-pthread" || flag.starts_with("-fopenmp"));
 
         usage.host_flags = usage.host_flags.into_iter().chain(host).unique().collect();
-        usage
-            .language_flags
-            .extend(Some((*language, own.chain(flags).collect_vec())).filter(|(_, flags)| !flags.is_empty()));
+        let flags = own.chain(flags).collect_vec();
+        if !flags.is_empty() {
+            usage.language_flags.insert(*language, flags);
+        }
     }
     usage
 }

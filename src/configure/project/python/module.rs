@@ -113,7 +113,7 @@ fn read(
     }
 
     let naming = own.iter().flat_map(|it| [&it.library.prefix, &it.library.suffix, &it.output.output_name]);
-    let other_kind = layers().find_map(|keys| keys.kind.as_ref()).filter(|_| kind != Kind::Module);
+    let other_kind = if kind == Kind::Module { None } else { layers().find_map(|keys| keys.kind.as_ref()) };
     if let Some(other) = naming.flatten().next().or(other_kind) {
         let error =
             scope.manifest.error(other, "`python-module` decides the library's kind and its file's name");
