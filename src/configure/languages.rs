@@ -20,7 +20,7 @@ pub fn may_have(
     if !scope.may_hold(table.existence.condition.as_ref())? {
         return Ok(false);
     }
-    let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
+    let layers = scope.layers_with_defaults(table)?;
     let lists = || layers.iter().flat_map(|layer| layer.sources.lists()).map(|(_, list)| list);
     let differs_by_row = lists().flat_map(|list| list.iter()).any(|text| text.contains("${each."));
     let each = if differs_by_row { table.existence.each.as_ref() } else { None };

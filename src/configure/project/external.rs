@@ -7,7 +7,6 @@ use crate::base::paths::{self, NinjaPath};
 use crate::catalog::libraries;
 use crate::configure::scope::Scope;
 use crate::configure::toolchain::Usage;
-use crate::configure::workspace::Found;
 use crate::manifest::{Dependency, Shape};
 
 pub fn builtin(context: &Context, name: &str) -> Result<Usage> {
@@ -35,10 +34,7 @@ pub fn dependency(
     let Shape::Table(dependency) = &written.value else { return Err(unsourced()) };
 
     let layers = scope.layers(dependency)?;
-    let source = match context.workspace.packages[package].dependencies.get(name) {
-        Some(Ok(Found::Folder(dir))) => Some(dir),
-        _ => None,
-    };
+    let source = context.workspace.packages[package].source_folder(name);
 
     let module = dependency.pkg_config.as_ref();
     let mut usage = match (&dependency.conda, module) {

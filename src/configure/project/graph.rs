@@ -211,7 +211,7 @@ impl<'a> Walk<'_, 'a> {
             }
             NodeKind::Declared(Declared { package, body: Body::Table(table), locals, .. }) => {
                 let scope = context.scope(*package, locals);
-                let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(*table)?].concat();
+                let layers = scope.layers_with_defaults(table)?;
                 (*package, scope.references(&layers))
             }
         };
@@ -265,7 +265,7 @@ impl<'a> Walk<'_, 'a> {
             return Ok(names);
         }
 
-        let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
+        let layers = scope.layers_with_defaults(table)?;
         if declared.section == "lib" {
             let module = layers.iter().find_map(|layer| layer.library.python_module.as_ref());
             let python = format!("builtin.{}", libraries::PYTHON);

@@ -53,8 +53,7 @@ pub fn check(context: &Context, list: &mut SourceList, place: &Place) -> Result<
 
 pub fn check_link(context: &Context, flags: &[String]) -> Result<()> {
     for (at, flag) in flags.iter().enumerate() {
-        let is_for_another_tool = flags[..at].last().is_some_and(|before| passes_on(before));
-        if is_for_another_tool {
+        if is_for_another_tool(flags, at) {
             continue;
         }
 
@@ -96,8 +95,7 @@ fn check_compile(context: &Context, compile: &Compile, language: Language, targe
 
     for flags in [&compile.flags, compile.flags_for(language), &compile.host_flags, device_flags] {
         for (at, flag) in flags.iter().enumerate() {
-            let is_for_another_tool = flags[..at].last().is_some_and(|before| passes_on(before));
-            if is_for_another_tool {
+            if is_for_another_tool(flags, at) {
                 continue;
             }
 
@@ -129,7 +127,9 @@ fn check_compile(context: &Context, compile: &Compile, language: Language, targe
     Ok(())
 }
 
-fn passes_on(option: &str) -> bool {
+/// Whether the flag at this position is the value of an option that passes it on.
+fn is_for_another_tool(flags: &[String], at: usize) -> bool {
+    let Some(option) = flags[..at].last() else { return false };
     option == "-mllvm"
         || (option.starts_with("-X") && !option.starts_with("-Xarch_") && !option.contains('='))
 }

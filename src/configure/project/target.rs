@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
         for (index, declared) in &self.installing {
             let Body::Table(table) = declared.body else { continue };
             let scope = self.context.scope(declared.package, &declared.locals);
-            let layers = [scope.layers(&scope.manifest.defaults)?, scope.layers(table)?].concat();
+            let layers = scope.layers_with_defaults(table)?;
             self.targets[*index]
                 .install
                 .files

@@ -31,6 +31,11 @@ impl Scope<'_> {
         self.layers_where(table, matches!(self.known, Known::All(..)))
     }
 
+    /// The layers of `[defaults]`, and then those of a target's table.
+    pub fn layers_with_defaults<'t>(&'t self, table: &'t Table) -> Result<Vec<&'t Table>> {
+        Ok([self.layers(&self.manifest.defaults)?, self.layers(table)?].concat())
+    }
+
     pub fn layers_for_some_row<'t, T: Branches>(&self, table: &'t T) -> Result<Vec<&'t T>> {
         self.layers_where(table, false)
     }

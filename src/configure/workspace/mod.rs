@@ -254,6 +254,14 @@ impl Workspace {
 }
 
 impl Package {
+    /// The sources of a dependency that no `hip.toml` builds.
+    pub fn source_folder(&self, dependency: &str) -> Option<&RootPath> {
+        match self.dependencies.get(dependency) {
+            Some(Ok(Found::Folder(dir))) => Some(dir),
+            _ => None,
+        }
+    }
+
     fn origin(&self, dependency: &Dependency) -> Option<Origin> {
         if let (Some(url), Some(sha256)) = (&dependency.url, &dependency.sha256) {
             return Some(Origin::Archive { url: url.to_string(), sha256: sha256.to_lowercase() });

@@ -14,7 +14,6 @@ use crate::base::paths::{NinjaPath, RootPath};
 use crate::configure::cmake::Answer;
 use crate::configure::scope::is_arch;
 use crate::configure::toolchain::Usage;
-use crate::configure::workspace::Found;
 use crate::manifest::{Cmake, Shape};
 
 #[derive(Clone)]
@@ -104,10 +103,7 @@ fn entry<'a>(context: &'a Context<'a>, package: usize, name: &str) -> Result<Opt
 
     let layers = scope.layers(dependency)?;
     let tables = layers.into_iter().filter_map(|layer| layer.cmake.as_ref()).collect_vec();
-    let source = match context.workspace.packages[package].dependencies.get(name) {
-        Some(Ok(Found::Folder(dir))) => Some(dir),
-        _ => None,
-    };
+    let source = context.workspace.packages[package].source_folder(name);
     Ok((!tables.is_empty()).then(|| CmakeEntry {
         name: key,
         package,
