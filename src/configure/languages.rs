@@ -9,7 +9,7 @@ use crate::configure::scope::{Known, Scope};
 use crate::configure::sources::Sources;
 use crate::manifest::{At, Generator, Table};
 
-/// What is wrong in a target shows when it is read, so here it only leaves the answer open.
+/// What is wrong in a list of sources or in `each` is passed over: it shows when the target is read.
 pub fn may_have(
     language: Language,
     scope: &Scope,
@@ -30,13 +30,13 @@ pub fn may_have(
     let excluding = if matches!(scope.known, Known::Platform) { &unconditional[..] } else { &layers };
 
     for locals in each::rows(sources, scope, each).unwrap_or_default() {
-        let survey = LanguageCensus {
+        let census = LanguageCensus {
             scope: &Scope { locals: &locals, ..*scope },
             sources,
             layers: &layers,
             excluding,
         };
-        if survey.lists(language) || (language == Language::Hip && survey.generates_hip(deps)) {
+        if census.lists(language) || (language == Language::Hip && census.generates_hip(deps)) {
             return Ok(true);
         }
     }
@@ -88,10 +88,10 @@ impl LanguageCensus<'_> {
         let scope = Scope { locals: &[], ..*self.scope };
         let mut outputs = Vec::new();
         for locals in each::rows(self.sources, &scope, generator.each.as_ref()).unwrap_or_default() {
-            let survey = LanguageCensus { scope: &Scope { locals: &locals, ..scope }, ..*self };
-            for layer in survey.scope.layers(generator).unwrap_or_default() {
+            let census = LanguageCensus { scope: &Scope { locals: &locals, ..scope }, ..*self };
+            for layer in census.scope.layers(generator).unwrap_or_default() {
                 outputs
-                    .extend([survey.texts(layer.output.as_slice()), survey.texts(&layer.outputs)].concat());
+                    .extend([census.texts(layer.output.as_slice()), census.texts(&layer.outputs)].concat());
             }
         }
         outputs

@@ -90,7 +90,7 @@ impl Dependency {
             || self.when.values().any(Self::has_settings)
     }
 
-    /// The key that names its sources, if it has any.
+    /// Its `path`, `git` or `url`, if it has sources.
     pub fn source(&self) -> Option<&At<String>> {
         self.path.as_ref().or(self.git.as_ref()).or(self.url.as_ref())
     }

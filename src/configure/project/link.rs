@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::link_line::{Layers, LinkLine};
+use super::link_line::{LinkLayers, LinkLine};
 use super::{CUDA, Compile, Context, Dep, HIP, Kind, Link, SourceFile, Target, generated_code, link_files};
 use crate::base::error::Error;
 use crate::base::paths::{self, NinjaPath};
@@ -121,7 +121,7 @@ fn assemble(
     let others = closure.iter().filter(|index| !runtimes.contains(index));
     let runtime =
         runtimes.into_iter().find(|index| closure.contains(index)).map(|index| &targets[index].usage);
-    let layers = Layers {
+    let layers = LinkLayers {
         common,
         used: others.map(|index| &targets[*index].usage).collect(),
         runtime,

@@ -11,7 +11,7 @@ const DEVICE_OPTIONS: [&str; 3] = ["-Xoffload-linker", "-Xnvlink", "--nvlink-opt
 
 /// The sources of one link's settings.
 #[derive(Default)]
-pub struct Layers<'a> {
+pub struct LinkLayers<'a> {
     /// The profile's, and those of each manifest's `[defaults]`.
     pub common: Vec<&'a Usage>,
     /// The dependencies', users before what they use.
@@ -40,8 +40,8 @@ pub struct LinkLine {
 
 impl LinkLine {
     /// `beside_shared` says that the link makes or takes a shared library of the project's.
-    pub fn new(layers: &Layers, beside_shared: bool) -> Self {
-        let Layers { common, used, runtime, own } = layers;
+    pub fn new(layers: &LinkLayers, beside_shared: bool) -> Self {
+        let LinkLayers { common, used, runtime, own } = layers;
         let as_applied = common.iter().chain(used).chain(runtime).chain(own);
         let users_first = || own.iter().chain(used).chain(common).chain(runtime);
 
@@ -108,7 +108,7 @@ mod tests {
         };
         let (common, own, runtime) = (usage("-c", "-lm"), usage("-o", "-la -lb -la"), usage("-r", "-lgpu"));
         let (first, second) = (usage("-1", "-lb"), usage("-2", "-lb"));
-        let layers = Layers {
+        let layers = LinkLayers {
             common: vec![&common],
             used: vec![&first, &second],
             runtime: Some(&runtime),

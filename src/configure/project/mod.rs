@@ -30,7 +30,7 @@ mod test;
 
 pub use compile::*;
 pub use conda::payload as conda_payload;
-pub use link_line::{Layers as LinkLayers, LinkLine};
+pub use link_line::{LinkLayers, LinkLine};
 pub use model::*;
 pub use python::{PythonModule, TorchCheck};
 pub use reserved_flags::DEVICE_LTO;

@@ -72,7 +72,7 @@ pub fn resolve(
 
     let found = find(context, scope, layers)?;
     let mut sources = Vec::with_capacity(found.len());
-    let mut left_out = Vec::new();
+    let mut excluded_sources = Vec::new();
     let mut listed = HashSet::new();
     for (file, (language, place)) in &found {
         let identity = match context.split_generated(file) {
@@ -80,7 +80,7 @@ pub fn resolve(
             None => file.into(),
         };
         if is_excluded(&identity) {
-            left_out.push(identity);
+            excluded_sources.push(identity);
             continue;
         }
 
@@ -135,7 +135,7 @@ pub fn resolve(
     {
         source.language = if context.toolchain.has_hip() { Language::Hip } else { Language::Cuda };
     }
-    let mut settings = apply_files(context, scope, layers, &mut sources, &left_out, base)?;
+    let mut settings = apply_files(context, scope, layers, &mut sources, &excluded_sources, base)?;
 
     let has_no_gpu = |source: &SourceFile| {
         let is_for_other_archs = settings[source.settings].archs.is_empty();

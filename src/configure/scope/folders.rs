@@ -42,9 +42,9 @@ pub(super) fn is_folder_name(name: &str) -> bool {
 }
 
 impl Scope<'_> {
-    pub(super) fn folder(&self, name: &str, start: Anchor) -> Result<Value> {
+    pub(super) fn folder(&self, name: &str, anchor: Anchor) -> Result<Value> {
         let Known::All(.., locator) = self.known else {
-            return Ok(Value::Text(match start {
+            return Ok(Value::Text(match anchor {
                 _ if name != PROJECT_DIR => format!("${{{name}}}"),
                 Anchor::Manifest => ".".to_owned(),
                 Anchor::Anywhere | Anchor::Ninja => self.manifest.folder.clone(),
@@ -53,7 +53,7 @@ impl Scope<'_> {
 
         let layout = locator.layout();
         let spelled = |folder: NinjaPath| {
-            Value::Text(match start {
+            Value::Text(match anchor {
                 _ if folder.starts_with('/') => folder.into(),
                 Anchor::Anywhere => layout.absolute(&folder).into(),
                 Anchor::Manifest => {

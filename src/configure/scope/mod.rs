@@ -79,12 +79,12 @@ impl<'a> Scope<'a> {
         self.items_from(list, Anchor::Anywhere)
     }
 
-    fn items_from(&self, list: &[At<String>], start: Anchor) -> Result<Vec<(String, Place)>> {
+    fn items_from(&self, list: &[At<String>], anchor: Anchor) -> Result<Vec<(String, Place)>> {
         let mut items = Vec::new();
         for at in list {
             let place = self.place(at);
             items.extend(
-                self.expand(at, &place, start)?.items().iter().map(|item| (item.to_string(), place.clone())),
+                self.expand(at, &place, anchor)?.items().iter().map(|item| (item.to_string(), place.clone())),
             );
         }
         Ok(items)
@@ -132,13 +132,13 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn expand_value(&self, value: &Value, place: &Place, start: Anchor) -> Result<Value> {
+    fn expand_value(&self, value: &Value, place: &Place, anchor: Anchor) -> Result<Value> {
         match value {
-            Value::Text(text) => self.expand(text, place, start),
+            Value::Text(text) => self.expand(text, place, anchor),
             Value::List(items) => {
                 let items = items
                     .iter()
-                    .map(|item| self.expand_value(item, place, start))
+                    .map(|item| self.expand_value(item, place, anchor))
                     .collect::<Result<Vec<_>>>()?;
                 Ok(Value::List(items.iter().flat_map(Value::items).cloned().collect()))
             }
@@ -146,26 +146,26 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn expand(&self, text: &str, place: &Place, start: Anchor) -> Result<Value> {
+    fn expand(&self, text: &str, place: &Place, anchor: Anchor) -> Result<Value> {
         let lookup = |name: &str| {
             if name == "compiler.cxx" && text != "${compiler.cxx}" {
                 return Err(Error::new("`${compiler.cxx}` is several words, and cannot be part of a string")
                     .at(&place.narrow(name))
                     .help(r#"pass it as its own item, as in `["sh", "-c", '"$@" -c a.cpp', "sh", "${compiler.cxx}"]`"#));
             }
-            let value = self.lookup(name, place, start).map_err(|error| error.at(&place.narrow(name)))?;
+            let value = self.lookup(name, place, anchor).map_err(|error| error.at(&place.narrow(name)))?;
             self.build.budget.spend(value.cost()).map(|()| value)
         };
         self.spend([text]).and_then(|()| substitution::expand(text, &lookup)).map_err(|error| error.at(place))
     }
 
-    fn lookup(&self, name: &str, place: &Place, start: Anchor) -> Result<Value> {
+    fn lookup(&self, name: &str, place: &Place, anchor: Anchor) -> Result<Value> {
         let local = self.locals.iter().find(|(local, _)| local == name).map(|(_, value)| value);
         if let Some(value) = local.or_else(|| self.options.get(name.strip_prefix("options.")?)) {
             return Ok(value.clone());
         }
         if folders::is_folder_name(name) {
-            return self.folder(name, start);
+            return self.folder(name, anchor);
         }
 
         let text = match (name, self.known) {

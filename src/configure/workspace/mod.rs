@@ -59,7 +59,7 @@ impl Workspace {
         let mut workspace = Self { packages: Vec::new(), root: root.to_owned() };
         workspace.add(Located { dir: RootPath::new("."), checkout: None }, None, world)?;
 
-        let mut uses = Vec::new();
+        let mut claims = Vec::new();
         let mut next = 0;
         while next < workspace.packages.len() {
             let package = &workspace.packages[next];
@@ -79,9 +79,9 @@ impl Workspace {
                     None => workspace.folder(package, source, world),
                 };
                 if let (Some(origin), Ok(located)) = (origin, &located) {
-                    let new = Claim::new(package, name, dependency, origin, &located.dir, place.clone());
-                    new.check_against(&uses)?;
-                    uses.push(new);
+                    let claim = Claim::new(package, name, dependency, origin, &located.dir, place.clone());
+                    claim.check_against(&claims)?;
+                    claims.push(claim);
                 }
 
                 let located =

@@ -22,7 +22,7 @@ pub fn usage(context: &Context, name: &str) -> Result<Usage> {
     let python = context.world.python()?;
     let mut usage = Usage { has_mutable_headers: true, ..Usage::default() };
     if name != PYTHON {
-        let package = Package::find(context, &python, name)?;
+        let package = SitePackage::find(context, &python, name)?;
         package.add_to(&mut usage)?;
         if name == TORCH {
             torch::complete(&package, &mut usage)?;
@@ -47,14 +47,14 @@ pub fn usage(context: &Context, name: &str) -> Result<Usage> {
 }
 
 /// One of the selected Python's.
-struct Package<'a> {
+struct SitePackage<'a> {
     context: &'a Context<'a>,
     python: &'a Interpreter,
     name: &'a str,
     found: PythonPackage,
 }
 
-impl<'a> Package<'a> {
+impl<'a> SitePackage<'a> {
     fn find(context: &'a Context<'a>, python: &'a Interpreter, name: &'a str) -> Result<Self> {
         let found = context.world.python_package(name)?.ok_or_else(|| missing(python, name))?;
 

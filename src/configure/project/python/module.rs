@@ -2,7 +2,7 @@
 
 use super::super::source_list::SourceList;
 use super::super::{Compile, Context, Kind, Language, Pch, SourceFile, Target, reached, settings};
-use super::Package;
+use super::SitePackage;
 use super::torch::TorchCheck;
 use crate::base::error::Result;
 use crate::base::paths::NinjaPath;
@@ -153,7 +153,7 @@ fn stable_abi(scope: &Scope, written: &At<String>, python: &Interpreter) -> Resu
 fn add_nanobind(context: &Context, nanobind: &Target, list: &mut SourceList) -> Result<()> {
     const SOURCE: &str = "nb_combined.cpp";
     let python = context.world.python()?;
-    let path = Package::find(context, &python, NANOBIND)?.folder("src")?.join(SOURCE);
+    let path = SitePackage::find(context, &python, NANOBIND)?.folder("src")?.join(SOURCE);
 
     let mut compile = Compile { pch: Pch::Off, ..list.settings[0].clone() };
     settings::inherit(&nanobind.usage, &mut compile);

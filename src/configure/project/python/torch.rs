@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::{Compile, Context};
-use super::{Package, PythonModule};
+use super::{PythonModule, SitePackage};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::base::version::leading;
@@ -33,7 +33,7 @@ const HIP_MACROS: [&str; 4] = [
 /// one folder, which is named for the major version.
 const NVIDIA_WHEELS: [&str; 3] = ["cublas", "cusolver", "cusparse"];
 
-pub(super) fn complete(package: &Package, usage: &mut Usage) -> Result<()> {
+pub(super) fn complete(package: &SitePackage, usage: &mut Usage) -> Result<()> {
     let Some(torch) = &package.found.torch else { return Ok(()) };
     let build = package.context.build;
     check_fit(package, torch)?;
@@ -84,7 +84,7 @@ pub(super) fn complete(package: &Package, usage: &mut Usage) -> Result<()> {
 }
 
 /// A build for the CPU fits every PyTorch.
-fn check_fit(package: &Package, torch: &Torch) -> Result<()> {
+fn check_fit(package: &SitePackage, torch: &Torch) -> Result<()> {
     let Context { build, toolchain, .. } = package.context;
     let Some(vendor) = build.vendor() else { return Ok(()) };
     let facts = &toolchain.facts;
@@ -93,7 +93,7 @@ fn check_fit(package: &Package, torch: &Torch) -> Result<()> {
         Vendor::Nvidia => facts.payloads.get(CUDA_CUDART).map(|runtime| runtime.version.as_str()),
     };
 
-    let mend = match torch.runtime() {
+    let help = match torch.runtime() {
         None => "select `--accel none`, or for pip `-C accel=none`".to_owned(),
         Some((theirs, _)) if theirs != vendor => {
             let platform = theirs.platform_name();
@@ -113,7 +113,7 @@ fn check_fit(package: &Package, torch: &Torch) -> Result<()> {
     let own = describe((vendor, own.unwrap_or_default()));
     Err(Error::new(format!("PyTorch {} is for {theirs}, and this build is for {own}", torch.version))
         .note(format!("it is in `{}`", package.found.folder))
-        .help(mend)
+        .help(help)
         .help(format!("or install a PyTorch for {own}, and give pip `--no-build-isolation`")))
 }
 
