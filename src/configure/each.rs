@@ -39,6 +39,7 @@ pub fn rows(sources: &Sources, scope: &Scope, each: Option<&At<Each>>) -> Result
             if count > limits::EACH_ROWS {
                 return Err(too_many());
             }
+
             let cost = |(name, value): &(String, Value)| Budget::cost([name]) + value.cost();
             let copies = |axis: &Vec<Repeat>| {
                 axis.iter().flatten().map(cost).sum::<usize>() * (count / axis.len().max(1))

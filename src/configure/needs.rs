@@ -27,12 +27,14 @@ pub fn of(workspace: &Workspace, sources: &Sources, build: &Build, known: Known)
         cuda_line: build.accel.cuda.clone().map(|line| (line, build.accel_place.clone())),
         ..Needs::default()
     };
+
     let (options, _) = workspace.disputed_options(build)?;
     let mut targets = Vec::new();
     for (index, (package, options)) in workspace.packages.iter().zip(&options).enumerate() {
         let manifest = &package.manifest;
         let root = workspace.manifest();
         let scope = Scope { root, manifest, dir: &package.dir, build, options, known, locals: &[] };
+
         // Another project's tests are built only when asked for, and otherwise its programs only as its generators' tools.
         let is_whole = index == 0 || workspace.tested(build) == Some(index);
         let is_built =

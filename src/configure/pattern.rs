@@ -30,6 +30,7 @@ impl Pattern {
             return Err(Error::new(format!("this glob is longer than {} bytes", limits::GLOB_BYTES))
                 .help("write several shorter ones"));
         }
+
         let (fixed, rest) = text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1));
         let rest = paths::join(".", rest);
         let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
@@ -40,6 +41,7 @@ impl Pattern {
             })?;
             matchers.insert(rest.clone(), glob.compile_matcher());
         }
+
         let glob = Glob { folder: paths::join(base, fixed), depth, rest: matchers[&rest].clone() };
         Ok(Self { literal, glob: Some(glob) })
     }

@@ -33,6 +33,7 @@ impl<'a> Declarations<'a> {
         let manifest = &context.workspace.packages[package].manifest;
         let scope = context.scope(package, &[]);
         super::check_requirements(&scope)?;
+
         let mut all = Self(IndexMap::new());
         for (section, tables) in manifest.target_sections() {
             for (key, table) in tables {
@@ -49,6 +50,7 @@ impl<'a> Declarations<'a> {
                         .error(key, format!("`{section}.{key}` has `each` and no `name`"))
                         .help(r#"give each target its own, as in `name = "${each.stem}"`"#));
                 }
+
                 let written = table.existence.name.as_ref().unwrap_or(key);
                 let place = manifest.place(written);
                 for locals in each::rows(context.sources, &scope, each)? {
@@ -74,6 +76,7 @@ impl<'a> Declarations<'a> {
                 }
             }
         }
+
         for (key, generator) in &manifest.generate {
             let (name, body, place) = (key.to_string(), Body::Generator(generator), manifest.place(key));
             match &generator.condition {

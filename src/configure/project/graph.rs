@@ -77,6 +77,7 @@ pub fn sorted<'a>(context: &Context<'a>) -> Result<Vec<Node<'a>>> {
     let scope = context.scope(0, &[]);
     let profile_references = scope.references(&scope.profile_layers()?);
     let mut walk = Walk { context, declarations: HashMap::new(), keys: runtimes.into(), profile_references };
+
     let own = walk.declarations(0)?.0.iter().filter(|(_, declared)| declared.is_ok());
     let own = own.map(|(full, _)| NodeKey::Declared(0, full.clone())).collect_vec();
     walk.keys.extend(own);
@@ -130,12 +131,14 @@ fn cycle(graph: &DiGraph<(), ()>, nodes: &[Node]) -> Error {
     let is_cycle = |group: &Vec<NodeIndex>| group.len() > 1 || graph.contains_edge(group[0], group[0]);
     let group = kosaraju_scc(graph).into_iter().find(is_cycle).expect("sorting found a cycle");
     let group: IndexSet<usize> = group.into_iter().map(NodeIndex::index).sorted().collect();
+
     let next = |node: usize| nodes[node].arrows.iter().find(|arrow| group.contains(&arrow.target));
     let (mut path, mut node) = (IndexSet::new(), group[0]);
     while path.insert(node) {
         node = next(node).map_or(node, |arrow| arrow.target);
     }
     let ring = path.iter().skip_while(|step| **step != node).take(20).chain([&node]);
+
     let name = nodes[node].label.rsplit('.').next().unwrap_or_default();
     Error::new(format!("`{}` depends on itself", nodes[node].label))
         .at(next(node).map(|arrow| &arrow.place))
@@ -171,6 +174,7 @@ impl<'a> Walk<'_, 'a> {
                 (qualified(*package, full), NodeKind::Declared(declared))
             }
         };
+
         let mut arrows = Vec::new();
         if let NodeKind::Declared(declared) = &what {
             for (name, role, place, from_defaults) in self.names(declared)? {
@@ -282,6 +286,7 @@ impl<'a> Walk<'_, 'a> {
         let is_dependency = role != Role::Tool && entry.manifest.dependencies.contains_key(name);
         let declarations = self.declarations(package)?;
         let builtin = name.strip_prefix("builtin.").unwrap_or(name);
+
         match declarations.find(name, sections)? {
             Some(full) if is_dependency => {
                 Err(Error::new(format!("`{name}` is both a target and a dependency"))

@@ -166,6 +166,7 @@ pub fn add_libs(
             link.libs.push(format!("-l{name}"));
             continue;
         }
+
         let path = scope.dir.join(&lib);
         if context.split_generated(&path).is_some() {
             context.glob(scope.dir, &lib).map_err(|error| error.at(&place))?;

@@ -95,6 +95,7 @@ impl<'a> Builder<'a> {
                 Target { name, project, place, is_own: declared.package == 0, ..target }
             }
         };
+
         target.label = node.label;
         let own = target.usage.affects_compiles().then_some(self.targets.len());
         reach.exposed = self.exposed(own, target.deps.iter().filter(|dep| dep.public));

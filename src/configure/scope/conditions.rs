@@ -135,6 +135,7 @@ impl Scope<'_> {
         let same = |declared: &str| declared.replace('-', "_") == name;
         let custom = self.root.platform.keys().chain(self.manifest.platform.keys()).map(|name| name.as_str());
         let platforms = Platform::BUILT_IN.into_iter().chain(custom);
+
         if let Some((option, current)) = self.options.iter().find(|(option, _)| same(option)) {
             return selected(self.option_is(option, current, value)?);
         }

@@ -39,12 +39,14 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
         // Even where no cell is for NVIDIA.
         Compiler::parse(name).map_err(|error| error.at(&manifest.place(name)))?;
     }
+
     let count = axes.iter().fold(accels.len(), |count, axis| count.saturating_mul(axis.len()));
     if count > limits::MATRIX_CELLS {
         return Err(Error::new(format!("the matrix has more than {} cells", limits::MATRIX_CELLS))
             .at(axes.last().and_then(|axis| axis[0].place.as_ref()))
             .help("remove an axis or some values; `exclude` applies after this count"));
     }
+
     let copied = |(build, _): &(Build, _)| {
         let options = build.options.iter().map(|(name, value)| Budget::cost([name]) + value.cost());
         options.sum::<usize>() + Budget::cost(build.launcher.iter().chain(&build.accel.archs))
@@ -52,6 +54,7 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
     let longest = axes.iter().filter_map(|axis| axis.iter().map(|choice| choice.value.cost()).max());
     let cell = accels.iter().map(copied).max().unwrap_or(0) + longest.sum::<usize>();
     Budget::default().spend(cell * count)?;
+
     let all: Vec<&AxisValue> =
         accels.iter().flat_map(|(_, names)| names).chain(axes.iter().flatten()).collect();
     let exclusions = matrix.exclude.iter().map(|entry| exclusion(manifest, entry, &all));
@@ -66,10 +69,12 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
                 let mut chosen = names.iter().chain(row.iter().copied());
                 chosen.any(|choice| choice.axis == *axis && values.contains(&choice.value.spelled()))
             };
+
             let mut cell = base.clone();
             for choice in &row {
                 apply(manifest, &mut cell, choice).map_err(|error| error.at(choice.place.as_ref()))?;
             }
+
             let keys = [cell.name.clone()].into_iter().chain(names.iter().map(|name| name.value.to_string()));
             cell.runner = keys.clone().find_map(|key| matrix.runners.get(key.as_str()).cloned());
             runner_keys.extend(keys);
@@ -78,6 +83,7 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
             }
         }
     }
+
     if let Some(key) = matrix.runners.keys().find(|key| !runner_keys.contains(key.as_str())) {
         let error = manifest.error(key, format!("`{key}` names no accelerator or cell of the matrix"));
         return Err(error.suggest(key, runner_keys.iter().sorted()));
@@ -88,6 +94,7 @@ pub fn cells(selector: Selector) -> Result<Vec<Build>> {
             .at(place.map(|at| manifest.place(at)).as_ref())
             .help("remove or narrow an entry"));
     }
+
     cells.sort_by(|a, b| a.name.cmp(&b.name));
     match cells.iter().tuple_windows().find(|(a, b)| a.name == b.name) {
         Some((_, twin)) => Err(Error::new(format!("two cells are called `{}`", twin.name))
@@ -111,6 +118,7 @@ pub(super) fn choose(selector: Selector) -> Result<Vec<Build>> {
     let Some(matrix) = manifest.matrix.as_ref() else {
         return Err(Error::new("the manifest has no matrix cells").help("add a `[matrix]` table").usage());
     };
+
     let on_axis = |define: &String| matrix.options.contains_key(define.split('=').next().unwrap_or(""));
     let clashes = [
         ("--accel", request.accel.is_some()),
@@ -123,6 +131,7 @@ pub(super) fn choose(selector: Selector) -> Result<Vec<Build>> {
             .help("choose cells with `--cell GLOB`; `hipgen matrix` lists them")
             .usage());
     }
+
     let mut globs = Vec::new();
     for pattern in &request.cell {
         let glob =
@@ -144,6 +153,7 @@ fn accelerators<'a>(selector: Selector, matrix: &Matrix) -> Result<Vec<(Build, V
     if written.is_empty() {
         written.push((None, manifest.build.accel.as_ref()));
     }
+
     let mut builds = Vec::new();
     for (name, accel) in written {
         let (accels, place) = manifest_accel(manifest, accel)?;
@@ -173,6 +183,7 @@ fn axes<'a>(manifest: &Manifest, matrix: &'a Matrix) -> Result<Vec<Vec<AxisValue
         };
         axes.extend((!list.is_empty()).then(|| list.iter().map(choice).collect()));
     }
+
     matrix.payloads.keys().try_for_each(|name| pins::check_name(manifest, name))?;
     let options = matrix.options.iter().map(|(name, values)| (Axis::Option(name), values));
     for (axis, values) in
@@ -234,6 +245,7 @@ fn exclusion<'a>(
     let fixed = fixed.into_iter().filter_map(|(axis, values)| Some((axis, values.as_ref()?)));
     let options = entry.options.iter().map(|(name, values)| (Axis::Option(name), values));
     let payloads = entry.payloads.iter().map(|(name, values)| (Axis::Payload(name), values));
+
     let check = |(axis, values): (Axis<'a>, &At<Value>)| {
         let known: Vec<String> =
             all.iter().filter(|it| it.axis == axis).map(|it| it.value.spelled()).collect();

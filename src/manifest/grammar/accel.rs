@@ -153,6 +153,7 @@ impl Parser<'_> {
         if archs.is_some_and(<[_]>::is_empty) {
             return Err(self.error(name, format!("`{name}` names no GPU architecture")).help(EXAMPLE));
         }
+
         let mut listed = archs.unwrap_or_default().iter();
         if let Some(custom) = self.custom.iter().find(|custom| custom.eq_ignore_ascii_case(name)) {
             if let Some(odd) = listed.clone().find(|arch| !is_word(arch)) {
@@ -163,6 +164,7 @@ impl Parser<'_> {
                 .extend(listed.map(|arch| arch.to_string()));
             return Ok(());
         }
+
         let line = name.strip_prefix("cuda").filter(|line| line.is_empty() || version::line(line).is_some());
         match (name, line) {
             ("hip", _) => listed.try_for_each(|arch| self.arch(arch)),
@@ -266,6 +268,7 @@ impl Parser<'_> {
                 .error("none", "`none` cannot stand beside an accelerator")
                 .help("make it a cell of `[matrix]`, or pass `--accel none` when you want it"));
         }
+
         for accel in &mut all {
             accel.archs.sort_by_cached_key(|arch| bundle_order(arch));
             accel.archs.dedup();

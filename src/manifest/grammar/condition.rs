@@ -47,6 +47,7 @@ pub fn evaluate(text: &str, oracle: Oracle, judge: Judge) -> Result<Option<bool>
             _ => c,
         });
     }
+
     let expression = plain.parse().map_err(|cause: cargo_platform::ParseError| {
         let cause = cause.to_string();
         let cause = cause.rsplit_once("expression: ").map_or(cause.as_str(), |(_, cause)| cause);
