@@ -20,7 +20,7 @@ const PAIRS: &[&str] = &[
     "-isysroot", "-include", "-include-pch", "-imacros", "-mllvm", "-target", "--sysroot", "--config", "--param",
     "-ccbin", "--compiler-bindir", "-gencode", "--generate-code", "-arch", "--gpu-architecture", "-std", "-rdc",
     "--compiler-options", "--ptxas-options", "-maxrregcount", "--default-stream", "--diag-suppress", "-z", "-u",
-    "--threads", "-rpath",
+    "--threads", "-rpath", "--std",
 ];
 
 /// The starts of options that hipgen's toolchain, profile or build graph decides.
@@ -157,12 +157,11 @@ impl FlagReader<'_> {
             let beside = paths::join(directory, header);
             let header = if Path::new(&beside).exists() { beside } else { header.clone() };
             self.flag("flags", &[name.to_owned(), header], compile);
-        } else if let Some(standard) =
-            value(&["-std=", "--std="]).or(option.get(1).filter(|_| name == "-std").map(String::as_str))
+        } else if matches!(name.split('=').next(), Some("-std" | "--std"))
+            && let Some(standard) = value(&["-std", "--std"])
         {
-            compile
-                .settings
-                .push(KeyWords::new(if standard.contains("++") { "std" } else { "c-std" }, standard));
+            let key = if standard.contains("++") { "std" } else { "c-std" };
+            compile.settings.push(KeyWords::new(key, standard));
         } else if let Some(archs) = value(&["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target"]) {
             compile.archs.extend(archs.split(',').filter(|arch| *arch != "native").map(str::to_owned));
         } else if let Some(code) = value(&["-gencode", "--generate-code", "-arch", "--gpu-architecture"]) {
@@ -329,6 +328,13 @@ mod tests {
             settings,
             r#"defines: N=1; defines: DATA="data/"; flags: -mllvm -x=1; rdc: true; std: c++20"#
         );
+    }
+
+    #[test]
+    fn a_standard_is_read_in_each_spelling() {
+        for option in ["-std=c++20", "--std=c++20", "-std c++20", "--std c++20"] {
+            assert_eq!(read(&format!("nvcc {option} a.cpp")).1, "std: c++20", "{option}");
+        }
     }
 
     #[test]
