@@ -68,8 +68,9 @@ impl Transcript {
         if std::mem::take(&mut self.is_command_next) {
             return Vec::new();
         }
-        let Some(description) = self.description.clone().filter(|_| !line.starts_with("ninja: ")) else {
-            return self.pause().into_iter().chain([Event::Line(line)]).collect();
+        let description = match &self.description {
+            Some(description) if !line.starts_with("ninja: ") => description.clone(),
+            _ => return self.pause().into_iter().chain([Event::Line(line)]).collect(),
         };
 
         let ended = self.pending.get_or_insert_with(|| Ended { description, ..Ended::default() });

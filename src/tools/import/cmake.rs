@@ -52,11 +52,16 @@ fn architectures(cache: &str) -> Vec<String> {
     let names = ["CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_CUDA_ARCHITECTURES"];
     let listed = names.iter().find_map(|name| cached(cache, name)).unwrap_or_default();
 
-    let arch = |name: &str| match name.strip_suffix("-virtual") {
-        _ if name.starts_with("gfx") => Some(name.to_owned()),
-        _ if !name.starts_with(|first: char| first.is_ascii_digit()) => None,
-        Some(number) => Some(format!("ptx>={number}")),
-        None => Some(format!("sm_{}", name.trim_end_matches("-real"))),
+    let arch = |name: &str| {
+        if name.starts_with("gfx") {
+            Some(name.to_owned())
+        } else if !name.starts_with(|first: char| first.is_ascii_digit()) {
+            None
+        } else if let Some(number) = name.strip_suffix("-virtual") {
+            Some(format!("ptx>={number}"))
+        } else {
+            Some(format!("sm_{}", name.trim_end_matches("-real")))
+        }
     };
     listed.split(';').filter_map(arch).collect()
 }
@@ -117,6 +122,7 @@ fn old_target(model: &Codemodel, target: &ApiTarget, kind: OldKind) -> OldTarget
         target.sources.iter().filter(|it| paths::extension(&it.path) == "o" && !it.path.contains(".dir/"));
     links.extend(objects.map(|object| paths::join(&model.source_dir, &object.path)));
 
+    let artifact = if target.name_on_disk.is_empty() { None } else { target.artifacts.first() };
     let headers = target.compile_groups.iter().flat_map(|group| &group.precompile_headers);
     OldTarget {
         name: target.name.clone(),
@@ -124,11 +130,7 @@ fn old_target(model: &Codemodel, target: &ApiTarget, kind: OldKind) -> OldTarget
         commands: commands.collect(),
         links,
         deps: deps.iter().map(|dep| dep.name.clone()).collect(),
-        output: target
-            .artifacts
-            .first()
-            .filter(|_| !target.name_on_disk.is_empty())
-            .map(|file| paths::join(&model.build_dir, &file.path)),
+        output: artifact.map(|file| paths::join(&model.build_dir, &file.path)),
         precompiled: headers.map(|header| header.header.clone()).unique().collect(),
         is_installed: target.install.is_some(),
     }

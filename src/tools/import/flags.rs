@@ -153,7 +153,9 @@ impl FlagReader<'_> {
             self.folder("include", &paths::join(directory, folder), compile);
         } else if let Some(folder) = value(&["-isystem", "-idirafter"]) {
             self.folder("system-include", &paths::join(directory, folder), compile);
-        } else if let (Some(header), true) = (option.get(1), matches!(name, "-include" | "-imacros")) {
+        } else if matches!(name, "-include" | "-imacros")
+            && let Some(header) = option.get(1)
+        {
             let beside = paths::join(directory, header);
             let header = if Path::new(&beside).exists() { beside } else { header.clone() };
             self.flag("flags", &[name.to_owned(), header], compile);
@@ -174,11 +176,8 @@ impl FlagReader<'_> {
         } else if let Some(state) = value(&["-rdc", "--relocatable-device-code"]) {
             compile.settings.extend((state == "true").then(|| KeyWords::new("rdc", "true")));
         } else if matches!(name, "-Xarch_host" | "-Xarch_device") {
-            self.flag(
-                if name == "-Xarch_host" { "host-flags" } else { "device-flags" },
-                &option[1..],
-                compile,
-            );
+            let key = if name == "-Xarch_host" { "host-flags" } else { "device-flags" };
+            self.flag(key, &option[1..], compile);
         } else if name.starts_with("-L") {
             compile
                 .links

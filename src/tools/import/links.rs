@@ -73,9 +73,11 @@ impl FlagReader<'_> {
         let file = paths::file_name(path);
         let name = file.split(".so").next().unwrap_or(file).trim_end_matches(".a");
         let setting = library(name.strip_prefix("lib").unwrap_or(name), vendor)?;
+        if setting.key == "deps" {
+            return Some(setting);
+        }
 
         match self.places.of(path) {
-            _ if setting.key == "deps" => Some(setting),
             Whereabouts::Project(path) => Some(KeyWords::new("libs", path)),
             Whereabouts::Machine
                 if paths::is_system_lib_dir(paths::parent(path)) || path.contains("/sysroot/") =>

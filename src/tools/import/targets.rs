@@ -64,6 +64,7 @@ pub fn translate(
     let all = || compiled.iter().flatten().chain(&loose);
     let paths = all().map(|(path, _)| path.as_str()).unique().collect_vec();
     let survey = CodeSurvey::of(Path::new(&places.root), name, &paths)?;
+
     let mut archs: BTreeSet<String> = all().flat_map(|(_, compile)| compile.archs.clone()).collect();
     if archs.is_empty() && all().any(|(_, compile)| compile.language.is_some_and(Language::has_device_code)) {
         archs.extend(old.archs.clone());
@@ -94,6 +95,7 @@ pub fn translate(
             || reader.has_generated(target)
     };
     let (kept, compiled): (Vec<_>, Vec<_>) = old.targets.into_iter().zip(compiled).filter(is_kept).unzip();
+
     for (target, sources) in kept.iter().zip(compiled) {
         let mut new = reader.target(target, sources, &project, vendor);
         new.deps = kept.iter().positions(|other| target.deps.contains(&other.name)).collect();
@@ -112,6 +114,7 @@ pub fn translate(
 
     project.tests = old.tests.iter().filter_map(|test| reader.test(test, &kept)).collect();
     make_names_unique(&mut project);
+
     for (folder, file) in old.installed_files {
         match places.of(&file) {
             Whereabouts::Project(file) if !folder.starts_with('/') => {
@@ -145,7 +148,9 @@ fn settle_cuda(compile: &mut ParsedCompile, is_hip: bool) {
 
 fn accel(archs: &BTreeSet<String>, targets: &[ImportedTarget]) -> Option<String> {
     let (ptx, code): (Vec<&String>, Vec<&String>) = archs.iter().partition(|arch| arch.starts_with("ptx"));
-    if let (Some(ptx), false) = (ptx.iter().max_by_key(|ptx| (ptx.len(), *ptx)), code.is_empty()) {
+    if !code.is_empty()
+        && let Some(ptx) = ptx.iter().max_by_key(|ptx| (ptx.len(), *ptx))
+    {
         return Some(format!("hip, cuda+{{{}}} {ptx}", code.iter().join(",")));
     }
     if !code.is_empty() {
@@ -172,10 +177,10 @@ fn group_loose(
     let group_of = |(path, compile): &CompiledSource| {
         let stem = paths::file_name(path).split('.').next().unwrap_or_default();
         let program = compile.output.as_deref().map(paths::file_name).filter(|name| !name.contains('.'));
-        match program {
-            _ if compile.is_device_only => stem.to_owned(),
-            Some(program) => program.to_owned(),
-            None => survey.group_name(path).unwrap_or(stem).to_owned(),
+        if compile.is_device_only {
+            stem.to_owned()
+        } else {
+            program.or_else(|| survey.group_name(path)).unwrap_or(stem).to_owned()
         }
     };
 
@@ -273,6 +278,7 @@ impl FlagReader<'_> {
             settings.extend((stem != name).then(|| KeyWords::new("output-name", stem)));
             settings.push(KeyWords::new("output-dir", "bin"));
         }
+
         match old.precompiled.iter().map(|header| self.places.of(header)).collect_vec().as_slice() {
             [] => {}
             [Whereabouts::Project(header)] => settings.push(KeyWords::new("pch", header)),

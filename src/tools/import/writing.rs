@@ -30,6 +30,7 @@ pub fn tables(project: &ImportedProject, root: &Path, summary: &mut Summary) -> 
     if project.needs_nvcc || settings.clone().any(|setting| setting.key == NVCC_FLAGS) {
         text += "\n[toolchain.nvidia]\ncompiler = \"nvcc\"\n";
     }
+
     match project.level.as_deref().and_then(|level| level.strip_prefix("-O")) {
         Some(level @ ("1" | "2")) => text += &format!("\n[profile.release]\nopt = {level}\n"),
         Some(level @ ("s" | "z")) => text += &format!("\n[profile.release]\nopt = \"{level}\"\n"),
@@ -48,6 +49,7 @@ pub fn tables(project: &ImportedProject, root: &Path, summary: &mut Summary) -> 
         .clone()
         .filter(|index| !writer.is_held_back(*index))
         .min_by_key(|index| !writer.is_installed(*index));
+
     for index in indexes.sorted_by_key(|index| {
         (project.targets[*index].kind == OldKind::Program, writer.own_test(*index).is_some())
     }) {

@@ -24,7 +24,7 @@ use crate::driver::invocation::Invocation;
 /// The payloads whose libraries are no part of a ROCm or CUDA install.
 const HOST_PAYLOADS: [&str; 3] = [LLVM, LIBSTDCXX, GCC];
 
-/// One build, on its way to a `Installation`.
+/// One build, on its way to an `Installation`.
 pub struct Packager<'a> {
     invocation: &'a Invocation,
     layout: &'a Layout,
@@ -92,18 +92,24 @@ impl<'a> Packager<'a> {
             archs: self.build.accel.archs.clone(),
             ..Installation::default()
         };
+
         for index in self.targets() {
             let target = &self.project.targets[index];
             let files =
                 target.install.files.iter().map(|(from, to)| Placed { from: self.path(from), to: to.into() });
             package.files.extend(files);
-            if let Some(output) = target.output().filter(|_| target.install.output) {
+
+            if target.install.output
+                && let Some(output) = target.output()
+            {
                 let list = if target.link().is_some() { &mut package.binaries } else { &mut package.files };
                 list.push(Placed { from: self.path(output), to: self.place(target, output) });
                 let link = |name: &NinjaPath| (self.place(target, name), paths::file_name(output).into());
                 package.links.extend(target.link().and_then(|it| it.symlink.as_ref()).map(link));
             }
-            if let Some(check) = target.torch_check().filter(|_| target.install.output) {
+            if target.install.output
+                && let Some(check) = target.torch_check()
+            {
                 package
                     .files
                     .push(Placed { from: self.path(&check.file), to: self.place(target, &check.file) });
@@ -160,6 +166,7 @@ impl<'a> Packager<'a> {
             .into_iter()
             .chain(self.own_lib_dirs());
         package.transient = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+
         for (name, part) in &self.toolchain.facts.payloads {
             let is_for_host = HOST_PAYLOADS.contains(&name.as_str()) || name.starts_with(&conda_payload(""));
             // The driver's payload holds only a stand-in for its library.
@@ -167,10 +174,10 @@ impl<'a> Packager<'a> {
                 package.left_to_machine.push(real_path(Path::new(&part.path))?);
             }
         }
-        for runtime in
-            self.toolchain.hip.iter().flat_map(|hip| &hip.usage.shared_libs).filter(|_| system_runtime)
-        {
-            package.left_to_machine.push(real_path(Path::new(runtime))?);
+        if system_runtime {
+            for runtime in self.toolchain.hip.iter().flat_map(|hip| &hip.usage.shared_libs) {
+                package.left_to_machine.push(real_path(Path::new(runtime))?);
+            }
         }
         Ok(())
     }

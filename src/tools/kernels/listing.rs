@@ -105,7 +105,10 @@ fn with_source_lines(code: &str, comment: &str, ninja_dir: &Path) -> String {
 
         // Line 0 stands for code that has none.
         let index = number.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-        let Some(index) = index.filter(|_| last_place != Some((file, number))) else { continue };
+        let Some(index) = index else { continue };
+        if last_place == Some((file, number)) {
+            continue;
+        }
         last_place = Some((file, number));
 
         let lines = files.entry(file).or_insert_with(|| {

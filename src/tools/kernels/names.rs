@@ -15,6 +15,7 @@ pub fn fill(kernels: &mut [Kernel], host: &HostCompiler) -> Result<()> {
     if kernels.is_empty() {
         return Ok(());
     }
+
     let write = || {
         let mut file = tempfile::tempfile()?;
         file.write_all(
@@ -28,6 +29,7 @@ pub fn fill(kernels: &mut [Kernel], host: &HostCompiler) -> Result<()> {
     for (kernel, line) in kernels.iter_mut().zip(demangled.lines()) {
         kernel.signature = line.trim_start_matches("void ").to_owned();
     }
+
     let namesakes = kernels.iter().map(|it| &it.signature).unique().counts_by(|it| bare(it).to_owned());
     for kernel in kernels {
         let name = bare(&kernel.signature);

@@ -26,6 +26,7 @@ impl Draft {
             let taken = quoted(taken.iter().map(|path| path.display()));
             return Err(Error::new(format!("will not overwrite {taken}")).note("nothing was written"));
         }
+
         let mut created = Vec::new();
         let result = self.0.iter().try_for_each(|(path, text)| create(&root.join(path), text, &mut created));
         if result.is_err() {
@@ -49,6 +50,7 @@ fn create(path: &Path, text: &str, created: &mut Vec<PathBuf>) -> Result<()> {
         fs::create_dir_all(folder).cannot("create", folder)?;
         created.push(folder.to_owned());
     }
+
     let mut file = File::create_new(path).cannot("create", path)?;
     created.push(path.to_owned());
     file.write_all(text.as_bytes()).cannot("write", path)

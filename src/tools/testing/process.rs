@@ -29,6 +29,7 @@ pub enum Ending {
 pub fn run(case: &Case, signals: &DeferredSignals) -> Result<(Ending, Captured)> {
     let program = Path::new(&case.argv[0]);
     case.cwd.read_dir().cannot("enter", &case.cwd)?;
+
     // A file and not a pipe: a pipe stays open for as long as any descendant holds it.
     let log = tempfile::tempfile().cannot("create a file in", &env::temp_dir())?;
     let attempt = || {

@@ -125,12 +125,14 @@ impl Suite {
                     continue;
                 }
 
-                let wrapper = self.wrappers.get(&build).filter(|_| test.gpu || !self.wraps_gpu_tests_only);
+                let is_wrapped = test.gpu || !self.wraps_gpu_tests_only;
+                let wrapper = if is_wrapped { self.wrappers.get(&build) } else { None };
                 let (wrapper, gpu) = match wrapper.cloned().unwrap_or(Ok(Vec::new())) {
                     Ok(argv) if test.gpu => (argv, gpu(resolved.build.platform(), &survey)),
                     Ok(argv) => (argv, GpuNeed::Unneeded),
                     Err(why) => (Vec::new(), GpuNeed::Missing(why)),
                 };
+
                 let mut case = case(build, name, test, gpu, &generation.invocation.layout.ninja_dir);
                 if let Some(selected) = &generation.invocation.environment.selected_python()
                     && case.argv[0] == python::PROGRAM

@@ -18,6 +18,7 @@ pub fn html(steps: &[TimedStep], project: &str, top: usize) -> String {
     let hues: HashMap<&str, usize> =
         passes.iter().enumerate().map(|(rank, pass)| (*pass, (210 + rank * GOLDEN_ANGLE) % 360)).collect();
     let key = |pass: &&str| format!(r#"<span style="--hue:{}">{}</span>"#, hues[pass], escape(pass));
+
     let span = span(steps);
     let bars = steps.iter().sorted_by_key(|step| step.start).map(|it| bar(it, span, hues[it.pass.as_str()]));
     format!(

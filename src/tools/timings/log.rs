@@ -26,15 +26,18 @@ pub fn last_run<'a>(text: &'a str, is_restat: impl Fn(&str) -> bool) -> Option<V
     let version: u32 = lines.next()?.strip_prefix("# ninja log v")?.parse().ok()?;
     let newest: HashMap<&str, LogEntry> =
         lines.filter_map(parse).map(|entry| (entry.output, entry)).collect();
+
     let began = |entry: &LogEntry| {
         let stamps_start = version >= 6 && !is_restat(entry.output);
         entry.stamp - i64::from(if stamps_start { entry.start } else { entry.end })
     };
     let ended_after = |time: i64| move |entry: &LogEntry| began(entry) + i64::from(entry.end) + TICK >= time;
+
     // A busy machine delays some stamps, so the median has the last word.
     let latest = newest.values().map(began).max().unwrap_or_default();
     let guesses = newest.values().filter(|it| ended_after(latest)(it)).map(began).sorted().collect_vec();
     let median = guesses.get(guesses.len() / 2).copied().unwrap_or_default();
+
     let run = newest.into_values().filter(ended_after(median));
     Some(run.sorted_by_key(|entry| (entry.end, entry.start, entry.output)).collect())
 }

@@ -49,6 +49,7 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
         .flat_map(|edge| edge.every_output().map(move |output| (output.as_str(), edge)))
         .collect();
     let rule = |edge: &Edge| &graph.rules[edge.rule.0];
+
     // Running the tests and regenerating are not building, and an edge counts once however much it writes.
     let is_step = |line: &&str| match line.split('\t').nth(3).map(|output| (output, makers.get(output))) {
         Some((output, Some(edge))) => edge.output == output && rule(edge).pool != Pool::Console,
@@ -57,6 +58,7 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
     };
     let log = log.lines().filter(is_step).join("\n");
     let entries = log::last_run(&log, |output| makers.get(output).is_some_and(|edge| rule(edge).restat))?;
+
     let origin = entries.iter().map(|entry| entry.start).min().unwrap_or_default();
     let step = |entry: &log::LogEntry| {
         // The manifest may have lost this edge since the build.
@@ -72,6 +74,7 @@ pub fn last_build(log: &str, graph: &Graph) -> Option<Vec<TimedStep>> {
             is_critical: false,
         }
     };
+
     let mut steps = entries.iter().map(step).collect_vec();
     assign_lanes(&mut steps);
     mark_critical_path(&mut steps, graph, &makers);
@@ -98,11 +101,13 @@ fn mark_critical_path(steps: &mut [TimedStep], graph: &Graph, makers: &HashMap<&
         });
         let needs =
             needs.flat_map(|name| graph.aliases.get(name).map_or(slice::from_ref(name), Vec::as_slice));
+
         let earlier = needs.filter_map(|file| positions.get(makers.get(file.as_str())?.output.as_str()));
         let longest = earlier.copied().max_by_key(|earlier| chains[*earlier].0);
         chains.push((step.duration() + longest.map_or(0, |earlier| chains[earlier].0), longest));
         positions.insert(&step.output, position);
     }
+
     let last = chains.iter().position_max_by_key(|(length, _)| *length);
     std::iter::successors(last, |step| chains[*step].1).for_each(|step| steps[step].is_critical = true);
 }

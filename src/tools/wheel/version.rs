@@ -13,7 +13,11 @@ const VERSION: &str = r"(?x) ^v?
 /// The normal form of a version of PEP 440, if it is one.
 pub fn normalize(text: &str) -> Option<String> {
     let text = text.trim().to_lowercase();
-    let found = Regex::new(VERSION).expect("it is valid").captures(&text).filter(|_| text.is_ascii())?;
+    if !text.is_ascii() {
+        return None;
+    }
+
+    let found = Regex::new(VERSION).expect("it is valid").captures(&text)?;
     let part = |name: &str| found.name(name).map(|part| part.as_str());
     let dotted = |parts: &str| parts.split(['-', '_', '.']).map(without_zeros).join(".");
 

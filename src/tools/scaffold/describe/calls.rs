@@ -109,14 +109,14 @@ impl<'a> CallGraph<'a> {
             let users = component.iter().flat_map(|node| graph.neighbors_directed(*node, petgraph::Incoming));
             let inherited = users.filter_map(|user| callers[user.index()]).unique().collect_vec();
             let node = component[0].index();
-            let set = match inherited[..] {
-                _ if main_nodes.contains(&node) => programs.insert_full([node - main_nodes.start].into()).0,
-                [only] => only,
-                _ => {
-                    programs
-                        .insert_full(inherited.iter().flat_map(|set| &programs[*set]).copied().collect())
-                        .0
-                }
+
+            let set = if main_nodes.contains(&node) {
+                programs.insert_full([node - main_nodes.start].into()).0
+            } else if let [only] = inherited[..] {
+                only
+            } else {
+                let union: Programs = inherited.iter().flat_map(|set| &programs[*set]).copied().collect();
+                programs.insert_full(union).0
             };
             component.iter().for_each(|node| callers[node.index()] = Some(set));
         }

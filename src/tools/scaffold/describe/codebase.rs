@@ -45,6 +45,7 @@ impl Codebase {
             if let Some(why) = objection {
                 summary.leave_out(path, why);
             }
+
             if is_hidden || objection.is_some() {
                 if entry.file_type().is_dir() {
                     entries.skip_current_dir();
@@ -104,6 +105,7 @@ impl Codebase {
         });
         static MACROS: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"[\s=\x22']-D(\w+)|compile_definitions\s*\(([^)]*)").unwrap());
+
         let text = read(&root.join(path))?;
         let beside = path.parent().unwrap_or(Path::new(""));
         let named = OUTER.find_iter(&text).map(|found| normalize(&beside.join(found.as_str())));

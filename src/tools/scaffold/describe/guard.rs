@@ -105,6 +105,7 @@ impl Conditionals {
             ("else", _) => Guard::Always,
             (_, guard) => guard,
         };
+
         match (*keyword, self.0.last_mut()) {
             ("if" | "ifdef" | "ifndef", _) => {
                 self.0.push(Conditional {

@@ -16,8 +16,7 @@ pub enum HeaderOrigin {
 
 const SYSTEM_FOLDERS: &str = "sys linux net netinet arpa asm bits ext gnu experimental";
 const SYSTEM_HEADERS: &str = "aio alloca arm_neon arm_sve assert byteswap complex cpuid ctype cxxabi dirent \
-    dlfcn \
-    elf endian err errno error execinfo fcntl features fenv float fnmatch ftw getopt glob grp iconv ifaddrs \
+    dlfcn elf endian err errno error execinfo fcntl features fenv float fnmatch ftw getopt glob grp iconv ifaddrs \
     inttypes iso646 langinfo libgen limits link locale malloc math memory mm_malloc netdb poll pwd regex sched \
     search setjmp signal spawn stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string \
     strings syscall sysexits syslog termios tgmath time uchar ucontext unistd utime wchar wctype wordexp";

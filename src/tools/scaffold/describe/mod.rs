@@ -158,6 +158,7 @@ fn missing_headers<'a>(units: impl Iterator<Item = &'a Unit>, codebase: &Codebas
             missing.entry(library).or_insert((header, Vec::new())).1.push(&unit.path);
         }
     }
+
     let warning = |(header, mut users): (&str, Vec<&Path>)| {
         users.dedup();
         let warning = Error::new(format!("cannot find the header `{header}`"))

@@ -15,9 +15,11 @@ pub fn names(groups: &[Group], project: &str) -> Vec<String> {
         let parts = &paths[index];
         (groups[index].kind, target_name(&parts[parts.len().saturating_sub(length)..].join("-")))
     };
+
     let longest = paths.iter().map(Vec::len).max().unwrap_or(0);
     let counts =
         (1..=longest).map(|length| (0..groups.len()).map(|index| name(index, length)).counts()).collect_vec();
+
     let mut taken = HashSet::new();
     let choose = |index: usize| {
         let length = (1..=longest).find(|&length| counts[length - 1][&name(index, length)] == 1).unwrap_or(1);
@@ -39,6 +41,7 @@ fn name_parts(group: &Group, project: &str) -> Vec<String> {
         }
         _ => first.with_extension(""),
     };
+
     let parts = path.iter().map(|part| part.to_string_lossy().into_owned());
     let telling = parts.filter(|part| !matches!(part.as_str(), "main" | "src" | "source" | "lib"));
     std::iter::once(project.to_owned()).chain(telling).collect()

@@ -140,11 +140,13 @@ fn add_settings(
         "include",
         folders.map(|folder| folder.to_str().filter(|text| !text.is_empty()).unwrap_or(".")),
     );
+
     if group.rdc {
         table["rdc"] = value(true);
         summary
             .guess(format!("`{name}` needs `rdc`: its device code spans several files, or launches kernels"));
     }
+
     let is_c = group.units.iter().all(|unit| extension(&unit.path) == "c");
     let libraries = foreign(group).filter_map(|(header, _)| known::c_library(header));
     add_list(table, "libs", libraries.filter(|library| is_c || *library != "m").unique());
@@ -161,6 +163,7 @@ fn add_settings(
     for (guard, key) in [(Guard::Amd, "when.amd.deps"), (Guard::Nvidia, "when.nvidia.deps")] {
         add_list(table, key, builtins.remove(&guard).unwrap_or_default().difference(&everywhere).map(spell));
     }
+
     let doubtful =
         builtins.into_values().flatten().filter(|builtin| !everywhere.contains(builtin)).collect_vec();
     if !doubtful.is_empty() {
@@ -181,6 +184,7 @@ fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
     let has = |language| group.units.iter().any(|unit| unit.device_language() == Some(language));
     let has_hip_source = has(Language::Hip);
     let has_hip = group.units.iter().any(|unit| unit.names_hip());
+
     let mut builtins: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     if !has(Language::Cuda) && group.units.iter().any(|unit| unit.is_cuda) {
         builtins
@@ -188,6 +192,7 @@ fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
             .or_default()
             .insert(libraries::CUDA);
     }
+
     for (header, guard) in foreign(group).filter(|(_, guard)| *guard != Guard::Hip) {
         match known::origin(header) {
             Some(HeaderOrigin::Builtin("hip")) if has_hip_source => {}
@@ -201,6 +206,7 @@ fn builtins(group: &Group) -> BTreeMap<Guard, BTreeSet<&'static str>> {
             _ => {}
         }
     }
+
     if group.units.iter().any(|unit| unit.outline.uses_openmp) {
         builtins.entry(Guard::Always).or_default().insert("openmp");
     }

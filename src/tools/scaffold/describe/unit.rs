@@ -83,6 +83,7 @@ impl Unit {
         let in_library = |(name, guard): &(String, Guard)| {
             *guard <= Guard::Nvidia && matches!(origin(name), Some(HeaderOrigin::DeviceLibrary(_)))
         };
+
         match codebase::extension(&self.path) {
             "hip" | "cu" => true,
             "c" => false,
@@ -148,6 +149,7 @@ impl<'a> UnitReader<'a> {
             only_for: None,
             is_cuda: false,
         };
+
         let mut pending = vec![(path.to_owned(), Guard::Always)];
         let mut seen = HashSet::new();
         while let Some((file, outer)) = pending.pop() {
@@ -186,10 +188,12 @@ impl<'a> UnitReader<'a> {
         if include.is_quoted && self.root.join(&beside).is_file() {
             return Some((beside, None));
         }
+
         // A project's own `util/string.h` is not what `<string.h>` means.
         if !include.is_quoted && origin(&include.name) == Some(HeaderOrigin::System) {
             return None;
         }
+
         let candidates =
             self.by_name.get(name.file_name()?).into_iter().flatten().filter(|path| path.ends_with(name));
         let nearest =
