@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::old_build::OldCompile;
-use super::places::{Locations, Whereabouts};
+use super::places::{GENERATED, Locations, NOT_PORTABLE, Whereabouts};
 use crate::base::paths;
 use crate::catalog::languages::Language;
 use crate::tools::scaffold::Summary;
@@ -213,9 +213,7 @@ impl FlagReader<'_> {
     fn flag(&mut self, key: &'static str, option: &[String], compile: &mut ParsedCompile) {
         match option.iter().map(|word| self.places.portable(word)).collect() {
             Some(words) => compile.settings.push(KeyWords { key, words }),
-            None => self
-                .summary
-                .leave_out(Path::new(&option.join(" ")), "a path of this machine or of the old build"),
+            None => self.summary.leave_out(Path::new(&option.join(" ")), NOT_PORTABLE),
         }
     }
 
@@ -252,8 +250,7 @@ impl FlagReader<'_> {
         for entry in entries.filter_entry(|entry| entry.file_name() != "CMakeFiles").flatten() {
             let header = paths::join(path, &entry.relative_path().to_string_lossy());
             if crate::catalog::languages::is_header(&header) {
-                self.summary
-                    .leave_out(Path::new(&header), "the old build makes it; add a `[generate.NAME]` table");
+                self.summary.leave_out(Path::new(&header), GENERATED);
             }
         }
     }

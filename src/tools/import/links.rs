@@ -5,8 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::flags::{self, FlagReader, KeyWords};
-use super::places::Whereabouts;
-use super::targets::GENERATED;
+use super::places::{GENERATED, NOT_PORTABLE, Whereabouts};
 use crate::base::paths;
 use crate::catalog::{Vendor, libraries};
 
@@ -50,9 +49,7 @@ impl FlagReader<'_> {
             } else if !is_for_compiles && !flags::is_decided(&word) && !word.contains("-rpath") {
                 match option.iter().map(|word| self.places.portable(word)).collect() {
                     Some(words) => settings.push(KeyWords { key: "link-flags", words }),
-                    None => {
-                        self.summary.leave_out(Path::new(&word), "a path of this machine or of the old build")
-                    }
+                    None => self.summary.leave_out(Path::new(&word), NOT_PORTABLE),
                 }
             }
         }

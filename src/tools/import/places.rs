@@ -8,6 +8,12 @@ use regex::Regex;
 use crate::base::paths;
 use crate::tools::scaffold::repository_depth;
 
+/// Why a file of the old build's folder is left out.
+pub const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
+
+/// Why a word that `Locations::portable` refuses is left out.
+pub const NOT_PORTABLE: &str = "a path of this machine or of the old build";
+
 /// How far above the manifest shared sources may be, where no repository marks the project's end.
 const MOST_LEVELS: usize = 3;
 

@@ -7,15 +7,13 @@ use itertools::Itertools;
 
 use super::flags::{FlagReader, KeyWords, NVCC_FLAGS, ParsedCompile};
 use super::old_build::{OldBuild, OldCompile, OldKind, OldTarget};
-use super::places::{Locations, Whereabouts};
+use super::places::{GENERATED, Locations, Whereabouts};
 use super::test_runs::ImportedTest;
 use crate::base::error::Result;
 use crate::base::paths;
 use crate::catalog::languages::{self, Language};
 use crate::catalog::{Vendor, libraries};
-use crate::tools::scaffold::{CodeSurvey, Summary, target_name};
-
-pub const GENERATED: &str = "the old build makes it; add a `[generate.NAME]` table";
+use crate::tools::scaffold::{CodeSurvey, Summary, claim_name, target_name};
 
 #[derive(Default)]
 pub struct ImportedProject {
@@ -349,9 +347,7 @@ fn make_names_unique(project: &mut ImportedProject) {
     for names in [targets, tests] {
         let mut taken = HashSet::new();
         for name in names {
-            let numbered = (2..).map(|number| format!("{name}-{number}"));
-            let free = std::iter::once(name.clone()).chain(numbered).find(|name| taken.insert(name.clone()));
-            *name = free.expect("numbers do not end");
+            *name = claim_name(name, &mut taken);
         }
     }
 }

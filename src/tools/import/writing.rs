@@ -4,14 +4,14 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Table, value};
+use toml_edit::{ArrayOfTables, InlineTable, Table, value};
 
 use super::flags::{KeyWords, NVCC_FLAGS};
 use super::old_build::OldKind;
 use super::patterns;
 use super::targets::{ImportedProject, ImportedSource, ImportedTarget};
 use crate::catalog::languages::Language;
-use crate::tools::scaffold::{Summary, add_list, insert, unsubstituted};
+use crate::tools::scaffold::{Summary, add_list, document, unsubstituted};
 
 /// In the order in which a table has them.
 #[rustfmt::skip]
@@ -221,10 +221,4 @@ fn with_settings(mut table: Table, settings: &[KeyWords]) -> Table {
         }
     }
     table
-}
-
-fn document(name: &str, table: Table) -> String {
-    let mut document = DocumentMut::new();
-    insert(&mut document, name, table.into());
-    document.to_string()
 }

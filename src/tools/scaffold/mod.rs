@@ -22,10 +22,10 @@ use ci::Ci;
 pub use describe::{CodeSurvey, Proposal, Summary, describe, repository_depth};
 use draft::{Draft, exists};
 use names::identifier;
-pub use names::{project_name, target_name, unsubstituted};
+pub use names::{claim_name, project_name, target_name, unsubstituted};
 use prompt::Accelerator;
 pub use prompt::choose_accel;
-pub use tables::{add_list, insert};
+pub use tables::{add_list, document};
 pub use template::Template;
 use template::text;
 

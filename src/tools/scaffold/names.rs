@@ -1,5 +1,6 @@
 //! Makes a folder's name fit for a manifest and for code.
 
+use std::collections::HashSet;
 use std::path::{self, Path};
 
 use itertools::Itertools;
@@ -23,6 +24,13 @@ pub fn target_name(text: &str) -> String {
     let pieces = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
     let name = pieces.filter(|piece| !piece.is_empty()).join("-");
     if name.is_empty() { "project".to_owned() } else { name }
+}
+
+/// Takes `name`, or else the first of `name-2`, `name-3` and so on that is free.
+pub fn claim_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
+    candidates.find(|candidate| taken.insert(candidate.clone())).expect("numbers do not end")
 }
 
 /// A target's name as C and Python can spell it.

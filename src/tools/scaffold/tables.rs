@@ -1,6 +1,6 @@
 //! Writes the values of a manifest as a person would.
 
-use toml_edit::{Array, Item, Table, value};
+use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::names::unsubstituted;
 
@@ -21,8 +21,15 @@ pub fn add_list(table: &mut Table, key: &str, items: impl IntoIterator<Item = im
     insert(table, key, value(list));
 }
 
+/// The text of a table, under the header `name`.
+pub fn document(name: &str, table: Table) -> String {
+    let mut document = DocumentMut::new();
+    insert(&mut document, name, table.into());
+    document.to_string()
+}
+
 /// The parts of a dotted key get no header of their own.
-pub fn insert(table: &mut Table, key: &str, item: Item) {
+fn insert(table: &mut Table, key: &str, item: Item) {
     let Some((first, rest)) = key.split_once('.') else {
         table[key] = item;
         return;

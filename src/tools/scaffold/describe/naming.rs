@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::grouping::{Group, GroupKind};
-use crate::tools::scaffold::names::target_name;
+use crate::tools::scaffold::names::{claim_name, target_name};
 
 /// Each group's full name. Where the plain names of two are equal, both take in their folders.
 pub fn names(groups: &[Group], project: &str) -> Vec<String> {
@@ -24,9 +24,7 @@ pub fn names(groups: &[Group], project: &str) -> Vec<String> {
     let choose = |index: usize| {
         let length = (1..=longest).find(|&length| counts[length - 1][&name(index, length)] == 1).unwrap_or(1);
         let plain = format!("{}.{}", table_name(&groups[index]), name(index, length).1);
-        let numbered = (2..).map(|number| format!("{plain}-{number}"));
-        let mut candidates = std::iter::once(plain.clone()).chain(numbered);
-        candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or(plain.clone())
+        claim_name(&plain, &mut taken)
     };
     (0..groups.len()).map(choose).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::{Itertools, izip};
-use toml_edit::{DocumentMut, Table, value};
+use toml_edit::{Table, value};
 
 use super::Summary;
 use super::codebase::{Codebase, extension};
@@ -17,7 +17,7 @@ use super::unit::Unit;
 use crate::base::error::quoted;
 use crate::catalog::languages::Language;
 use crate::catalog::{Vendor, libraries};
-use crate::tools::scaffold::tables::{add_list, insert};
+use crate::tools::scaffold::tables::{add_list, document};
 
 pub fn tables(
     groups: &[Group],
@@ -41,10 +41,7 @@ pub fn tables(
         let mut table = with_sources(start, group, name, cuda_vendor, codebase, summary);
         add_settings(&mut table, group, name, &names, &bare_names, summary);
 
-        let mut document = DocumentMut::new();
-        insert(&mut document, name, table.into());
-        let table = document.to_string();
-
+        let table = document(name, table);
         if is_held_back {
             text += "\n# Needs a header that was not found.\n";
             text.extend(table.lines().flat_map(|line| ["# ", line, "\n"]));
