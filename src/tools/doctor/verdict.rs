@@ -39,24 +39,24 @@ impl Verdict {
         payloads: Payloads,
         machine: &Survey,
     ) -> Self {
-        let mut judge = Examiner {
+        let mut examiner = Examiner {
             advisor: Advisor { invocation, build },
             inspection: Inspection::new(build, needs, &payloads.parts, None),
             machine,
             verdict: Self { name: build.name.clone(), accel: build.accel.to_string(), ..Self::default() },
         };
 
-        judge.verdict.runs = match build.platform() {
-            Platform::Amd => judge.gpus(Vendor::Amd, None),
-            Platform::Nvidia => judge.gpus(Vendor::Nvidia, line_named(&store::cuda_line(needs))),
-            Platform::Cpu => judge.because("it needs no GPU".into(), Some(true)),
+        examiner.verdict.runs = match build.platform() {
+            Platform::Amd => examiner.gpus(Vendor::Amd, None),
+            Platform::Nvidia => examiner.gpus(Vendor::Nvidia, line_named(&store::cuda_line(needs))),
+            Platform::Cpu => examiner.because("it needs no GPU".into(), Some(true)),
             Platform::Custom(name) => {
-                judge.because(format!("hipgen cannot look for the devices of platform `{name}`"), None)
+                examiner.because(format!("hipgen cannot look for the devices of platform `{name}`"), None)
             }
         };
-        judge.files(&payloads);
+        examiner.files(&payloads);
 
-        let mut verdict = judge.verdict;
+        let mut verdict = examiner.verdict;
         verdict.fixes = verdict.fixes.into_iter().unique().collect();
         verdict.unfetched = payloads.unfetched;
         verdict

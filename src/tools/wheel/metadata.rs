@@ -10,7 +10,7 @@ use itertools::Itertools;
 use toml::Spanned;
 use walkdir::WalkDir;
 
-use super::pyproject::{self, Person, Project, Pyproject, Text, read_text};
+use super::pyproject::{self, Person, ProjectTable, Pyproject, Text, read_text};
 use super::version::{normalize, normalize_name};
 use super::{packages, syntax};
 use crate::base::error::{Error, Result};
@@ -42,7 +42,7 @@ impl Distribution {
     /// `hip.toml` gives what is `dynamic`, and everything if `pyproject.toml` has no `[project]`.
     pub fn read(folder: &Path, manifest: &Manifest) -> Result<Self> {
         let pyproject = Pyproject::read(folder)?;
-        let empty = Project::default();
+        let empty = ProjectTable::default();
         let project = pyproject.project.as_ref().unwrap_or(&empty);
         let reader = Reader { folder, manifest, pyproject: &pyproject, project };
         reader.check_dynamic()?;
@@ -89,7 +89,7 @@ struct Reader<'a> {
     folder: &'a Path,
     manifest: &'a Manifest,
     pyproject: &'a Pyproject,
-    project: &'a Project,
+    project: &'a ProjectTable,
 }
 
 impl Reader<'_> {
@@ -271,7 +271,7 @@ impl Reader<'_> {
     }
 
     fn entry_points(&self) -> String {
-        let Project { scripts, gui_scripts, entry_points, .. } = self.project;
+        let ProjectTable { scripts, gui_scripts, entry_points, .. } = self.project;
         let further = entry_points.iter().map(|(group, entries)| section(group.get_ref(), entries));
         [section("console_scripts", scripts), section("gui_scripts", gui_scripts)]
             .into_iter()

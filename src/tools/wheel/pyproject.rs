@@ -15,32 +15,32 @@ pub const FILE: &str = "pyproject.toml";
 
 pub struct Pyproject {
     file: Arc<SourceText>,
-    pub project: Option<Project>,
+    pub project: Option<ProjectTable>,
     pub packages: Vec<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
-struct Document {
-    project: Option<Project>,
+struct RawPyproject {
+    project: Option<ProjectTable>,
     #[serde(default)]
-    tool: Tools,
+    tool: ToolTable,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tools {
-    hipgen: Settings,
+#[serde(default, expecting = "a table")]
+struct ToolTable {
+    hipgen: HipgenTable,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Settings {
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct HipgenTable {
     packages: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Project {
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
+pub struct ProjectTable {
     pub name: Option<Spanned<String>>,
     pub version: Option<Spanned<String>>,
     pub description: Option<String>,
@@ -84,7 +84,7 @@ pub struct Person {
 impl Pyproject {
     pub fn read(folder: &Path) -> Result<Self> {
         let file = Arc::new(SourceText { name: FILE.to_owned(), text: read_text(&folder.join(FILE))? });
-        let Document { project, tool } = toml::from_str(&file.text).map_err(|cause| {
+        let RawPyproject { project, tool } = toml::from_str(&file.text).map_err(|cause| {
             let written = cause.span().and_then(|span| file.text.get(span)).unwrap_or_default();
             explain(cause.message(), written).at(&cause.span().map(|span| Place::new(&file, span)))
         })?;

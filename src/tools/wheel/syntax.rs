@@ -3,7 +3,7 @@
 use regex::Regex;
 use toml::Spanned;
 
-use super::pyproject::{Project, Pyproject, Text};
+use super::pyproject::{ProjectTable, Pyproject, Text};
 use super::version::normalize;
 use crate::base::error::{Error, Result, quoted};
 
@@ -15,7 +15,7 @@ const RESERVED_GROUPS: [(&str, &str); 2] = [("console_scripts", "scripts"), ("gu
 /// A requirement's name and extras.
 const REQUIRED_NAME: &str = r"^\s*[A-Za-z0-9][A-Za-z0-9._-]*\s*(\[[^\]]*\])?\s*";
 
-pub fn check(pyproject: &Pyproject, project: &Project) -> Result<()> {
+pub fn check(pyproject: &Pyproject, project: &ProjectTable) -> Result<()> {
     let is_not =
         |value: &Spanned<String>, what: &str| pyproject.error(value, format!("`{value}` is not {what}"));
 

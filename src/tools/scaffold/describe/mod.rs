@@ -28,7 +28,7 @@ use cuda::Gpus;
 use guard::Guard;
 use known::HeaderOrigin;
 pub use summary::Summary;
-use summary::some;
+use summary::first_few;
 pub use survey::CodeSurvey;
 use unit::{Unit, UnitReader};
 
@@ -86,14 +86,14 @@ fn note_guesses(units: &[Unit], summary: &mut Summary) {
         let by_content = units.iter().filter(|unit| target::forced_language(unit) == Some(language));
         let by_content = by_content.map(|unit| &unit.path).collect_vec();
         if !by_content.is_empty() {
-            summary.guess(format!("{} code in {}", language.name().to_uppercase(), some(&by_content)));
+            summary.guess(format!("{} code in {}", language.name().to_uppercase(), first_few(&by_content)));
         }
     }
 
     let folders: BTreeSet<_> = units.iter().flat_map(|unit| &unit.include_folders).collect();
     let outer = folders.into_iter().filter(|folder| folder.starts_with("..")).collect_vec();
     if !outer.is_empty() {
-        summary.guess(format!("headers outside this folder, in {}", some(&outer)));
+        summary.guess(format!("headers outside this folder, in {}", first_few(&outer)));
     }
 }
 
@@ -143,7 +143,7 @@ fn sources_elsewhere(codebase: &Codebase) -> Option<Error> {
         return None;
     }
 
-    let named = some(&codebase.outer_sources.iter().collect_vec());
+    let named = first_few(&codebase.outer_sources.iter().collect_vec());
     let warning = Error::new("found no `main`, so the manifest builds no program")
         .note(format!("the present build names sources outside this folder: {named}"));
     Some(warning.help("add them to a `[bin.NAME]` table, or use `hipgen init --from`"))
@@ -162,7 +162,7 @@ fn missing_headers<'a>(units: impl Iterator<Item = &'a Unit>, codebase: &Codebas
     let warning = |(header, mut users): (&str, Vec<&Path>)| {
         users.dedup();
         let warning = Error::new(format!("cannot find the header `{header}`"))
-            .note(format!("needed by {}", some(&users)));
+            .note(format!("needed by {}", first_few(&users)));
         let name = Path::new(header).file_name();
         let is_template =
             |path: &&PathBuf| matches!(codebase::extension(path), "in" | "cmake") && path.file_stem() == name;

@@ -39,7 +39,7 @@ impl Summary {
 
     pub fn left_out(&self) -> impl Iterator<Item = String> {
         let list = |paths: &[PathBuf]| {
-            if self.is_in_full { quoted(paths.iter().map(|path| path.display())) } else { some(paths) }
+            if self.is_in_full { quoted(paths.iter().map(|path| path.display())) } else { first_few(paths) }
         };
         self.left_out.iter().map(move |(why, paths)| format!("{}: {why}", list(paths)))
     }
@@ -48,7 +48,7 @@ impl Summary {
 impl Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (name, sources) in &self.targets {
-            writeln!(f, "found     {name}: {}", some(sources))?;
+            writeln!(f, "found     {name}: {}", first_few(sources))?;
         }
         self.guesses.iter().try_for_each(|guess| writeln!(f, "guessed   {guess}"))?;
         self.left_out().try_for_each(|line| writeln!(f, "left out  {line}"))?;
@@ -57,7 +57,7 @@ impl Display for Summary {
 }
 
 /// The first few paths, and how many more there are.
-pub fn some(paths: &[impl AsRef<Path>]) -> String {
+pub fn first_few(paths: &[impl AsRef<Path>]) -> String {
     let shown = quoted(
         paths.iter().take(5).map(|path| path.as_ref().to_string_lossy().replace(char::is_control, "?")),
     );
