@@ -13,7 +13,8 @@ const REFERENCES: [&str; 5] = ["HEAD", "packed-refs", "reftable", "refs/heads", 
 /// `git` is the program's path.
 pub fn version(git: &str, checkout: &Path) -> GitVersion {
     let history = history(git, checkout);
-    let description = ask(git, checkout, &["describe", "--tags", "--always"]);
+    let description =
+        ask(git, checkout, &["describe", "--tags", "--always"]).map(|text| text.trim().to_owned());
     GitVersion { description, history }
 }
 
@@ -43,5 +44,5 @@ fn ask(git: &str, checkout: &Path, args: &[&str]) -> Option<String> {
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
 
     let output = command.output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
