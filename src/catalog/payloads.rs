@@ -129,3 +129,8 @@ pub fn names() -> Vec<&'static str> {
 pub fn find(name: &str, vendor: Option<Vendor>) -> Option<&'static Payload> {
     all().find(|payload| payload.name == name && (payload.vendor.is_none() || payload.vendor == vendor))
 }
+
+/// Whether a build for AMD takes the payload from its release of ROCm.
+pub fn follows_rocm(name: &str) -> bool {
+    find(name, Some(Vendor::Amd)).is_some_and(|row| row.follows == Follows::Rocm)
+}

@@ -324,7 +324,7 @@ fn supersedes(new: &LockEntry, old: &LockEntry) -> bool {
 /// The lock's names for a payload, a conda dependency or all of ROCm.
 fn locked_names(typed: &str, known: &BTreeSet<String>) -> Result<Vec<String>> {
     let is_meant =
-        |name: &&String| **name == typed || typed == payloads::ROCM && rocm_set::follows_rocm(name);
+        |name: &&String| **name == typed || typed == payloads::ROCM && payloads::follows_rocm(name);
     let mut names = known.iter().filter(is_meant).cloned().collect_vec();
     if names.is_empty() {
         names.extend(known.get(&conda_payload(typed)).cloned());

@@ -5,9 +5,8 @@ use std::fmt::{self, Display};
 
 use super::lockfile::Lock;
 use crate::base::version::{leading, numbers};
-use crate::catalog::payloads::{self, LLVM, ROCM};
+use crate::catalog::payloads::{self, LLVM, ROCM, follows_rocm};
 use crate::catalog::releases::{self, NEWEST_ROCM, ROCM_6};
-use crate::catalog::row::Follows;
 use crate::catalog::{Needs, Pin, Vendor, libraries};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,10 +50,6 @@ pub fn candidates(needs: &Needs, libraries: &BTreeSet<String>, lock: &Lock) -> V
         _ if default_serves(needs, libraries) => vec![RocmSet::Default, newest()],
         _ => vec![newest(), RocmSet::Default],
     }
-}
-
-pub fn follows_rocm(payload: &str) -> bool {
-    payloads::find(payload, Some(Vendor::Amd)).is_some_and(|row| row.follows == Follows::Rocm)
 }
 
 /// A pinned part holds the others to the set that it belongs to.

@@ -13,6 +13,7 @@ use crate::base::{files, paths};
 use crate::catalog::languages::Language;
 use crate::configure::cmake::{Additions, Answer, Query};
 use crate::store::fingerprint;
+use crate::system::sdk::fill;
 
 /// Each with CMake's name for it, and a source.
 const LANGUAGES: [(Language, &str, &str); 4] = [
@@ -121,15 +122,13 @@ impl PackageSearch<'_> {
         let sources = self.languages().map(|(.., source)| source).join(" ");
 
         let values = [
-            ("LANGUAGES", languages),
-            ("SOURCES", sources),
-            ("PREFIX", prefix),
-            ("PACKAGE", list(package)),
-            ("TARGETS", list(targets)),
+            ("LANGUAGES", &*languages),
+            ("SOURCES", &sources),
+            ("PREFIX", &prefix),
+            ("PACKAGE", &list(package)),
+            ("TARGETS", &list(targets)),
         ];
-        values.iter().fold(include_str!("probe.cmake").to_owned(), |text, (name, value)| {
-            text.replace(&format!("@{name}@"), value)
-        })
+        fill(include_str!("probe.cmake"), &values)
     }
 }
 

@@ -8,10 +8,9 @@ use super::Inspection;
 use super::cxx_library::Lack;
 use crate::base::error::{Error, Place, quoted};
 use crate::base::version;
+use crate::catalog::gpus;
 use crate::catalog::payloads::{self, HIP_RUNTIME_AMD, LLVM};
 use crate::catalog::releases::{self, NEWEST_ROCM};
-use crate::catalog::row::Follows;
-use crate::catalog::{Vendor, gpus};
 use crate::manifest::grammar::accel;
 
 /// Ubuntu 22.04's, which AMD builds its packages on.
@@ -215,11 +214,9 @@ impl Inspection<'_> {
     fn pins_to_old_releases(&self) -> Vec<&str> {
         let is_old = |name: &&str| {
             let Some(part) = self.parts.installed.get(*name) else { return false };
-            let follows_rocm =
-                payloads::find(name, Some(Vendor::Amd)).is_some_and(|row| row.follows == Follows::Rocm);
             let newest = match *name {
                 LLVM if part.in_store => releases::llvm_for_rocm(NEWEST_ROCM),
-                _ => follows_rocm.then_some(NEWEST_ROCM),
+                _ => payloads::follows_rocm(name).then_some(NEWEST_ROCM),
             };
             newest.is_some_and(|newest| version::numbers(&part.version) < version::numbers(newest))
         };

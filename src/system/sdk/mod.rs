@@ -102,7 +102,7 @@ impl<'a> Sdk<'a> {
 }
 
 /// Replaces each `@NAME@`.
-fn fill(template: &str, values: &[(&str, &str)]) -> String {
+pub(super) fn fill(template: &str, values: &[(&str, &str)]) -> String {
     values.iter().fold(template.to_owned(), |text, (name, value)| text.replace(&format!("@{name}@"), value))
 }
 

@@ -122,10 +122,14 @@ pub fn check_headers(
     (source, usage): (&str, &Usage),
     arch: &str,
 ) -> Result<()> {
+    let mut argv = [&host.cxx, language, &words!["-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
+    argv.extend(preprocessor_flags(usage));
+    probes.compile(&argv, &words![format!("--offload-arch={arch}")], source).map(drop)
+}
+
+pub fn preprocessor_flags(usage: &Usage) -> impl Iterator<Item = String> + Clone {
     let defines = usage.defines.iter().map(|define| format!("-D{define}"));
     let system = usage.system_include.iter().map(|folder| format!("-isystem{folder}"));
     let after = usage.after_include.iter().map(|folder| format!("-idirafter{folder}"));
-    let mut argv = [&host.cxx, language, &words!["-std=c++17", "-c", "-", "-o", "/dev/null"]].concat();
-    argv.extend(defines.chain(system).chain(after));
-    probes.compile(&argv, &words![format!("--offload-arch={arch}")], source).map(drop)
+    defines.chain(system).chain(after)
 }

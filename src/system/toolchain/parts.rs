@@ -68,7 +68,7 @@ impl Parts {
     }
 
     pub fn is_from_toolkit(&self, name: &str) -> bool {
-        self.toolkit.iter().any(|toolkit| toolkit.parts.contains_key(name))
+        self.toolkit_of(name).is_some()
     }
 
     /// The toolkit, if the part is its own.

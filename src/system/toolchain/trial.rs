@@ -1,5 +1,6 @@
 //! Probes that a payload of several sources must pass: a small program on it compiles and links.
 
+use super::clang::preprocessor_flags;
 use super::{Parts, Probes, builtin};
 use crate::base::error::{Error, Result};
 use crate::catalog::languages::Language;
@@ -89,11 +90,4 @@ impl Trial<'_> {
         argv.extend(words!["-std=c++17", "-w", "-"]);
         self.probes.compile(&argv, &[], &format!("#include <hip/hip_runtime.h>\n{source}")).map(drop)
     }
-}
-
-fn preprocessor_flags(usage: &Usage) -> impl Iterator<Item = String> + Clone {
-    let defines = usage.defines.iter().map(|define| format!("-D{define}"));
-    let system = usage.system_include.iter().map(|folder| format!("-isystem{folder}"));
-    let after = usage.after_include.iter().map(|folder| format!("-idirafter{folder}"));
-    defines.chain(system).chain(after)
 }
