@@ -32,6 +32,7 @@ pub fn conda(destination: &mut Destination, file: &Path, name: &str) -> io::Resu
             Some(path.to_owned())
         }
     };
+
     let open = || File::open(file).map(BufReader::new);
     if open()?.fill_buf()?.starts_with(b"BZh") {
         destination.unpack(read::stream_tar_bz2(open()?), place)?;
@@ -39,12 +40,14 @@ pub fn conda(destination: &mut Destination, file: &Path, name: &str) -> io::Resu
         destination.unpack(seek::stream_conda_info(open()?).map_err(io::Error::other)?, place)?;
         destination.unpack(seek::stream_conda_content(open()?).map_err(io::Error::other)?, place)?;
     }
+
     destination
         .existing(&Path::new(INFO).join("info"))
         .map_err(|_| io::Error::other("it has no `info` folder"))?;
     let info = destination.existing(Path::new(INFO))?;
     let paths = PathsJson::from_package_directory_with_deprecated_fallback(&info)?;
     fs::remove_dir_all(info)?;
+
     let prefix = prefix.to_str().ok_or_else(|| io::Error::other("the store's path is not UTF-8"))?;
     for entry in paths.paths {
         let (Some(mark), Some(path)) = (entry.prefix_placeholder, place(&entry.relative_path, None)) else {
@@ -76,6 +79,7 @@ pub fn debian(destination: &mut Destination, file: &Path) -> io::Result<()> {
         let path = path.strip_prefix(&libraries).map_or(path.to_owned(), |rest| Path::new("lib").join(rest));
         (path != Path::new("opt")).then_some(path)
     };
+
     let mut members = ar::Archive::new(File::open(file)?);
     while let Some(member) = members.next_entry() {
         let member = member?;
@@ -114,6 +118,7 @@ fn lift_only_folder(root: &Path) -> io::Result<()> {
     if is_content || !only.file_type()?.is_dir() {
         return Ok(());
     }
+
     let wrapper = root.join(".hipgen-wrapper");
     fs::rename(only.path(), &wrapper)?;
     for child in fs::read_dir(&wrapper)?.collect::<Result<Vec<_>, _>>()? {

@@ -27,6 +27,7 @@ pub fn merge(fetcher: &Fetcher, parts: &[&Installed]) -> Result<String> {
     let loose_names = loose.iter().flat_map(BTreeMap::values).map(|path| path.as_os_str());
     let own_names = parts.iter().map(|part| part.path.file_name().unwrap_or_default());
     let name = format!("cuda-root-{}", fingerprint(own_names.chain(loose_names).map(OsStr::as_bytes)));
+
     fetcher.store.entry(&name, fetcher.progress, |root| {
         let mut merged = BTreeMap::new();
         for part in &parts {
@@ -41,7 +42,10 @@ pub fn merge(fetcher: &Fetcher, parts: &[&Installed]) -> Result<String> {
 fn files(part: &Installed) -> Result<BTreeMap<PathBuf, PathBuf>> {
     let mut files = BTreeMap::new();
     for (folder, place) in FOLDERS.map(|(folder, place)| (part.path.join(folder), Path::new(place))) {
-        for file in WalkDir::new(&folder).min_depth(1).into_iter().filter(|_| folder.is_dir()) {
+        if !folder.is_dir() {
+            continue;
+        }
+        for file in WalkDir::new(&folder).min_depth(1) {
             let file = file.map_err(io::Error::from).cannot("read", &folder)?;
             if !file.file_type().is_dir() {
                 files.insert(place.join(file.relative_path()), file.into_path());
@@ -55,6 +59,7 @@ fn link_all(root: &Path, files: &BTreeMap<PathBuf, (PathBuf, bool)>) -> io::Resu
     for folder in ["bin", "include", "lib", "targets"] {
         fs::create_dir(root.join(folder))?;
     }
+
     // A link to a folder gives way to another part's real folder, or files would be written through it.
     let is_folder = |place: &PathBuf| {
         files.range(place.clone()..).nth(1).is_some_and(|(next, _)| next.starts_with(place))
@@ -65,6 +70,7 @@ fn link_all(root: &Path, files: &BTreeMap<PathBuf, (PathBuf, bool)>) -> io::Resu
         // nvcc finds the rest from its own real path. A symbolic link follows edits to a `path` payload.
         if *in_store { fs::hard_link(file, link)? } else { symlink(file, link)? }
     }
+
     symlink("lib", root.join("lib64"))?;
     symlink("..", root.join(CUDA_TARGET))
 }

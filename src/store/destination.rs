@@ -56,6 +56,7 @@ impl Destination {
             let path = relative(&member.path()?)?;
             let place_of = |path: &Path, link| place(path, link).filter(|path| path.file_name().is_some());
             let Some(path) = place_of(&path, kind.is_symlink().then_some(&link)) else { continue };
+
             match kind {
                 EntryType::Directory => self.folder(&path).map(drop)?,
                 EntryType::Symlink => symlink(&link, self.vacate(&path)?)?,
@@ -151,8 +152,8 @@ impl Destination {
     /// Makes a folder one step at a time, so that no step is taken through a link that leads out.
     fn folder(&self, path: &Path) -> io::Result<PathBuf> {
         let found = self.root.join(path).symlink_metadata();
-        let missing = found.is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound);
-        if let (true, Some(parent), Some(name)) = (missing, path.parent(), path.file_name()) {
+        let is_missing = found.is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound);
+        if is_missing && let Some((parent, name)) = path.parent().zip(path.file_name()) {
             fs::create_dir(self.folder(parent)?.join(name))?;
         }
         self.existing(path)

@@ -102,6 +102,7 @@ impl Fetcher {
                 Destination::new(folder, size(entry)).map_err(|cause| disk::unwritable(folder, cause))?;
             destination.lifts_cuda =
                 payloads::find(&entry.payload, None).is_some_and(|row| row.follows.is_cuda());
+
             for (package, file) in entry.packages.iter().zip(files) {
                 let unpacked = entry.source().unpack(&file, package, &mut destination);
                 unpacked.map_err(|cause| unpack_error(&package.file, folder, cause))?;
@@ -129,6 +130,7 @@ impl Fetcher {
         let LockEntry { payload, version, source, .. } = entry;
         let title = format!("Fetching {payload} {version} from {source} ({})", HumanBytes(size(entry)));
         let bar = self.progress.step(title, Some(size(entry)));
+
         let queue = Mutex::new(entry.packages.iter().sorted_by_key(|package| package.size).collect_vec());
         let queue = || queue.lock().expect("no holder panics");
         let work = || {
@@ -196,6 +198,7 @@ impl Fetcher {
             bar.inc(path.metadata().map_or(0, |facts| facts.len()));
             return Ok(path);
         }
+
         let address = &address()?;
         // A fixed name, so that the next run overwrites what a killed one left.
         let partial = path.with_extension("part");

@@ -155,6 +155,7 @@ impl Lock {
                 .help("restore it from version control, or run `hipgen update` to write it afresh");
             Unusable::Damaged(error)
         };
+
         if let Some(start) = conflict_marker(text) {
             let error = Error::new(format!("`{name}` has merge-conflict markers"))
                 .at(&Place::new(file, start..start + 7))
@@ -163,6 +164,7 @@ impl Lock {
                 );
             return Err(Unusable::Damaged(error));
         }
+
         let table: toml::Table =
             toml::from_str(text).map_err(|cause| damaged(cause.message(), cause.span()))?;
         let newer = |sign: String| {
@@ -181,6 +183,7 @@ impl Lock {
         if let Some(unknown) = unknown_part(&table) {
             return Err(newer(format!("this hipgen does not know its {unknown}")));
         }
+
         let lock: Self = table.try_into().map_err(|cause: toml::de::Error| damaged(cause.message(), None))?;
         lock.host.values().flatten().try_for_each(LockEntry::check).map_err(|cause| damaged(&cause, None))?;
         if let Some(odd) = lock.git.iter().find(|it| !super::checkouts::is_commit(&it.commit)) {

@@ -296,7 +296,9 @@ fn no_source(name: &str, vendor: Option<Vendor>) -> Error {
     if !payloads::names().contains(&name) {
         return Error::new(format!("unknown payload `{name}`")).suggest(name, payloads::names());
     }
-    Error::new(format!("no package of `{name}` exists for the `{}` platform", vendor.map_or("cpu", Vendor::platform_name))).help(format!(
+
+    let platform = vendor.map_or("cpu", Vendor::platform_name);
+    Error::new(format!("no package of `{name}` exists for the `{platform}` platform")).help(format!(
         "build it yourself and write `{name} = {{ path = \"DIR\" }}` in [payloads], or name a `toolkit` that holds it"
     ))
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::install::Fetcher;
 use super::lockfile::LockEntry;
 use super::request::{Sought, Wanted};
-use super::search::{Offer, Rejection, Search};
+use super::search::{Offer, PayloadSearch, Rejection};
 use super::sources::{self, CondaForge, Source, SourceInfo};
 use super::version;
 use crate::base::error::{Error, Result, quoted};
@@ -35,7 +35,7 @@ impl Resolver {
     pub fn resolve(&mut self, fetcher: &Fetcher, wanted: &Wanted) -> Result<LockEntry> {
         fetcher.settings.package_names()?;
         let rejections = self.rejections.clone();
-        let mut search = Search::new(wanted, fetcher, &rejections);
+        let mut search = PayloadSearch::new(wanted, fetcher, &rejections);
         let offer = match &wanted.what {
             Sought::Payload(row, _) => self.payload(fetcher, row, &mut search)?,
             Sought::Dependency(spec) => {
@@ -46,7 +46,7 @@ impl Resolver {
         offer.entry(wanted)
     }
 
-    fn payload(&mut self, fetcher: &Fetcher, row: &Payload, search: &mut Search) -> Result<Offer> {
+    fn payload(&mut self, fetcher: &Fetcher, row: &Payload, search: &mut PayloadSearch) -> Result<Offer> {
         let mut obstacles: Vec<Error> = Vec::new();
         let mut asked = Vec::new();
         for packages in row.packages {
@@ -81,7 +81,7 @@ impl Resolver {
     }
 
     /// The line to type, for a payload that no source has.
-    fn advice(&mut self, fetcher: &Fetcher, row: &Payload, search: &Search) -> Result<String> {
+    fn advice(&mut self, fetcher: &Fetcher, row: &Payload, search: &PayloadSearch) -> Result<String> {
         let (name, wanted) = (row.name, search.wanted);
         let default = version::spec(row.default).expect("the defaults are valid");
         let versions = search.versions.iter();

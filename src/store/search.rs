@@ -35,7 +35,7 @@ pub struct Rejection {
     pub cause: String,
 }
 
-pub struct Search<'a> {
+pub struct PayloadSearch<'a> {
     pub wanted: &'a Wanted,
     fetcher: &'a Fetcher,
     rejections: &'a [Rejection],
@@ -77,7 +77,7 @@ impl Offer {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> PayloadSearch<'a> {
     pub fn new(wanted: &'a Wanted, fetcher: &'a Fetcher, rejections: &'a [Rejection]) -> Self {
         Self {
             wanted,

@@ -53,6 +53,7 @@ impl Upkeep {
             entries.extend(named.map(str::to_owned));
             entries.into_iter().for_each(|entry| users.entry(entry).or_default().push(folder.clone()));
         }
+
         let item = |name: String| Item {
             complete: self.store.is_complete(&name),
             users: users.remove(&name).into_iter().flatten().sorted().dedup().collect(),
@@ -88,10 +89,12 @@ impl Upkeep {
         let (used, unused): (Vec<_>, Vec<_>) =
             self.items()?.into_iter().partition(|item| item.complete && !item.users.is_empty());
         let folder = |item: &Item| self.store.payloads().join(&item.name);
+
         // Files that a kept entry links to are not freed.
         let mut counted = HashSet::new();
         bytes_under(used.iter().map(folder), &mut counted);
         let bytes = bytes_under(unused.iter().map(folder).chain([self.store.downloads()]), &mut counted);
+
         if !dry_run {
             unused.iter().try_for_each(|item| self.store.remove(&item.name))?;
             disk::remove_folder(&self.store.downloads())?;

@@ -18,7 +18,7 @@ use crate::store::destination::Destination;
 use crate::store::download::Expected;
 use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
-use crate::store::search::{Offer, Search};
+use crate::store::search::{Offer, PayloadSearch};
 
 static ABOUT: SourceInfo =
     SourceInfo { name: row::AMD, title: "AMD's repository", mirror: config::AMD_MIRROR };
@@ -49,7 +49,7 @@ impl Source for AmdRepository {
         &mut self,
         mirror: &Mirror,
         packages: &Packages,
-        search: &mut Search,
+        search: &mut PayloadSearch,
     ) -> Result<Option<Offer>> {
         // A folder cannot be listed over HTTP. A pin may name a release that is newer than the catalog.
         let requirement = &search.wanted.key.requirement;
@@ -125,7 +125,7 @@ fn package_list(mirror: &Mirror, release: &str) -> Result<Option<AptIndex>> {
     Ok(None)
 }
 
-fn offer(index: &AptIndex, release: &str, packages: &Packages, search: &Search) -> Option<Offer> {
+fn offer(index: &AptIndex, release: &str, packages: &Packages, search: &PayloadSearch) -> Option<Offer> {
     // Each package also exists with the release in its name.
     let find = |name: &&str| index.get(name).or_else(|| index.get(&format!("{name}{release}")));
     let named: Vec<AptRecord> = packages.names.iter().map(find).collect::<Option<_>>()?;

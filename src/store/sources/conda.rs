@@ -15,7 +15,7 @@ use crate::store::archive;
 use crate::store::destination::Destination;
 use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
-use crate::store::search::{MOST_VERSIONS, Offer, Search};
+use crate::store::search::{MOST_VERSIONS, Offer, PayloadSearch};
 
 static ABOUT: SourceInfo =
     SourceInfo { name: row::CONDA_FORGE, title: "conda-forge", mirror: config::CONDA_MIRROR };
@@ -36,7 +36,7 @@ impl Source for CondaForge {
         &mut self,
         mirror: &Mirror,
         packages: &Packages,
-        search: &mut Search,
+        search: &mut PayloadSearch,
     ) -> Result<Option<Offer>> {
         let index = self.index(mirror)?;
         let line = search.wanted.cuda_line.clone();
@@ -82,7 +82,12 @@ impl CondaForge {
     }
 
     /// A package that the manifest names, with all that it needs.
-    pub fn dependency(&mut self, mirror: &Mirror, spec: &MatchSpec, search: &mut Search) -> Result<Offer> {
+    pub fn dependency(
+        &mut self,
+        mirror: &Mirror,
+        spec: &MatchSpec,
+        search: &mut PayloadSearch,
+    ) -> Result<Offer> {
         let index = self.index(mirror)?;
         let name = spec.name.as_exact().expect("`request` admits only exact names").as_normalized();
         let versions = index.versions(&[name], None)?;

@@ -19,7 +19,7 @@ use crate::store::destination::Destination;
 use crate::store::download::{DownloadFailure, Expected};
 use crate::store::lockfile::LockedPackage;
 use crate::store::mirror::Address;
-use crate::store::search::{Offer, Search};
+use crate::store::search::{Offer, PayloadSearch};
 
 static ABOUT: SourceInfo =
     SourceInfo { name: row::DEBIAN, title: "Debian's archive", mirror: config::DEBIAN_MIRROR };
@@ -59,7 +59,7 @@ impl Source for Debian {
         &mut self,
         mirror: &Mirror,
         packages: &Packages,
-        search: &mut Search,
+        search: &mut PayloadSearch,
     ) -> Result<Option<Offer>> {
         // A partial mirror has codenames alone.
         for name in ROLES.iter().chain(apt_settings::CODENAMES) {
@@ -116,7 +116,7 @@ fn offer(
     named: Vec<AptRecord>,
     packages: &Packages,
     indexes: &[&AptIndex],
-    search: &Search,
+    search: &PayloadSearch,
 ) -> Offer {
     let find = |name: &str| indexes.iter().find_map(|index| index.find(name));
     let names = named.iter().map(|record| record.package.name.clone()).collect_vec();

@@ -21,7 +21,7 @@ use super::download::{DownloadFailure, Expected};
 use super::install::Fetcher;
 use super::lockfile::LockedPackage;
 use super::mirror::Address;
-use super::search::{Offer, Search};
+use super::search::{Offer, PayloadSearch};
 use crate::base::config::Setting;
 use crate::base::error::Result;
 use crate::catalog::row::Packages;
@@ -35,8 +35,12 @@ pub trait Source {
     fn default_mirror(&self) -> Option<Address>;
 
     /// Shows `search` each version of the packages, best first, and returns the one that it takes.
-    fn resolve(&mut self, mirror: &Mirror, packages: &Packages, search: &mut Search)
-    -> Result<Option<Offer>>;
+    fn resolve(
+        &mut self,
+        mirror: &Mirror,
+        packages: &Packages,
+        search: &mut PayloadSearch,
+    ) -> Result<Option<Offer>>;
 
     /// Puts a package's files in the layout of all payloads: `bin`, `include` and `lib` at the top.
     fn unpack(&self, file: &Path, package: &LockedPackage, destination: &mut Destination) -> io::Result<()>;

@@ -15,6 +15,7 @@ pub fn signed_text(message: &Path, keyring: &Path) -> Result<Result<String, &'st
     if !fs::read(message).cannot("read", message)?.starts_with(b"-----BEGIN PGP SIGNED MESSAGE") {
         return Ok(Err("it is not a signed message"));
     }
+
     let keys = fs::read(keyring).and_then(dearmored).map_err(|cause| {
         Error::io("read Debian's archive keyring", keyring, cause).help(format!(
             "install the package `debian-archive-keyring`, or name its file in `{DEBIAN_KEYRING}`"
@@ -23,6 +24,7 @@ pub fn signed_text(message: &Path, keyring: &Path) -> Result<Result<String, &'st
     let scratch = tempfile::tempdir().cannot("create a folder for", message)?;
     let (keyring, text) = (scratch.path().join("keyring.gpg"), scratch.path().join("text"));
     fs::write(&keyring, keys).cannot("write", &keyring)?;
+
     let run = |program: &str, options: &[&str]| {
         let mut command = Command::new(program);
         command.args(options).arg("--keyring").arg(&keyring).arg("--output").arg(&text).arg(message);
@@ -39,6 +41,7 @@ pub fn signed_text(message: &Path, keyring: &Path) -> Result<Result<String, &'st
         return Err(Error::new("there is no `gpgv` or `sqv` to check the signature of Debian's index")
             .help("install one of them"));
     };
+
     if !is_signed {
         return Ok(Err("its signature matches no key of Debian's archive keyring"));
     }

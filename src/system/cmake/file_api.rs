@@ -29,7 +29,7 @@ pub struct ApiTarget {
     #[serde(rename = "type")]
     pub kind: String,
     pub name_on_disk: String,
-    pub paths: Folders,
+    pub paths: ApiFolders,
     /// From the build folder.
     pub artifacts: Vec<PathOf>,
     pub dependencies: Vec<ApiReference>,
@@ -40,7 +40,7 @@ pub struct ApiTarget {
 }
 
 #[derive(Default, Deserialize)]
-pub struct Folders {
+pub struct ApiFolders {
     /// From the top of the build.
     pub build: String,
 }

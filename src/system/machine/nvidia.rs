@@ -27,6 +27,7 @@ pub fn survey(root: &Path, survey: &mut Survey) {
     let version = read(root.join("proc/driver/nvidia/version")).and_then(|text| driver_version(&text));
     // A statically linked hipgen can load no library, but can still run the driver's program.
     let answer = ask_library().or_else(ask_program);
+
     let mut obstruct = |problem: String, fix: &str| {
         survey.obstacles.push(Obstacle { vendor: Vendor::Nvidia, problem, fix: fix.into() });
     };
@@ -44,6 +45,7 @@ pub fn survey(root: &Path, survey: &mut Survey) {
         }
         Some(None) => {}
     }
+
     let answer = answer.unwrap_or_default();
     survey.drivers.push(Driver { vendor: Vendor::Nvidia, version, cuda: answer.cuda });
     let gpu = |(name, arch)| Gpu {

@@ -25,6 +25,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
         rocm.push("-mcode-object-version=5".to_owned());
     }
     let language = [words!["-x", "hip"], rocm.clone()].concat();
+
     let lib_dirs = vec![NinjaPath::new(parts.lib_dir(HIP_RUNTIME_AMD)?)];
     let mut usage = Usage {
         defines: words!["__HIP_PLATFORM_AMD__"],
@@ -52,6 +53,7 @@ pub fn resolve(build: &Build, parts: &Parts, host: &HostCompiler, probes: &Probe
                 .blame(&[HIP_AMD, ROCM_DEVICE_LIBS])
         },
     )?;
+
     let has_linker_wrapper = has_linker_wrapper(host, probes, &language, &build.accel.archs[0]);
     let amd = Amd {
         has_linker_wrapper,

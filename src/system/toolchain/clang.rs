@@ -92,19 +92,23 @@ pub fn check_arch(build: &Build, parts: &Parts, arch: &str, lists: &[(&str, &[St
     let Some((payload, _)) = lists.iter().find(|(_, list)| !knows(list, name)) else { return Ok(()) };
     let place = build.accel_place.as_ref().map(|place| place.narrow(name));
     let version = &parts.get(payload)?.version;
-    let held = parts.is_from_toolkit(payload);
-    if held && lists.iter().any(|(_, list)| knows(list, name)) {
+    let is_from_toolkit = parts.is_from_toolkit(payload);
+
+    let is_known = lists.iter().any(|(_, list)| knows(list, name));
+    if is_known && is_from_toolkit {
         return Err(Error::new(format!("the toolkit's {payload} {version} does not support `{name}`"))
             .at(place.as_ref())
             .help("use a toolkit that does, or name none and build with payloads"));
-    } else if lists.iter().any(|(_, list)| knows(list, name)) {
+    }
+    if is_known {
         return Err(Error::new(format!("{payload} {version} does not support `{name}`"))
             .at(place.as_ref())
             .help(format!("pin a version of `{payload}` that does, under `[payloads]`")));
     }
+
     let usable = lists[0].1.iter().filter(|known| lists.iter().all(|(_, list)| knows(list, known)));
     let error = Error::new(format!("unknown GPU architecture `{name}`")).at(place.as_ref());
-    if held {
+    if is_from_toolkit {
         let note =
             format!("the toolkit's {payload} {version} is what was asked; a newer GPU needs a newer one");
         return Err(error.note(note).suggest(name, usable));

@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::{self, NinjaPath};
 use crate::base::version::numbers;
 use crate::catalog::Needs;
+use crate::catalog::libraries::CUDA_DRIVER;
 use crate::catalog::payloads::{self, CUDA_CUDART, CUDA_NVCC, HIP_NVIDIA};
 use crate::configure::selection::Build;
 use crate::manifest::grammar::accel;
@@ -41,12 +42,13 @@ impl Cuda {
             Some(merged) if !held.contains(&name) => Ok(merged.clone()),
             _ => parts.root(name),
         };
+
         let (tools, runtime) = (home(CUDA_NVCC)?, home(CUDA_CUDART)?);
         let lib =
             if held.contains(&CUDA_CUDART) { parts.lib_dir(CUDA_CUDART)? } else { format!("{runtime}/lib") };
         let shared = |folder: &str, name| toolkit::shared_object(Path::new(folder), name);
         let driver_stub = shared(&format!("{lib}/stubs"), "cuda")
-            .or_else(|| shared(&format!("{}/stubs", parts.lib_dir("cuda-driver").ok()?), "cuda"));
+            .or_else(|| shared(&format!("{}/stubs", parts.lib_dir(CUDA_DRIVER).ok()?), "cuda"));
         let mut usage = Usage {
             // Two copies of the runtime would not see each other's kernels, launches or errors.
             shared_libs: shared(&lib, "cudart").as_deref().map(paths::text).into_iter().try_collect()?,
@@ -56,6 +58,7 @@ impl Cuda {
             has_mutable_headers: !held.is_empty() || loose.iter().any(|part| !part.in_store),
             ..Usage::default()
         };
+
         let held: Vec<_> = held.iter().map(|name| parts.root(name)).try_collect()?;
         // CUDA 13 keeps CCCL in a folder of its own.
         let folders = merged.iter().chain(&held).unique().cartesian_product(["include", "include/cccl"]);

@@ -2,13 +2,12 @@
 
 use super::{Custom, Device, Hip, Probes, Usage, gcc};
 use crate::base::error::{Error, Result};
+use crate::base::paths::RootPath;
 use crate::configure::layout::Layout;
+use crate::configure::selection::Build;
 use crate::manifest::grammar::accel::Platform;
 use crate::manifest::{At, CustomPlatform, List, Manifest};
 use crate::system::environment::Environment;
-
-use crate::base::paths::RootPath;
-use crate::configure::selection::Build;
 use crate::system::toolkit;
 
 const ARCH: &str = Custom::ARCH;
@@ -46,6 +45,7 @@ impl<'a> Description<'a> {
             has_foreign_libs: true,
             ..Usage::default()
         };
+
         let mut version = None;
         for written in self.table.include.iter() {
             let folder = self.layout.for_ninja(&RootPath::new(".").join(written));
@@ -57,6 +57,7 @@ impl<'a> Description<'a> {
             version = version.or_else(|| toolkit::hip_version(&absolute));
             usage.add_system_include(folder);
         }
+
         for flag in texts(&self.table.link_flags) {
             match flag.strip_prefix("-L").filter(|folder| !folder.is_empty()) {
                 // A program then finds the platform's runtime when it starts, too.
@@ -64,6 +65,7 @@ impl<'a> Description<'a> {
                 None => usage.link_flags.push(flag),
             }
         }
+
         let facts = gcc::facts(&compiler, probes);
         let command = [compiler, texts(&self.table.flags)].concat();
         let arch_flag = self.table.arch_flag.as_ref().map(At::to_string);

@@ -12,7 +12,7 @@ mod nvcc;
 mod nvidia;
 mod on_machine;
 mod parts;
-pub(super) mod probe;
+mod probe;
 mod trial;
 
 use std::collections::BTreeMap;
@@ -52,6 +52,7 @@ pub fn resolve(
     let custom_compiler = custom.as_ref().map(|custom| custom.compiler(environment)).transpose()?;
     let programs = on_machine.compiler.iter().chain(custom_compiler.iter().map(|command| &command[0]));
     let parts = Parts::new(provider.install(needs)?, on_machine.toolkit.as_ref(), programs)?;
+
     // A build that fetches nothing leaves the store alone.
     let cache = if needs.names.is_empty() {
         layout.on_disk(&layout.state_dir())
@@ -60,6 +61,7 @@ pub fn resolve(
     };
     let probes_dir = cache.join("probes");
     let probes = Probes::new(probes_dir.clone(), parts.identity.clone());
+
     let host = match on_machine.compiler.map(|program| vec![program]).or(custom_compiler.clone()) {
         Some(command) => gcc::host(command, &probes, environment)?,
         None if build.compiler == Compiler::Nvcc => gcc::payload(&parts, &probes, environment)?,
@@ -78,6 +80,7 @@ pub fn resolve(
             .map(|(it, compiler)| it.resolve(build, compiler, &probes))
             .transpose()?,
     };
+
     if let Some((vendor, hip)) = build.vendor().zip(hip.as_mut())
         && !needs.is_cuda_alone
     {
@@ -90,10 +93,12 @@ pub fn resolve(
         Some(Device::Nvcc(Nvcc { facts, .. }) | Device::Custom(Custom { facts, .. })) => facts.clone(),
         _ => host.compiler.clone(),
     };
+
     let mut launcher = build.launcher.clone();
     if let Some(program) = launcher.first_mut() {
         *program = environment.program(program, root).map_err(|error| error.note("it is the `launcher`"))?;
     }
+
     let facts = Facts {
         platform: build.platform().name().to_owned(),
         archs: build.accel.archs.clone(),
@@ -106,6 +111,7 @@ pub fn resolve(
         toolkit: on_machine.toolkit.map(|toolkit| toolkit.root.display().to_string()),
         payloads: parts.facts(),
     };
+
     let usage = |name| builtin::usage(name, build.platform(), &parts, &host, hip.as_ref());
     let mut builtins: BTreeMap<_, _> =
         libraries::names().into_iter().map(|name| (name, usage(name))).collect();
@@ -118,10 +124,12 @@ pub fn resolve(
             loader::complete(usage, &parts, build.vendor().unwrap_or(Vendor::Amd));
         }
     }
-    let inspection = Inspection::new(build, needs, &parts, Some(&cache.join("probes")));
+
+    let inspection = Inspection::new(build, needs, &parts, Some(&probes_dir));
     warnings.extend(inspection.defects().into_iter().map(Defect::into_warning));
     let compress_warning = inspection.compression(&host.compiler.version).map(Defect::into_warning);
     let old_cxx_library = inspection.old_cxx_library().map(Defect::into_warning);
+
     Ok(Toolchain {
         machine: super::this_host(),
         has_mutable_system_headers: parts.has_mutable_system_headers(),

@@ -31,6 +31,7 @@ pub fn resolve(
     let libgcc = probes.ask(&words![host.cxx[0], "-print-libgcc-file-name"]).unwrap_or_default();
     editor
         .extend(libgcc.trim().strip_suffix("/libgcc.a").map(|folder| format!("--gcc-install-dir={folder}")));
+
     let nvcc = Nvcc {
         command,
         options: options(&help),
@@ -38,6 +39,7 @@ pub fn resolve(
         editor,
         facts: CompilerFacts { name: "nvcc".to_owned(), version: version.to_owned(), path: program },
     };
+
     check_pair(&nvcc, &cuda, probes, &build.accel.archs[0])
         .map_err(|error| explain(error, &nvcc, host, &cuda))?;
     Ok(cuda.with_device(Device::Nvcc(nvcc)))

@@ -43,6 +43,7 @@ impl Parts {
             parts.retain(|name, _| installed.get(name).is_none_or(|fetched| !fetched.in_store));
             installed.retain(|name, _| !parts.contains_key(name));
         }
+
         let mut stamps: Vec<Stamp> = toolkit.iter().map(|toolkit| toolkit.stamp.clone()).collect();
         stamps.extend(programs.map(|program| Stamp::of(Path::new(program), &[program.into()])));
         for part in installed.values() {
@@ -54,6 +55,7 @@ impl Parts {
             let files: Vec<_> = files.filter(|file| file.exists()).collect();
             stamps.extend((!files.is_empty()).then(|| Stamp::of(&part.path, &files)));
         }
+
         let (mut hasher, mut watched) = (blake3::Hasher::new(), Vec::new());
         for stamp in stamps {
             hasher.update(stamp.identity.as_bytes());
@@ -62,6 +64,7 @@ impl Parts {
             }
         }
         watched.iter().try_for_each(|path| paths::check(path))?;
+
         installed.extend(toolkit.iter().flat_map(|toolkit| toolkit.parts.clone()));
         let identity = (!watched.is_empty()).then(|| hasher.finalize().to_hex()[..16].to_owned());
         Ok(Self { installed, identity, watched, toolkit })

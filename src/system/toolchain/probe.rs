@@ -75,13 +75,16 @@ impl Probes {
 }
 
 /// All that the command prints, with `input` as its standard input.
-pub fn run(argv: &[String], input: &str) -> Result<String> {
+fn run(argv: &[String], input: &str) -> Result<String> {
     run_as(Command::new(&argv[0]), argv, input)
 }
 
 fn run_as(mut command: Command, argv: &[String], input: &str) -> Result<String> {
     let program = Path::new(&argv[0]);
-    UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
+    for name in UNSET {
+        command.env_remove(name);
+    }
+
     let mut output = || {
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(input.as_bytes())?;
@@ -93,6 +96,7 @@ fn run_as(mut command: Command, argv: &[String], input: &str) -> Result<String> 
     if output.status.success() {
         return Ok(text);
     }
+
     let errors = text.lines().filter(|line| line.contains("error")).take(2).join("\n");
     let said = if errors.is_empty() { text.lines().take(4).join("\n") } else { errors };
     Err(Error::new(format!("`{}` failed ({})", program.display(), output.status)).note(said))
