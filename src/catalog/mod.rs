@@ -1,4 +1,4 @@
-//! Data alone: a row for each payload, built-in library, language and host.
+//! Data alone: a row for each payload, built-in library, language, host and GPU.
 
 pub mod gpu_names;
 pub mod gpus;

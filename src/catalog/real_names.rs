@@ -67,7 +67,7 @@ pub fn unknown_dependency<S: AsRef<str>>(name: &str, choices: impl IntoIterator<
     error.or_help("describe a library from elsewhere under `[dependencies]`")
 }
 
-/// The same for a payload's name.
+/// `suggest_library`, for a payload's name.
 pub fn suggest_payload<S: AsRef<str>>(
     error: Error,
     name: &str,

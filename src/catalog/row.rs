@@ -29,7 +29,7 @@ pub struct Payload {
     pub holds: Names,
     /// Header folders beside `include`, as its CMake target exports them.
     pub include: Names,
-    /// A standard header that its own use and do not include, and the first release in which that shows.
+    /// A standard header that its headers need and do not include, and the first release in which that shows.
     pub assumes: Option<(&'static str, &'static str)>,
     /// Payloads that come with it from any source.
     pub brings: Names,

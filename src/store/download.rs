@@ -1,4 +1,4 @@
-//! Reading one file from a mirror, with bounded retries and time-outs. The only network code.
+//! Reading one file from a mirror, with bounded retries and time-outs.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};

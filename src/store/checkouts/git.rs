@@ -26,7 +26,7 @@ const UNSET: &[&str] = &[
     "GIT_DEFAULT_HASH", "GIT_QUARANTINE_PATH",
 ];
 
-/// Of a name for a commit.
+/// A kind of name for a commit: its key in the manifest, and where git keeps such names.
 #[derive(Clone, Copy, PartialEq)]
 struct RefKind {
     key: &'static str,

@@ -27,7 +27,7 @@ use kernels::Kernels;
 pub use kernels::{kernel_folder, target_in};
 use runtime::Runtime;
 
-/// Part of the name of what is remembered. Raise it when the same files would give other `Inventory`.
+/// Part of the name of what is remembered. Raise it when the same files would give another `Inventory`.
 const FORMAT: u32 = 3;
 
 pub struct Inspection<'a> {

@@ -22,7 +22,7 @@ pub struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Libraries are slow to probe, so only those are that `is_new` picks.
+    /// Libraries are slow to probe, so it probes only those that `is_new` picks.
     pub fn run(&self, is_new: impl Fn(&str) -> bool) -> Result<()> {
         let runtime = if self.vendor == Vendor::Amd { HIP_RUNTIME_AMD } else { HIP_NVIDIA };
         if self.parts.get(runtime)?.in_store {
