@@ -8,7 +8,7 @@ use std::fs;
 
 use crate::configure::layout::Layout;
 use crate::plan::Resolved;
-use crate::plan::graph::Graph;
+use crate::plan::graph::{Edge, Graph};
 
 pub fn dead_outputs(layout: &Layout, builds: &[Resolved], graph: &Graph) {
     let log = layout.on_disk(&layout.state_dir()).join(".ninja_log");
@@ -16,10 +16,8 @@ pub fn dead_outputs(layout: &Layout, builds: &[Resolved], graph: &Graph) {
 
     // Every version of the log has the output in its fourth column.
     let mut dead: HashSet<&str> = log.lines().filter_map(|line| line.split('\t').nth(3)).collect();
-    for edge in &graph.edges {
-        for output in edge.more.iter().flat_map(|more| &more.outputs).chain([&edge.output]) {
-            dead.remove(output.as_str());
-        }
+    for output in graph.edges.iter().flat_map(Edge::every_output) {
+        dead.remove(output.as_str());
     }
 
     // The builds that are not selected keep theirs.

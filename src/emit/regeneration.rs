@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::paths::RootPath;
 use crate::configure::layout::Layout;
+use crate::plan::aliases;
 use crate::plan::graph::Graph;
 
 pub struct Regeneration {
@@ -21,7 +22,7 @@ impl Regeneration {
 
         // A folder `test` and the target `test` would be one node. This spelling also follows a moved checkout.
         let set_apart = |path: String| {
-            let is_target = path == "test" || graph.aliases.contains_key(&path);
+            let is_target = path == aliases::RUN_TESTS || graph.aliases.contains_key(&path);
             if is_target { format!("/proc/self/cwd/{path}") } else { path }
         };
         Self { program: program.to_owned(), inputs: inputs.into_iter().map(set_apart).collect() }

@@ -11,7 +11,7 @@ use crate::configure::project::{Kind, Target};
 
 pub const DEFAULT: &str = "all";
 pub const TESTS: &str = "tests";
-const RUN_TESTS: &str = "test";
+pub const RUN_TESTS: &str = "test";
 
 pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
     let mut groups: IndexMap<String, Vec<String>> =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::graph::{Arg, Headers, Rule, texts};
+use super::graph::{Arg, Headers, Rule, inputs_to_output, texts};
 use super::passes::{PLAIN_NAMES, Pass, RELOCATABLE, hide_store};
 use super::planner::{Planner, Units};
 use super::{backend, flags, gcc_precompile, precompile};
@@ -96,6 +96,6 @@ pub fn host_command(host: &HostCompiler, compile: &Compile, mode: &Mode, languag
 /// A rule for one call of a GCC-style compiler that writes a depfile.
 pub fn host_rule(label: &str, command: &[String], compile: &Compile) -> Rule {
     let depfile = [texts([flags::depfile_option(compile), "-MF"]), vec![Arg::Depfile]].concat();
-    let files = [texts(["-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]].concat();
+    let files = inputs_to_output(&["-c"]);
     Rule { headers: Headers::Depfile, ..Rule::new(label, command, [depfile, files].concat()) }
 }

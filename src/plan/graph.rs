@@ -29,6 +29,13 @@ pub fn texts(words: impl IntoIterator<Item = impl Into<String>>) -> Vec<Arg> {
     words.into_iter().map(|word| Arg::Text(word.into())).collect()
 }
 
+/// `OPTIONS INPUTS -o OUTPUT`, as a compiler's driver takes them.
+pub fn inputs_to_output(options: &[&str]) -> Vec<Arg> {
+    let mut args = texts(options.iter().copied());
+    args.extend([Arg::Inputs, Arg::Text("-o".to_owned()), Arg::Output("")]);
+    args
+}
+
 /// How a command reports the headers that it read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Headers {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::backend::Backend;
-use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
+use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, inputs_to_output};
 use super::planner::{Planner, Units, escape};
 use super::{flags, nvcc_flags};
 use crate::base::paths::{self, NinjaPath};
@@ -61,8 +61,8 @@ impl Backend for Nvcc {
         if link.device_lto && !command.iter().any(|word| DEVICE_LTO.contains(&word.as_str())) {
             command.push("-dlto".to_owned());
         }
-        let args = [texts(["--device-link"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
-        let rule = planner.tool(nvcc_rule(planner, "link device", &command, args.concat()));
+        let args = inputs_to_output(&["--device-link"]);
+        let rule = planner.tool(nvcc_rule(planner, "link device", &command, args));
         // Device code is never linked across shared libraries.
         let inputs = inputs.iter().filter(|file| matches!(paths::extension(file), "o" | "a")).cloned();
         // nvcc adds its own device runtime, which a second copy would clash with.

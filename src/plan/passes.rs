@@ -1,6 +1,5 @@
 //! One run of a compiler's front end over a source, with the tools that carry its output further.
 
-use super::flags;
 use super::graph::{Arg, Headers, Pool, Rule, texts};
 use super::planner::{Planner, Units};
 use crate::base::paths;
@@ -61,28 +60,21 @@ impl Pass {
         self.name == HOST
     }
 
-    fn is_driver(&self) -> bool {
-        self.program.len() == 1
-    }
-
     pub fn without_include_folders(mut self) -> Self {
         self.options.retain(|arg| !matches!(arg, Arg::Text(text) if text.starts_with("-I")));
         self
     }
 
-    /// The edge's own words come before the options, and `more` after them. A pass with further jobs needs `in_step`.
+    /// For a pass of `-cc1`. The edge's own words come before the options, and `more` after them.
+    /// One with further jobs needs `in_step`.
     pub fn rule(&self, units: &Units, more: Vec<String>) -> Rule {
         let compile = units.compile;
         let mut args = vec![Arg::Text(self.action.clone()), Arg::Extra];
         args.extend_from_slice(&self.options);
         args.extend(texts(more));
 
-        if self.is_driver() {
-            args.extend(texts([flags::depfile_option(compile), "-MF"]));
-        } else {
-            args.extend(texts(compile.has_mutable_headers.then_some("-sys-header-deps")));
-            args.extend(texts(["-MT", "pass", "-dependency-file"]));
-        }
+        args.extend(texts(compile.has_mutable_headers.then_some("-sys-header-deps")));
+        args.extend(texts(["-MT", "pass", "-dependency-file"]));
         args.extend([Arg::Depfile, Arg::Inputs, Arg::Text("-o".into()), self.output.clone()]);
         args.extend_from_slice(&self.then);
 

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::graph::{Arg, Edge, Rule, texts};
+use super::graph::{Arg, Edge, Rule, inputs_to_output};
 use super::planner::Planner;
 use super::{backend, link};
 use crate::base::paths;
@@ -58,7 +58,7 @@ fn partial_link(
 
     let mut rule = Rule::new("link device", &planner.toolchain.host.link, []);
     backend::of(device).device_link(planner, link, &inputs, &output, &mut rule);
-    rule.args.extend([texts(["-r"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]].concat());
+    rule.args.extend(inputs_to_output(&["-r"]));
 
     let edge = Edge::new(planner.tool(rule), output, inputs);
     planner.graph.add(edge)
@@ -85,9 +85,8 @@ fn markers(planner: &mut Planner, libraries: &[&Target], archive: &str) -> Strin
     let text = libraries.iter().filter(|library| has_rdc(library)).map(definition).join("");
     let source = format!("{}/bin/markers.c", planner.tool_folder([("markers.c", text)]));
 
-    let args =
-        [texts(["-fvisibility=hidden", "-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
-    let rule = planner.tool(Rule::new("c", &planner.toolchain.host.c, args.concat()));
+    let args = inputs_to_output(&["-fvisibility=hidden", "-c"]);
+    let rule = planner.tool(Rule::new("c", &planner.toolchain.host.c, args));
     planner.graph.add(Edge::new(rule, format!("{}/markers.o", paths::parent(archive)), vec![source]))
 }
 

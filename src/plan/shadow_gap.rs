@@ -1,6 +1,6 @@
 //! Lets a program use CUDA under AddressSanitizer, which else closes the addresses where the driver maps memory.
 
-use super::graph::{Arg, Edge, Rule, texts};
+use super::graph::{Arg, Edge, Rule, inputs_to_output};
 use super::planner::{Planner, escape};
 use crate::configure::project::{Kind, Target};
 use crate::configure::toolchain::Device;
@@ -27,7 +27,7 @@ pub fn object<'f>(
     let write = planner.graph.rule(Rule { restat: true, ..write });
     let source = planner.intermediate(Edge::new(write, format!("{name}.c"), inputs.to_vec()));
 
-    let args = [texts(["-fPIC", "-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]].concat();
+    let args = inputs_to_output(&["-fPIC", "-c"]);
     let compile = planner.tool(Rule::new("c", &planner.toolchain.host.c, args));
     Some(planner.intermediate(Edge::new(compile, format!("{name}.o"), vec![source])))
 }

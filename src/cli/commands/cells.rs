@@ -6,6 +6,7 @@ use clap::builder::styling::AnsiColor;
 use itertools::Itertools;
 
 use super::ninja::{self, NinjaOptions};
+use crate::base::env;
 use crate::base::error::{IoContext, Result};
 use crate::driver::generation::Generation;
 use crate::tools::testing::{Outcome, Tally};
@@ -39,7 +40,7 @@ pub fn judge(generation: &mut Generation, succeeded: bool, goals: &[Vec<String>]
 fn is_up_to_date(generation: &mut Generation, goals: &[String]) -> Result<bool> {
     const PENDING: &str = "pending: ";
     let mut command = ninja::command(generation)?;
-    command.arg("-n").args(goals).env("NINJA_STATUS", PENDING).stderr(Stdio::null());
+    command.arg("-n").args(goals).env(env::NINJA_STATUS.to_string(), PENDING).stderr(Stdio::null());
     let output = command.output().cannot("run", command.get_program().as_ref())?;
     Ok(output.status.success() && !String::from_utf8_lossy(&output.stdout).contains(PENDING))
 }

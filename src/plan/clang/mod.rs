@@ -10,7 +10,7 @@ mod tests;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, texts};
+use super::graph::{Arg, Edge, Headers, Pool, Rule, RuleId, inputs_to_output};
 use super::passes::{self, PLAIN_NAMES, RELOCATABLE};
 use super::planner::{Planner, Units};
 use super::{flags, launcher};
@@ -147,7 +147,7 @@ fn plain_rule(
     if compile.has_mutable_headers {
         command.extend(words!["-Xclang", "-sys-header-deps"]);
     }
-    let files = [vec![Arg::Extra], texts(["-c"]), vec![Arg::Inputs], texts(["-o"]), vec![Arg::Output("")]];
+    let files = [vec![Arg::Extra], inputs_to_output(&["-c"])];
     let rule = Rule {
         headers: Headers::Printed,
         pool: Pool::Device,
