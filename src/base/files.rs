@@ -47,8 +47,10 @@ pub fn stream_if_changed(path: &Path, write: impl Fn(&mut dyn Write) -> io::Resu
     if holds(path, &write).unwrap_or(false) {
         return Ok(false);
     }
+
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).cannot("create", folder)?;
+
     let replace = || {
         let mut file = tempfile::Builder::new()
             .prefix(".hipgen-")

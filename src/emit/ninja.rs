@@ -58,6 +58,7 @@ impl NinjaFile<'_> {
         }
         let names = (0..self.graph.rules.len()).map(|index| format!(": r{index}")).collect_vec();
         self.graph.edges.iter().try_for_each(|edge| write_edge(out, edge, &names[edge.rule.0]))?;
+
         for (name, files) in &self.graph.aliases {
             out.write_all(b"build")?;
             path(out, name)?;
@@ -107,6 +108,7 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule, is_remote: bool) -
         Arg::Extra => "$extra".to_owned(),
     };
     let args = rule.args.iter().map(arg).join(" ");
+
     let env = rule.env.iter().map(|(name, text)| format!("{name}={} ", value(&quote(text)))).join("");
     let isolate = if rule.keeps_environment { "" } else { "$isolate " };
     let remove = if rule.appends { "command -p rm -f $out && " } else { "" };
@@ -115,6 +117,7 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule, is_remote: bool) -
         check => ("", format!(" && exec {} $out", command(check))),
     };
     let program = command(&[&rule.wrapper[..], &rule.program].concat());
+
     write!(out, "rule r{index}\n  command = {isolate}{remove}{env}{exec}{program} ")?;
     if rule.response_file {
         writeln!(out, "@$out.rsp{check}\n  rspfile = $out.rsp\n  rspfile_content = {args}")?;
@@ -122,6 +125,7 @@ fn write_rule(out: &mut dyn Write, index: usize, rule: &Rule, is_remote: bool) -
         writeln!(out, "{args}{check}")?;
     }
     writeln!(out, "  description = {} $out", value(&rule.label))?;
+
     out.write_all(match rule.headers {
         // With `deps`, ninja records each output's date, and reruns an edge whose output was written after that:
         // by a run that was killed before ninja could log its command. A missing depfile is an empty one.

@@ -22,8 +22,9 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
         let mut outputs = Vec::new();
         for target in project.targets.iter().filter(|target| target.is_own) {
             let files = files_of(&project.targets, target);
-            if target.kind == Kind::Test { &mut groups[TESTS] } else { &mut outputs }
-                .extend_from_slice(&files);
+            let group = if target.kind == Kind::Test { &mut groups[TESTS] } else { &mut outputs };
+            group.extend_from_slice(&files);
+
             let (_, all_files, exists) = targets.entry(&target.label).or_insert((target, Vec::new(), false));
             all_files.extend(files);
             *exists |= target.skipped().is_none();
@@ -38,6 +39,7 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
         .iter()
         .flat_map(|edge| edge.inputs.iter().chain(edge.more.iter().flat_map(|it| &it.implicit)));
     let taken: HashSet<String> = inputs.filter(|input| !input.contains('/')).cloned().collect();
+
     let mut namesakes = HashMap::<&str, usize>::new();
     targets.values().for_each(|(target, ..)| *namesakes.entry(&target.name).or_default() += 1);
     for (label, (target, files, exists)) in targets {
@@ -50,6 +52,7 @@ pub fn add(graph: &mut Graph, builds: &[Resolved], hipgen: &str) {
         }
         groups.entry(label.to_owned()).or_insert(files);
     }
+
     groups.retain(|name, _| !taken.contains(name));
     if !taken.contains(RUN_TESTS) && !groups.contains_key(RUN_TESTS) {
         let rule = Rule::new("run", &words![hipgen, "step", "test", selection_digest(builds)], []);

@@ -41,6 +41,7 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
             );
             continue;
         }
+
         let mut command =
             host_command(&planner.toolchain.host, units.compile, &planner.project.mode, language);
         if language.family() == Family::Assembly {
@@ -49,6 +50,7 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
             objects.extend(positions.into_iter().zip(made));
             continue;
         }
+
         command.extend(hide_store(planner.toolchain, &planner.project.mode));
         let pass = Pass::of_driver(&command);
         let start = gcc_precompile::uses(planner, &units, &command)
@@ -59,6 +61,7 @@ pub fn objects(planner: &mut Planner, target: &Target) -> Vec<String> {
         let made = units.sources.iter().map(|source| planner.intermediate(edge(source)));
         objects.extend(positions.into_iter().zip(made));
     }
+
     objects.sort_by_key(|(position, _)| *position);
     let generated = target.compiled().into_iter().flat_map(|compiled| &compiled.objects).map(String::from);
     objects.into_iter().map(|(_, file)| file).chain(generated).collect()

@@ -66,8 +66,8 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
     }
     extra.extend(search_paths(planner, target, link, output, is_lld));
 
-    let options = shadow_gap::object(planner, target, command.iter().chain(&extra), &inputs);
-    inputs.splice(0..0, options);
+    let asan_options = shadow_gap::object(planner, target, command.iter().chain(&extra), &inputs);
+    inputs.splice(0..0, asan_options);
 
     let mut rule = Rule::new("link", &command, []);
     if toolchain.hip.as_ref().is_some_and(|hip| backend::of(&hip.device).has_known_sections()) {
@@ -86,6 +86,7 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
         }
         inputs.extend(backend.device_libraries());
     }
+
     // `-lNAME` may come to mean another file, which is no newer than the program.
     if !link.files.is_empty() {
         rule.env.push(("HIPGEN_LINKED_FILES".to_owned(), words::digest(&link.files)));

@@ -61,22 +61,21 @@ impl Backend for Nvcc {
         if link.device_lto && !command.iter().any(|word| DEVICE_LTO.contains(&word.as_str())) {
             command.push("-dlto".to_owned());
         }
+
         let args = inputs_to_output(&["--device-link"]);
         let rule = planner.tool(nvcc_rule(planner, "link device", &command, args));
+
         // Device code is never linked across shared libraries.
         let inputs = inputs.iter().filter(|file| matches!(paths::extension(file), "o" | "a")).cloned();
         // nvcc adds its own device runtime, which a second copy would clash with.
         let is_runtime = |file: &str| paths::file_name(file) == paths::file_name(&self.device_runtime);
         let outside = link.files_with_objects().filter(|file| !is_runtime(file));
         let inputs = inputs.chain(outside.map(String::from)).unique();
+
+        let folder = planner.layout.absolute(&planner.folder);
+        let linked = planner.layout.absolute(&NinjaPath::new(output));
         let mut name = "obj/device-link/".to_owned();
-        escape(
-            &paths::relative(
-                &planner.layout.absolute(&planner.folder),
-                &planner.layout.absolute(&NinjaPath::new(output)),
-            ),
-            &mut name,
-        );
+        escape(&paths::relative(&folder, &linked), &mut name);
         vec![planner.intermediate(Edge::new(rule, name + ".o", inputs.collect()))]
     }
 

@@ -36,6 +36,7 @@ pub fn for_compile(nvcc: &Nvcc, compile: &Compile, language: Language, mode: &Mo
     ]
     .concat();
     let both = classify(nvcc, &both);
+
     // nvcc warns of a second standard, and knows no GNU dialect.
     let std =
         both.iter().rev().find_map(|flag| if let NvccFlag::Std(std) = flag { Some(*std) } else { None });
@@ -43,6 +44,7 @@ pub fn for_compile(nvcc: &Nvcc, compile: &Compile, language: Language, mode: &Mo
     words.extend(std.map(|std| format!("-std={}", std.replace("gnu++", "c++"))));
     words.extend(std.filter(|std| std.starts_with("gnu")).map(|std| Nvcc::for_host(&format!("-std={std}"))));
     words.extend(both.iter().flat_map(spell));
+
     for flag in classify(nvcc, &compile.device_flags) {
         words.extend(match flag {
             NvccFlag::Host([fast]) if fast == "-ffast-math" => words!["--use_fast_math"],
@@ -116,6 +118,7 @@ fn classify<'a>(nvcc: &Nvcc, mut rest: &'a [String]) -> Vec<NvccFlag<'a>> {
             Some(takes_value) => 1 + usize::from(takes_value && joined.is_none()),
             None => flags::options(rest).next().map_or(1, <[_]>::len),
         };
+
         let (option, after) = rest.split_at(length.min(rest.len()));
         classified.push(match name {
             "-D" => NvccFlag::Define(value),

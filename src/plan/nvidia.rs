@@ -109,6 +109,7 @@ impl Backend for Nvidia {
         }
         // Device code is optimised and generated here.
         rule.args.extend(texts(super::flags::device_mode(&planner.project.mode)));
+
         let folder = planner.tool_folder([
             ("fatbinary", self.fatbinary_script(link.compress)),
             ("ptxas", self.ptxas_script()),
@@ -117,6 +118,7 @@ impl Backend for Nvidia {
             rule.args.extend(texts(words![tool, format!("--cuda-path={folder}")]));
         }
         rule.args.extend(texts(&link.line.device_flags));
+
         // clang looks for nvlink and ptxas there alone.
         rule.env.push(("PATH".to_owned(), format!("{}:/usr/bin:/bin", self.bin)));
         Vec::new()

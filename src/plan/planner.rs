@@ -123,7 +123,8 @@ impl Units<'_> {
         name
     }
 
-    /// Names the source's symbols apart from all others' in a program, whichever project they are from, and alike in every checkout.
+    /// Names the source's symbols apart from all others' in a program, whichever project they are from,
+    /// and alike in every checkout.
     pub fn unit_id(&self, source: &SourceFile) -> String {
         let Target { project, label, .. } = self.target;
         blake3::hash(format!("{project}\n{label}\n{}", source.identity).as_bytes()).to_hex()[..16].to_owned()

@@ -50,6 +50,7 @@ pub fn print(generation: &Generation, built: &[Built], outcomes: Option<&[Outcom
     if built.len() < 2 || (generation.invocation.quiet && !built.contains(&Built::Failed)) {
         return;
     }
+
     let names = generation.builds.iter().map(|resolved| resolved.build.name.as_str()).collect_vec();
     let width = names.iter().map(|name| name.len()).fold("cell".len(), usize::max);
     let row = |name: &str, colour: Option<AnsiColor>, result: &str, tests: &str| {
@@ -58,6 +59,7 @@ pub fn print(generation: &Generation, built: &[Built], outcomes: Option<&[Outcom
         let row = format!("{name:width$}  {style}{result}{style:#}{:padding$}  {tests}", "");
         say!("{}", row.trim_end());
     };
+
     say!();
     row("cell", None, "build", outcomes.map_or("", |_| "tests"));
     for (name, built) in names.iter().zip(built) {

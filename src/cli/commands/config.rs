@@ -59,6 +59,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let Invocation { layout, .. } = &invocation;
     let build = invocation.builds()?.swap_remove(0);
     let platform = build.platform().name();
+
     let mut lines: Vec<String> = args.print_platform.then(|| platform.to_owned()).into_iter().collect();
     let asks_toolchain = args.version || args.path || args.cxxflags || args.libs;
     // The platform alone needs no download.
@@ -71,6 +72,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             Error::new(format!("platform `{platform}` has no {what}"))
                 .help("select an AMD or NVIDIA build, with `--platform NAME` or `--accel`")
         };
+
         if args.version && toolchain.hip.is_some() && !toolchain.has_hip() {
             return Err(toolchain.builtin(libraries::HIP).expect_err("it has no HIP"));
         }
@@ -88,6 +90,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             lines.extend(answers.all());
         }
     }
+
     super::print(lines.join("\n") + "\n").map(|()| ExitCode::SUCCESS)
 }
 

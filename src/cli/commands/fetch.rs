@@ -44,18 +44,21 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             let payloads = provider.install(needs).map_err(|error| provider.advise(error))?;
             installed.extend(payloads);
         }
+
         if let Some(Needs { pins, .. }) = needs.first() {
             ninja::program(&mut provider, pins)?;
             if uses_cmake && !cmake::is_on_path(pins) {
                 provider.helper(CMAKE, pins)?;
             }
         }
+
         let names = installed.iter().map(|(name, payload)| format!("{name} {}", payload.version));
         match names.sorted().dedup().join(", ") {
             names if names.is_empty() => "these builds need no payload".to_owned(),
             names => format!("installed: {names}"),
         }
     };
+
     if !common.quiet {
         say!("{summary}");
     }

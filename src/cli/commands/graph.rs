@@ -37,6 +37,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let targets = &project.targets;
     let named = args.targets.iter().map(|name| Ok(&named::find(targets.iter(), name, "target")?.label));
     let named = named.collect::<Result<Vec<_>>>()?;
+
     let mut drawn = BTreeSet::new();
     // Each target comes after what it depends on.
     for (index, target) in targets.iter().enumerate().rev() {
@@ -44,6 +45,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             drawn.extend(target.deps.iter().map(|dep| dep.target).chain([index]));
         }
     }
+
     let nodes = drawn.into_iter().rev().map(|index| (index, &targets[index])).collect_vec();
     super::print(match args.format {
         Format::Dot => dot(&build.name, &nodes),

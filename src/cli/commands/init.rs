@@ -27,12 +27,14 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if !args.dry_run {
         scaffold::refuse_project(&root)?;
     }
+
     let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
     let named = common.request.accel.as_deref().map(|text| scaffold::choose_accel(Some(text))).transpose()?;
     let mut found = match &args.from {
         Some(from) => import::describe(&root, &root.join(from), &name)?,
         None => scaffold::describe(&root, &name, named.as_ref().map(|accel| &accel.platforms[..]))?,
     };
+
     let is_asked = named.is_none() && found.accel.is_none();
     let accel = named.map_or_else(|| scaffold::choose_accel(found.accel.as_deref()), Ok)?;
     if is_asked && args.from.is_none() {

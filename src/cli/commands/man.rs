@@ -34,6 +34,7 @@ fn write_commands(page: &mut Vec<u8>, prefix: &str, parent: &Command) -> io::Res
         sections.extend(b".PP\n");
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
+
         writeln!(page, ".SH \"{}\"", name.to_uppercase())?;
         let sections = String::from_utf8_lossy(&sections);
         sections

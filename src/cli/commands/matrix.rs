@@ -34,6 +34,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     common.request.all_cells |= common.request.cell.is_empty();
     // A runner's own `HIP_PLATFORM` must not drop jobs from the pipeline, and `-B` would make a folder.
     (common.request.hip_platform, common.build_dir) = (None, None);
+
     let builds = Invocation::fresh(&common)?.builds()?;
     let cells = builds.iter().map(Cell::new).collect_vec();
     super::print(match args.format {

@@ -36,11 +36,13 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let root = common.current_dir()?.join(&args.dir);
     let name = scaffold::project_name(args.project.name.as_deref(), &root)?;
     scaffold::refuse_project(&root)?;
+
     let accel = scaffold::choose_accel(common.request.accel.as_deref())?;
     let choices = Choices { name, version: None, accel, ci: args.project.ci };
     choices.start(args.template).write(&root).map_err(|error| {
         error.help("choose another folder; `hipgen init` describes the sources that one already holds")
     })?;
+
     if !common.quiet {
         let folder = common.directory.clone().unwrap_or_default().join(&args.dir);
         let folder = crate::base::words::quote(&folder.to_string_lossy()).into_owned();

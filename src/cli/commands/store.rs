@@ -73,6 +73,7 @@ fn verify(store: &Upkeep, repair: bool) -> Result<String> {
         }
         damaged.extend((!differences.is_empty()).then(|| item.name.clone()));
     }
+
     match damaged.len() {
         0 => Ok(format!("{} intact", entries(items.len()))),
         count if repair => {

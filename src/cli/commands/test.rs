@@ -51,6 +51,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let current_dir = common.current_dir()?;
     let wrapper = args.wrap.map(|command| Wrapper::new(&command, &current_dir)).transpose()?;
     wrapper.iter().try_for_each(Wrapper::check_unattended)?;
+
     let mut common = common.clone();
     common.request.tested.clone_from(&args.package);
     let mut generation = driver::generate(&common, Start::Recorded)?;
@@ -90,9 +91,11 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if !succeeded && generation.builds.len() == 1 {
         return Ok(ExitCode::FAILURE);
     }
+
     let built = cells::judge(&mut generation, succeeded, &shares)?;
     let unbuilt = generation.builds.iter().zip(&built).filter(|(_, built)| **built == Built::Failed);
     suite.unbuilt = unbuilt.map(|(resolved, _)| resolved.build.name.clone()).collect();
+
     if wrapper.is_some_and(|wrapper| wrapper.is_interactive()) {
         return Err(suite.hand_over_terminal(&generation));
     }

@@ -38,6 +38,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(unbuilt()),
         read => read.cannot("read", &path)?,
     };
+
     let generation = driver::resolve(invocation)?;
     let steps =
         timings::last_build(&String::from_utf8_lossy(&log), &generation.graph()?).ok_or_else(|| {
@@ -46,6 +47,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     if steps.is_empty() {
         return Err(unbuilt());
     }
+
     let project = &generation.invocation.workspace.manifest().about.name;
     super::print(match args.format {
         Format::Table => timings::table(&steps, args.top),

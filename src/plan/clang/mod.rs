@@ -147,6 +147,7 @@ fn plain_rule(
     if compile.has_mutable_headers {
         command.extend(words!["-Xclang", "-sys-header-deps"]);
     }
+
     let files = [vec![Arg::Extra], inputs_to_output(&["-c"])];
     let rule = Rule {
         headers: Headers::Printed,

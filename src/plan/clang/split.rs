@@ -34,7 +34,7 @@ impl<'a> Split<'a> {
 
         let mut rules = Vec::new();
         for stage in stages {
-            let front_end = stage.action.as_ref().and_then(|_| passes.next());
+            let front_end = if stage.action.is_some() { passes.next() } else { None };
             let (rule, start) = match front_end {
                 Some((pass, start)) => (pass.rule(units, start.flags.clone()), start),
                 None => (tool_rule(planner, stage, slots, units.language), Use::default()),
@@ -61,9 +61,9 @@ impl<'a> Split<'a> {
         let last = &self.stages[index];
         let stands_alone =
             last.is_host() && (join == Join::Beside || (join == Join::Swap && last.is_patchable));
-        let Some(device_code) = last.embeds().filter(|_| stands_alone).map(|stage| files[stage].clone())
-        else {
-            return vec![planner.intermediate(self.edge(index, source, &files))];
+        let device_code = match last.embeds() {
+            Some(stage) if stands_alone => files[stage].clone(),
+            _ => return vec![planner.intermediate(self.edge(index, source, &files))],
         };
 
         let host = self.front_end(index, source);

@@ -40,7 +40,7 @@ impl RemoteFailure {
         Self { is_the_servers: true, ..Self::of_this_pass(cause) }
     }
 
-    pub fn passing(self) -> Self {
+    pub fn transient(self) -> Self {
         Self { is_worth_retrying: true, ..self }
     }
 }
@@ -58,11 +58,11 @@ impl From<Status> for RemoteFailure {
             Code::Unauthenticated | Code::PermissionDenied | Code::Unimplemented => {
                 Self::of_the_server(cause)
             }
-            Code::Unavailable => Self::of_the_server(cause).passing(),
+            Code::Unavailable => Self::of_the_server(cause).transient(),
             // The connection broke.
-            _ if deepest.is_some() => Self::of_the_server(cause).passing(),
+            _ if deepest.is_some() => Self::of_the_server(cause).transient(),
             Code::InvalidArgument | Code::OutOfRange | Code::DeadlineExceeded => Self::of_this_pass(cause),
-            _ => Self::of_this_pass(cause).passing(),
+            _ => Self::of_this_pass(cause).transient(),
         }
     }
 }

@@ -49,7 +49,7 @@ impl Connection<'_> {
                 Some(OutputFile { digest: Some(digest), contents, .. }) => {
                     self.download(digest, take(contents))
                 }
-                _ => Err(RemoteFailure::of_this_pass(format!("its result lacks `{path}`")).passing()),
+                _ => Err(RemoteFailure::of_this_pass(format!("its result lacks `{path}`")).transient()),
             }
         };
         Ok(WorkerResult {
@@ -93,7 +93,7 @@ impl Connection<'_> {
         let mut updates = self.patiently(client.execute(request), deadline)??.into_inner();
         loop {
             let Some(last) = self.last_update(&mut updates, deadline)? else {
-                return Err(RemoteFailure::of_the_server("it hung up").passing());
+                return Err(RemoteFailure::of_the_server("it hung up").transient());
             };
             if last.done {
                 return result(last);

@@ -64,8 +64,9 @@ fn libraries(program: &str) -> Result<String> {
 fn library(path: &str, memo: &mut Memo, payloads: &str) -> Result<Blob> {
     let about = memo::about(path)?;
     let payload = path.strip_prefix(payloads).and_then(|rest| rest.split('/').next());
-    let Some(payload) = payload.filter(|_| about.len() <= LARGEST_SEARCHED) else {
-        return Ok(Blob::in_file(memo.digest(path)?, path));
+    let payload = match payload {
+        Some(payload) if about.len() <= LARGEST_SEARCHED => payload,
+        _ => return Ok(Blob::in_file(memo.digest(path)?, path)),
     };
 
     // A store that was copied still has its first path in there, so only the payload's name is sure.

@@ -25,10 +25,10 @@ impl Remote {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let Some(pause) = pauses.next().filter(|_| failure.is_worth_retrying) else {
-                return Err(failure);
-            };
-            thread::sleep(pause);
+            match pauses.next() {
+                Some(pause) if failure.is_worth_retrying => thread::sleep(pause),
+                _ => return Err(failure),
+            }
         }
     }
 

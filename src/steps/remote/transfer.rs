@@ -128,7 +128,7 @@ impl Connection<'_> {
 
         if blobs::digest(&bytes) != *digest {
             return Err(
-                RemoteFailure::of_this_pass("it sent a file that does not match its digest").passing()
+                RemoteFailure::of_this_pass("it sent a file that does not match its digest").transient()
             );
         }
         Ok(bytes)
