@@ -24,11 +24,12 @@ pub fn one_line(word: String) -> Result<String> {
     Ok(word)
 }
 
-/// One short word that stands for a list, and changes when that does.
-pub fn digest<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+/// One short word that stands for a list.
+/// It names the store's folders, so it must not change.
+pub fn fingerprint<S: AsRef<[u8]>>(words: impl IntoIterator<Item = S>) -> String {
     let mut hasher = blake3::Hasher::new();
     for word in words {
-        hasher.update(word.as_ref().as_bytes()).update(b"\0");
+        hasher.update(word.as_ref()).update(b"\0");
     }
     hasher.finalize().to_hex()[..16].to_owned()
 }

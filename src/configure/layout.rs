@@ -61,6 +61,10 @@ impl Layout {
         self.ninja_dir.join("build.ninja")
     }
 
+    pub fn ninja_log(&self) -> PathBuf {
+        self.on_disk(&self.state_dir()).join(".ninja_log")
+    }
+
     pub fn lock_file(&self) -> PathBuf {
         self.root.join("hip.lock")
     }

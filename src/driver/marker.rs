@@ -47,8 +47,8 @@ pub fn is_claimed(layout: &Layout, build: &str) -> bool {
         return name == build;
     }
 
-    // The marker of hipgen 0.1 has no name. A folder of its own is one that ninja knows.
-    let log = layout.on_disk(&layout.state_dir()).join(".ninja_log");
+    // An earlier release's marker has no name. A folder of its own is one that ninja knows.
+    let log = layout.ninja_log();
     let mentions = |file: &Path, before: &str| {
         let text = fs::read_to_string(file).unwrap_or_default();
         text.contains(&format!("{before}{folder}/"))

@@ -11,7 +11,7 @@ use crate::plan::Resolved;
 use crate::plan::graph::{Edge, Graph};
 
 pub fn dead_outputs(layout: &Layout, builds: &[Resolved], graph: &Graph) {
-    let log = layout.on_disk(&layout.state_dir()).join(".ninja_log");
+    let log = layout.ninja_log();
     let Ok(log) = fs::read_to_string(log) else { return };
 
     // Every version of the log has the output in its fourth column.

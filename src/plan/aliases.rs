@@ -70,7 +70,7 @@ pub fn selection_digest(builds: &[Resolved]) -> String {
             build.name, build.accel, *build.options, build.compiler, build.lineage
         )
     };
-    words::digest(builds.iter().map(choices))
+    words::fingerprint(builds.iter().map(choices))
 }
 
 /// What must be built for a target to be used. A test that runs a program makes no file of its own.

@@ -23,7 +23,8 @@ pub fn uses(planner: &mut Planner, units: &Units, command: &[String]) -> Option<
     let name = folders.find_map(|folder| file.strip_prefix(folder.as_str())?.strip_prefix('/'))?;
 
     // GCC reads this one where it cannot use the precompiled file beside it.
-    let header = format!("{}/pch/{}/header.h", planner.folder, words::digest(command.iter().chain([file])));
+    let header =
+        format!("{}/pch/{}/header.h", planner.folder, words::fingerprint(command.iter().chain([file])));
     let precompiled = format!("{header}.gch");
     if planner.graph.files.insert(header.clone(), format!("#include <{name}>\n")).is_none() {
         let command = [command, &words!["-x", "c++-header"]].concat();

@@ -76,7 +76,7 @@ fn add_generator_run(planner: &mut Planner, step: &GeneratorRun) {
         .outputs(&step.outputs[1..]);
     // Ninja notices an input that changes or is new, and not one that has gone.
     let inputs = step.inputs.iter().map(|input| input.as_str()).chain(step.upstream.as_deref());
-    let inputs = format!("--inputs={}", words::digest(inputs));
+    let inputs = format!("--inputs={}", words::fingerprint(inputs));
     planner.graph.add(edge.extra([inputs, serde_json::json!(step.recipe).to_string()]).extra(&step.outputs));
 }
 

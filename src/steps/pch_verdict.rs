@@ -1,4 +1,4 @@
-//! Decides whether a precompiled header may be used. Only a `build.ninja` from hipgen 0.1.0 runs this.
+//! Decides whether a precompiled header may be used. Only a `build.ninja` from an earlier release runs this.
 
 use std::fs;
 use std::path::PathBuf;

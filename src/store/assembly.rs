@@ -5,9 +5,10 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::disk;
 use super::install::Fetcher;
-use super::{disk, fingerprint};
 use crate::base::error::Result;
+use crate::base::words::fingerprint;
 
 /// By path from the entry's folder.
 pub type Assembly = BTreeMap<String, AssemblyItem>;

@@ -12,8 +12,9 @@ use walkdir::WalkDir;
 
 use super::archive::CUDA_TARGET;
 use super::install::Fetcher;
-use super::{Installed, disk, fingerprint};
+use super::{Installed, disk};
 use crate::base::error::{IoContext, Result};
+use crate::base::words::fingerprint;
 
 /// A part's folder, and where it goes.
 const FOLDERS: [(&str, &str); 5] =

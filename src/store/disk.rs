@@ -15,10 +15,11 @@ use rustix::process::umask;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::inventory;
 use super::progress::Progress;
-use super::{fingerprint, inventory};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::files;
+use crate::base::words::fingerprint;
 
 #[derive(Clone)]
 pub struct Store {

@@ -17,8 +17,9 @@ use super::mirror::Address;
 use super::progress::Progress;
 use super::request::Archive;
 use super::sources::{Mirror, SourceInfo};
-use super::{Policy, Settings, export, fingerprint};
+use super::{Policy, Settings, export};
 use crate::base::error::{Error, Result};
+use crate::base::words::fingerprint;
 use crate::catalog::hosts::X86_64;
 use crate::catalog::payloads::{self, GCC};
 

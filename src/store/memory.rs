@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use walkdir::WalkDir;
 
-use super::fingerprint;
 use super::install::{self, Fetcher};
 use super::lockfile::{Lock, LockEntry};
 use super::request::Wanted;
 use super::settings::Settings;
 use crate::base::version::numbers;
+use crate::base::words::fingerprint;
 
 /// How long an answer stands while its packages are not installed.
 const FRESH: Duration = Duration::from_secs(24 * 60 * 60);

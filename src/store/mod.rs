@@ -60,12 +60,3 @@ pub struct Installed {
     /// Whether the path changes whenever the content does.
     pub in_store: bool,
 }
-
-/// A short name for a list of strings.
-pub fn fingerprint<S: AsRef<[u8]>>(parts: impl IntoIterator<Item = S>) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(part.as_ref()).update(b"\0");
-    }
-    hasher.finalize().to_hex()[..16].to_owned()
-}

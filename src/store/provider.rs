@@ -10,11 +10,9 @@ use super::install::{self, Fetcher};
 use super::locker::{Locker, Requests};
 use super::lockfile::{Lock, LockEntry};
 use super::request::{self, LockKey, Supply, Wanted};
-use super::{
-    Assembly, Installed, Jobs, Policy, Settings, assembly, contents, cuda_root, export, fingerprint,
-    own_files,
-};
+use super::{Assembly, Installed, Jobs, Policy, Settings, assembly, contents, cuda_root, export, own_files};
 use crate::base::error::{Error, IoContext, Result, quoted};
+use crate::base::words::fingerprint;
 use crate::catalog::{Needs, Pins};
 
 pub struct Provider {

@@ -32,7 +32,7 @@ enum Format {
 
 pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     let invocation = Invocation::recorded(common)?;
-    let path = invocation.layout.on_disk(&invocation.layout.state_dir()).join(".ninja_log");
+    let path = invocation.layout.ninja_log();
     let unbuilt = || Error::new("nothing has been built here yet").help("run `hipgen build` first");
     let log = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Err(unbuilt()),

@@ -113,9 +113,9 @@ fn awaited(named: &[&Target]) -> (Vec<NinjaPath>, Option<String>) {
     let products = named.iter().flat_map(|other| other.products());
     let files = products.chain(commands.iter().flat_map(|run| &run.inputs)).unique().cloned().collect();
     let describe = |run: &&GeneratorRun| {
-        serde_json::json!([run.recipe, words::digest(&run.inputs), run.upstream]).to_string()
+        serde_json::json!([run.recipe, words::fingerprint(&run.inputs), run.upstream]).to_string()
     };
-    (files, (!commands.is_empty()).then(|| words::digest(commands.iter().map(describe))))
+    (files, (!commands.is_empty()).then(|| words::fingerprint(commands.iter().map(describe))))
 }
 
 fn outputs(scope: &Scope, keys: &GeneratorKeys, folder: &NinjaPath) -> Result<Vec<NinjaPath>> {

@@ -60,7 +60,7 @@ pub fn mark(context: &Context, targets: &mut [Target]) {
         let links = seen.iter().flat_map(|contents| &contents.links).map(String::as_str);
 
         let all: BTreeSet<&str> = hiding.chain(links).collect();
-        (!all.is_empty()).then(|| format!("{MACRO}=0x{}", words::digest(all)))
+        (!all.is_empty()).then(|| format!("{MACRO}=0x{}", words::fingerprint(all)))
     };
 
     let marks = targets.iter().map(mark).collect_vec();

@@ -15,7 +15,7 @@ use super::folders::{Folders, RealFolder, split};
 
 /// The files that have a name that was looked for, in a folder that was searched.
 #[derive(Default)]
-pub struct Candidates {
+pub struct FoundHeaders {
     /// A line for each folder that has any, with a digest of their names. They are alike in every checkout.
     pub lines: Vec<String>,
     pub files: HashSet<String>,
@@ -29,12 +29,12 @@ struct NameTrie {
 }
 
 /// A folder's entries, by their names in lower case.
-type Listing = HashMap<String, Vec<(String, FileType)>>;
+type FolderEntries = HashMap<String, Vec<(String, FileType)>>;
 
 struct Search<'a> {
     folders: &'a mut Folders,
-    listings: HashMap<RealFolder, Rc<Listing>>,
-    found: Candidates,
+    listings: HashMap<RealFolder, Rc<FolderEntries>>,
+    found: FoundHeaders,
 }
 
 /// Looks for the names of the files that were `read`, and for `probes`.
@@ -43,7 +43,7 @@ pub fn candidates<'a>(
     read: &[&str],
     probes: &[String],
     folders: &mut Folders,
-) -> io::Result<Candidates> {
+) -> io::Result<FoundHeaders> {
     let search_path = search_path.map(|folder| format!("{folder}/")).collect_vec();
     // `#include "…"` looks beside the includer, and `-include` in the working folder.
     let beside = read.iter().map(|file| split(file).0);
@@ -55,7 +55,7 @@ pub fn candidates<'a>(
         names.add(name);
     }
 
-    let mut search = Search { folders, listings: HashMap::new(), found: Candidates::default() };
+    let mut search = Search { folders, listings: HashMap::new(), found: FoundHeaders::default() };
     for probe in probes {
         if !probe.starts_with('/') {
             names.add(probe);
@@ -134,14 +134,14 @@ impl Search<'_> {
         Ok((!found.is_empty()).then(|| blake3::hash(found.join("\0").as_bytes())))
     }
 
-    fn list(&mut self, folder: &RealFolder) -> io::Result<Rc<Listing>> {
+    fn list(&mut self, folder: &RealFolder) -> io::Result<Rc<FolderEntries>> {
         if let Some(known) = self.listings.get(folder) {
             return Ok(Rc::clone(known));
         }
 
         let path = format!("{folder}.");
         let above = ("..".to_owned(), fs::metadata(&path)?.file_type());
-        let mut listing = Listing::from([(above.0.clone(), vec![above])]);
+        let mut listing = FolderEntries::from([(above.0.clone(), vec![above])]);
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let Ok(name) = entry.file_name().into_string() else { continue };

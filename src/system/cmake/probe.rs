@@ -9,10 +9,10 @@ use super::file_api::{self, ApiTarget, CompileGroup};
 use super::quoted;
 use super::runner::CmakeRunner;
 use crate::base::error::{Error, Result};
+use crate::base::words::fingerprint;
 use crate::base::{files, paths};
 use crate::catalog::languages::Language;
 use crate::configure::cmake::{Additions, Answer, Query};
-use crate::store::fingerprint;
 use crate::system::sdk::fill;
 
 /// Each with CMake's name for it, and a source.

@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 use itertools::Itertools;
 
 use crate::base::error::{Error, IoContext, Result};
+use crate::base::words::fingerprint;
 use crate::configure::toolchain::UNSET;
-use crate::store::{Jobs, fingerprint};
+use crate::store::Jobs;
 use crate::system::sdk::Variables;
 
 /// What CMake reads beside the compilers' own variables.
