@@ -86,7 +86,9 @@ enum Command {
 /// Runs the `hipgen` program with this process's arguments, and returns its exit status.
 pub fn main() -> ExitCode {
     let run = || {
-        let mut cli = Cli::try_parse_from(commands::config::rename_bare_platform(arguments()))
+        let arguments = arguments();
+        let mut cli = Cli::try_parse_from(&arguments)
+            .or_else(|_| Cli::try_parse_from(commands::config::rename_bare_platform(arguments)))
             .map_err(|error| hints::for_unknown_option(&error).unwrap_or_else(|| error.exit()))?;
         cli.common.request.hip_platform = env::HIP_PLATFORM.text();
         cli.run()
