@@ -38,7 +38,7 @@ impl Wrapper {
         }
 
         let mut wrapper = Self { words };
-        if paths::file_name(&wrapper.words[0]) == SANITIZER {
+        if wrapper.is_sanitizer() {
             // Left alone, it exits with 0 after a finding.
             if !wrapper.has("--error-exitcode") {
                 wrapper.words.splice(1..1, words!["--error-exitcode", "1"]);
@@ -71,11 +71,11 @@ impl Wrapper {
 
     /// The sanitizer fails a program that uses no GPU. Told not to, it would also hide that program's failure.
     pub fn needs_gpu(&self) -> bool {
-        self.words[0] == SANITIZER
+        self.is_sanitizer()
     }
 
     pub fn serves(&self, build: &Build) -> bool {
-        self.words[0] != SANITIZER || build.vendor() == Some(Vendor::Nvidia)
+        !self.is_sanitizer() || build.vendor() == Some(Vendor::Nvidia)
     }
 
     /// Why a build that it does not serve is left out.
@@ -97,6 +97,10 @@ impl Wrapper {
             argv[0] = cuda_tools::program(generation, build, CUDA_SANITIZER, SANITIZER)?.into();
         }
         Ok(argv)
+    }
+
+    fn is_sanitizer(&self) -> bool {
+        paths::file_name(&self.words[0]) == SANITIZER
     }
 
     fn is_debugger(&self) -> bool {

@@ -36,6 +36,8 @@ fn programs_and_tests_take_a_wrapper_and_arguments() {
     assert_eq!(project.hipgen("run --wrap \"tools/timer 'a b'\" -- c").ok().stdout, "a b:<c>cpu\n");
     project.hipgen("test one --wrap 'tools/timer t' -- --more").ok().says("t:<own><--more>cpu");
     project.hipgen("test --wrap false").exits(1).says("0 passed, 2 failed");
+    project.script("tools/compute-sanitizer", "exit 0");
+    project.hipgen("test --wrap tools/compute-sanitizer").exits(2).says("checks only builds for NVIDIA");
     project.script("tools/gdb", "exit 0");
     project.hipgen("test --wrap tools/gdb").exits(2).says("write `--wrap 'gdb -batch -ex run -ex bt'`");
     project.hipgen("run --wrap absent-profiler").exits(1).says("there is no program `absent-profiler`");
