@@ -25,7 +25,10 @@ pub fn module(environment: &Environment, query: &str) -> Result<PkgConfigModule>
                 .note(String::from_utf8_lossy(&output.stderr).trim())
                 .help(help));
         }
-        Ok(shlex::split(&String::from_utf8_lossy(&output.stdout)).unwrap_or_default())
+
+        // It escapes a quote in a flag, and not in a variable.
+        let text = String::from_utf8_lossy(&output.stdout);
+        Ok(shlex::split(&text).unwrap_or_else(|| words![text.trim().replace("\\ ", " ")]))
     };
 
     let (cflags, libs) = (ask("--cflags")?, ask("--libs")?);

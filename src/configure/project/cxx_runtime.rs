@@ -28,7 +28,8 @@ pub fn make_private(context: &Context, mode: &Mode, targets: &mut [Target]) {
     }
 
     let mut words = targets.iter().flat_map(Target::settings).flat_map(|compile| compile.words());
-    let has_debug_info = mode.has_debug_info() || words.any(|word| word.starts_with("-g"));
+    let is_debug = |word: &str| word.starts_with("-g") && word != "-g0" && !word.starts_with("-gencode");
+    let has_debug_info = mode.has_debug_info() || words.any(|word| is_debug(word));
     drop(words);
 
     for index in private {

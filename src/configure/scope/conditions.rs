@@ -81,7 +81,8 @@ impl Scope<'_> {
 
         // This also checks the value against those that the name can have.
         if let (Operand::Name(name), "=" | "!=", Operand::Literal(value)) = (left, *operator, right)
-            && (KEYED.contains(name) || (self.option(name).is_some() && !matches!(value, Value::Bool(_))))
+            && (KEYED.contains(&&*name.replace('-', "_"))
+                || (self.option(name).is_some() && !matches!(value, Value::Bool(_))))
         {
             let name = name.trim_start_matches("options.").replace('-', "_");
             return Ok(self.answer(&name, Some(&value.spelled()))?.map(|holds| holds == (*operator == "=")));

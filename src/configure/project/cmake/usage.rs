@@ -12,7 +12,7 @@ use crate::configure::world::PkgConfigModule;
 /// Options that make a C++ source device code. The GPUs are for the manifest to say.
 #[rustfmt::skip]
 const DEVICE_OPTIONS: &[&str] = &[
-    "-x", "--offload-arch", "--cuda-gpu-arch", "--amdgpu-target", "-arch", "-gencode", "--generate-code",
+    "-xhip", "-xcu", "-x=", "--offload-arch", "--cuda-gpu-arch", "--amdgpu-target", "-arch", "-gencode", "--generate-code",
 ];
 /// Further options that the toolchain decides.
 #[rustfmt::skip]
@@ -42,7 +42,7 @@ pub fn of(answer: Answer) -> Usage {
 
     // A package such as Kokkos has its users' C++ compiled for the GPU. Here that makes it HIP or CUDA.
     let cxx = compiles.entry(Language::Cxx).or_default();
-    let cxx_is_for_gpu = cxx.flags.iter().any(|flag| starts_with_any(flag, DEVICE_OPTIONS));
+    let cxx_is_for_gpu = cxx.flags.iter().any(|flag| flag == "-x" || starts_with_any(flag, DEVICE_OPTIONS));
     if cxx_is_for_gpu {
         let for_device = Additions { flags: std::mem::take(&mut cxx.flags), ..cxx.clone() };
         compiles.insert(Language::Hip, for_device.clone());
