@@ -30,6 +30,12 @@ fn the_machines_compiler_builds_a_program_that_starts() {
 }
 
 #[test]
+fn another_programs_words_stay_as_they_are() {
+    let run = both_platforms().hipgen("exec --platform amd echo config --platform").ok();
+    assert_eq!(run.stdout, "config --platform\n");
+}
+
+#[test]
 fn the_platform_follows_the_accelerator_and_needs_no_download() {
     let project = both_platforms();
     project.script("../bin/nvcc", "exit 1");

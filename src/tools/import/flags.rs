@@ -20,7 +20,8 @@ const PAIRS: &[&str] = &[
     "-isysroot", "-include", "-include-pch", "-imacros", "-mllvm", "-target", "--sysroot", "--config", "--param",
     "-ccbin", "--compiler-bindir", "-gencode", "--generate-code", "-arch", "--gpu-architecture", "-std", "-rdc",
     "--compiler-options", "--ptxas-options", "-maxrregcount", "--default-stream", "--diag-suppress", "-z", "-u",
-    "--threads", "-rpath", "--std",
+    "--threads", "-rpath", "--std", "-code", "--gpu-code", "--include-path", "--define-macro", "--undefine-macro",
+    "--pre-include", "--system-include", "--maxrregcount", "--relocatable-device-code", "--linker-options",
 ];
 
 /// The starts of options that hipgen's toolchain, profile or build graph decides.
@@ -98,7 +99,7 @@ pub fn is_decided(option: &str) -> bool {
 
 impl FlagReader<'_> {
     pub fn read(&mut self, command: &OldCompile) -> ParsedCompile {
-        let words = with_response_files(command);
+        let words = with_response_files(command, self.summary);
         let is_run =
             |names: &[&str]| words.iter().take(2).any(|word| names.contains(&paths::file_name(word)));
         let is_nvcc = is_run(&["nvcc", "nvcc_wrapper"]);
@@ -147,11 +148,11 @@ impl FlagReader<'_> {
                 "c" => Some(Language::C),
                 _ => compile.language,
             };
-        } else if let Some(define) = value(&["-D"]) {
+        } else if let Some(define) = value(&["-D", "--define-macro"]) {
             self.define(define, compile);
-        } else if let Some(folder) = value(&["-I", "-iquote"]) {
+        } else if let Some(folder) = value(&["-I", "-iquote", "--include-path"]) {
             self.folder("include", &paths::join(directory, folder), compile);
-        } else if let Some(folder) = value(&["-isystem", "-idirafter"]) {
+        } else if let Some(folder) = value(&["-isystem", "-idirafter", "--system-include"]) {
             self.folder("system-include", &paths::join(directory, folder), compile);
         } else if matches!(name, "-include" | "-imacros")
             && let Some(header) = option.get(1)
@@ -166,7 +167,9 @@ impl FlagReader<'_> {
             compile.settings.push(KeyWords::new(key, standard));
         } else if let Some(archs) = value(&["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target"]) {
             compile.archs.extend(archs.split(',').filter(|arch| *arch != "native").map(str::to_owned));
-        } else if let Some(code) = value(&["-gencode", "--generate-code", "-arch", "--gpu-architecture"]) {
+        } else if let Some(code) =
+            value(&["-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code", "--gpu-code"])
+        {
             compile.archs.extend(nvidia_archs(code));
         } else if let Some(flags) = value(&["-Xcompiler", "--compiler-options"]) {
             let flags = flags.trim_matches('"').split([',', ' ']).filter(|flag| !flag.is_empty());
@@ -272,8 +275,14 @@ fn nvidia_archs(code: &str) -> Vec<String> {
 }
 
 /// The command with each `@FILE` read, and with `-Xclang -include -Xclang FILE` as the driver's own option.
-fn with_response_files(command: &OldCompile) -> Vec<String> {
-    let read = |file: &str| shlex::split(&fs::read_to_string(paths::join(&command.directory, file)).ok()?);
+fn with_response_files(command: &OldCompile, summary: &mut Summary) -> Vec<String> {
+    let mut read = |file: &str| {
+        let text = fs::read_to_string(paths::join(&command.directory, file)).ok();
+        text.and_then(|text| shlex::split(&text)).unwrap_or_else(|| {
+            summary.leave_out(Path::new(file), "a file of options that cannot be read");
+            Vec::new()
+        })
+    };
 
     let mut words = Vec::new();
     let mut rest = command.words.as_slice();
@@ -281,14 +290,14 @@ fn with_response_files(command: &OldCompile) -> Vec<String> {
         rest = after;
         match (word.as_str(), after) {
             ("--options-file" | "-optf", [file, after @ ..]) => {
-                words.extend(read(file).unwrap_or_default());
+                words.extend(read(file));
                 rest = after;
             }
             ("-Xclang", [include, _, file, after @ ..]) if include == "-include" => {
                 words.extend([include.clone(), file.clone()]);
                 rest = after;
             }
-            _ => words.extend(word.strip_prefix('@').and_then(read).unwrap_or_else(|| vec![word.clone()])),
+            _ => words.extend(word.strip_prefix('@').map_or_else(|| vec![word.clone()], &mut read)),
         }
     }
     words
@@ -331,6 +340,24 @@ mod tests {
         for option in ["-std=c++20", "--std=c++20", "-std c++20", "--std c++20"] {
             assert_eq!(read(&format!("nvcc {option} a.cpp")).1, "std: c++20", "{option}");
         }
+    }
+
+    #[test]
+    fn nvccs_long_options_keep_their_values() {
+        let (compile, settings) = read("nvcc --define-macro N=1 -arch compute_80 -code sm_80 a.cpp");
+        assert_eq!(settings, "defines: N=1");
+        assert!(compile.archs.contains("sm_80"));
+    }
+
+    #[test]
+    fn a_lost_file_of_options_is_named() {
+        let words = words!["nvcc", "--options-file", "gone.rsp", "@lost.rsp"];
+        let command = OldCompile { source: "/w/p/a.cu".to_owned(), directory: "/w/p".to_owned(), words };
+        let mut summary = Summary::default();
+        assert_eq!(with_response_files(&command, &mut summary), ["nvcc"]);
+
+        let left_out = summary.left_out().join("");
+        assert!(left_out.contains("gone.rsp") && left_out.contains("lost.rsp"), "{left_out}");
     }
 
     #[test]

@@ -32,7 +32,8 @@ impl FlagReader<'_> {
         for option in flags::options(words) {
             let word = option.concat();
             let is_warning = word.starts_with("-W") && !word.starts_with("-Wl,");
-            let is_for_compiles = is_warning || COMPILE_OPTIONS.iter().any(|start| word.starts_with(start));
+            let is_listed = COMPILE_OPTIONS.iter().any(|start| word.starts_with(start));
+            let is_for_compiles = is_warning || (is_listed && !word.starts_with("-stdlib="));
 
             if let Some(name) = word.strip_prefix("-l")
                 && !is_for_compiles
