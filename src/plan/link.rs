@@ -89,7 +89,10 @@ pub fn link(planner: &mut Planner, target: &Target, link: &Link, mut inputs: Vec
 
     // `-lNAME` may come to mean another file, which is no newer than the program.
     if !link.files.is_empty() {
-        rule.env.push(("HIPGEN_LINKED_FILES".to_owned(), words::fingerprint(&link.files)));
+        rule.env.push((
+            "HIPGEN_LINKED_FILES".to_owned(),
+            words::fingerprint(link.files.iter().map(|it| it.as_str())),
+        ));
     }
     rule.args.extend([vec![Arg::Inputs, Arg::Extra], texts(["-o"]), vec![Arg::Output("")]].concat());
     let edge = Edge::new(planner.tool(rule), output.to_owned(), inputs).extra(extra).implicit(&link.files);

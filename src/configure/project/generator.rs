@@ -113,7 +113,12 @@ fn awaited(named: &[&Target]) -> (Vec<NinjaPath>, Option<String>) {
     let products = named.iter().flat_map(|other| other.products());
     let files = products.chain(commands.iter().flat_map(|run| &run.inputs)).unique().cloned().collect();
     let describe = |run: &&GeneratorRun| {
-        serde_json::json!([run.recipe, words::fingerprint(&run.inputs), run.upstream]).to_string()
+        serde_json::json!([
+            run.recipe,
+            words::fingerprint(run.inputs.iter().map(|it| it.as_str())),
+            run.upstream
+        ])
+        .to_string()
     };
     (files, (!commands.is_empty()).then(|| words::fingerprint(commands.iter().map(describe))))
 }
