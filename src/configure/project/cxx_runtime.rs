@@ -29,7 +29,7 @@ pub fn make_private(context: &Context, mode: &Mode, targets: &mut [Target]) {
 
     let mut words = targets.iter().flat_map(Target::settings).flat_map(|compile| compile.words());
     let is_debug = |word: &str| word.starts_with("-g") && word != "-g0" && !word.starts_with("-gencode");
-    let has_debug_info = mode.has_debug_info() || words.any(|word| is_debug(word));
+    let has_debug_info = mode.has_debug_info() || words.any(is_debug);
     drop(words);
 
     for index in private {
