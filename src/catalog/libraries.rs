@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Vendor::{self, Amd, Nvidia};
-use super::payloads::{self, CUDA_CCCL, HIP_RUNTIME_AMD, OPENMPI, cuda, rocm};
+use super::payloads::{self, CUDA_CCCL, HIP_RUNTIME_AMD, NVJITLINK, OPENMPI, cuda, rocm};
 use super::releases::{DEBIAN_6_GPUS, ROCM_5_OR_6};
 use super::row::Follows::{self, CudaLibrary, CudaLine, CudaMajorLibrary};
 use super::row::{Names, Packages, Payload, amd, conda, debian, payload};
@@ -107,9 +107,8 @@ pub static LIBRARIES: &[Payload] = &[
     cuda("libcusolver", CudaLibrary, &[conda(&["libcusolver-dev", "libcusolver"])])
         .in_deps_as("cusolver").header("cusolverDn.h").links(&["cusolver"]).brings(&["libcublas", "libcusparse"]),
     cuda("libcusparse", CudaLibrary, &[conda(&["libcusparse-dev", "libcusparse"])])
-        .in_deps_as("cusparse").header("cusparse.h").links(&["cusparse"]).brings(&["libnvjitlink"]),
-    // cuSPARSE only loads it, so a mirror without its headers will do.
-    cuda("libnvjitlink", CudaLine, &[conda(&["libnvjitlink-dev", "libnvjitlink"]), conda(&["libnvjitlink"])])
+        .in_deps_as("cusparse").header("cusparse.h").links(&["cusparse"]).brings(&[NVJITLINK]),
+    cuda(NVJITLINK, CudaLine, &[conda(&["libnvjitlink-dev", "libnvjitlink"])])
         .header("nvJitLink.h").links(&["nvJitLink"]),
     cuda("nccl", CudaMajorLibrary, &[conda(&["nccl"])]).in_deps_as("nccl").header("nccl.h").links(&["nccl"]),
 ];

@@ -26,6 +26,7 @@ pub const CUDA_CUOBJDUMP: &str = "cuda-cuobjdump";
 pub const CUDA_NVDISASM: &str = "cuda-nvdisasm";
 pub const CUDA_SANITIZER: &str = "cuda-sanitizer";
 pub const CURAND_HEADERS: &str = "libcurand";
+pub const NVJITLINK: &str = "libnvjitlink";
 
 /// No payload itself: its pin is the release of all that follow ROCm.
 pub const ROCM: &str = "rocm";

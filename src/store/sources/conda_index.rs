@@ -11,6 +11,8 @@ use rattler_solve::{SolverImpl, SolverTask, resolvo};
 
 use super::conda_records::Records;
 use crate::base::error::{Error, Result};
+use crate::base::version::starts_with;
+use crate::catalog::payloads::NVJITLINK;
 use crate::store::lockfile::LockedPackage;
 
 /// The machine that every solve assumes, so that a lock is the same wherever it is made.
@@ -84,11 +86,13 @@ impl CondaIndex {
     }
 }
 
-/// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`.
+/// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`. nvJitLink also serves older lines of its major version,
+/// and says `>=12` or `>=12.0`, so its own version gives its line.
 fn is_for_cuda(record: &PackageRecord, line: &str) -> bool {
-    let bound = record.depends.iter().find_map(|dependency| dependency.strip_prefix("cuda-version >="));
-    let rest = bound.and_then(|bound| bound.strip_prefix(line));
-    rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
+    let bounds = record.depends.iter().find_map(|dependency| dependency.strip_prefix("cuda-version >="));
+    let Some(least) = bounds.and_then(|bounds| bounds.split([',', ' ']).next()) else { return false };
+    let serves_older_lines = record.name.as_normalized().starts_with(NVJITLINK);
+    if serves_older_lines { starts_with(&record.version.to_string(), line) } else { starts_with(least, line) }
 }
 
 /// What the roots lead to without passing through `without`, by name, and the roots last so that their files win.
