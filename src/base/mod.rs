@@ -11,6 +11,7 @@ pub mod diagnostics;
 pub mod env;
 pub mod error;
 pub mod files;
+pub mod glob;
 pub mod lexer;
 pub mod limits;
 pub mod linker;

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 
 use crate::base::error::{Error, Result};
+use crate::base::glob;
 use crate::base::limits;
 use crate::base::paths;
 
@@ -35,11 +36,7 @@ impl Pattern {
         let rest = paths::join(".", rest);
         let depth = if rest.contains("**") { usize::MAX } else { rest.split('/').count() };
         if !matchers.contains_key(&rest) {
-            let glob = GlobBuilder::new(&rest).literal_separator(true).build().map_err(|cause| {
-                Error::new(format!("`{text}` is not a valid glob: {}", cause.kind()))
-                    .help("globs take `*`, `**`, `?`, `[abc]` and `{a,b}`; write `[[]` for a literal `[`")
-            })?;
-            matchers.insert(rest.clone(), glob.compile_matcher());
+            matchers.insert(rest.clone(), glob::for_paths(text, &rest)?);
         }
 
         let glob = Glob { folder: paths::join(base, fixed), depth, rest: matchers[&rest].clone() };

@@ -10,6 +10,7 @@ use super::cells::{self, Built};
 use super::named;
 use super::ninja::NinjaOptions;
 use crate::base::error::{Error, Result};
+use crate::base::glob;
 use crate::driver::generation::{Generation, Resolved};
 use crate::driver::invocation::Common;
 use crate::driver::{self, Start};
@@ -138,7 +139,7 @@ fn labels(generation: &Generation, all: &Suite, name: &str) -> Result<Vec<String
     let tests = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
     let mut matching = Vec::new();
     if name.contains(['*', '?', '[', '{'])
-        && let Ok(pattern) = globset::Glob::new(name).map(|glob| glob.compile_matcher())
+        && let Ok(pattern) = glob::for_names(name)
     {
         let matches = generation.builds.iter().flat_map(|resolved| all.targets(resolved));
         matching.extend(matches.filter(|test| pattern.is_match(&test.name) || pattern.is_match(&test.label)));

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use globset::Glob;
 use itertools::Itertools;
 
 use super::{Build, Compiler, Selector, ToolchainKeys, lineage, manifest_accel, options, pins};
 use crate::base::error::{Error, Place, Result};
+use crate::base::glob;
 use crate::base::limits::{self, Budget};
 use crate::catalog::Pin;
 use crate::manifest::grammar::accel::Platform;
@@ -134,8 +134,7 @@ pub(super) fn choose(selector: Selector) -> Result<Vec<Build>> {
 
     let mut globs = Vec::new();
     for pattern in &request.cell {
-        let glob =
-            Glob::new(pattern).map_err(|cause| Error::new(cause.to_string()).usage())?.compile_matcher();
+        let glob = glob::for_names(pattern).map_err(Error::usage)?;
         if !cells.iter().any(|cell| glob.is_match(&cell.name)) {
             let names = cells.iter().map(|cell| &cell.name);
             return Err(Error::new(format!("no cell matches `{pattern}`")).suggest(pattern, names).usage());

@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use toml::Spanned;
@@ -14,6 +13,7 @@ use super::pyproject::{self, Person, ProjectTable, Pyproject, Text, read_text};
 use super::version::{normalize, normalize_name};
 use super::{packages, syntax};
 use crate::base::error::{Error, Result};
+use crate::base::glob;
 use crate::base::paths;
 use crate::manifest::Manifest;
 use crate::tools::install::{Staged, Staging};
@@ -197,8 +197,7 @@ impl Reader<'_> {
 
     fn glob(&self, pattern: &str) -> Result<Vec<String>> {
         let pattern = paths::join(".", pattern);
-        let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-        let matcher = glob.map_err(|cause| Error::new(cause.to_string()))?.compile_matcher();
+        let matcher = glob::for_paths(&pattern, &pattern)?;
 
         let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
         let entries = WalkDir::new(self.folder).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
