@@ -188,6 +188,7 @@ error: the flag `-fgpu-rdc` needs a link of device code
     for (selection, keys, help) in [
         (NVCC, r#"hip-flags = ["-rdc", "true"]"#, "`rdc = true`"),
         (NVCC, r#"hip-flags = ["-dlto"]"#, "`rdc = true`"),
+        ("--accel gfx90a", r#"flags = ["-Xclang", "-fgpu-rdc"]"#, "`rdc = true`"),
         (NVCC, "rdc = true\nhip-flags = [\"-gencode\", \"arch=compute_80,code=sm_80\"]", "`accel`"),
         ("--accel gfx90a", "rdc = true\nflags = [\"-fno-gpu-rdc\"]", "`rdc = true`"),
         ("--accel gfx90a", r#"device-flags = ["--offload-arch=gfx90a,gfx942"]"#, "`accel`"),

@@ -95,7 +95,8 @@ fn check_compile(context: &Context, compile: &Compile, language: Language, targe
 
     for flags in [&compile.flags, compile.flags_for(language), &compile.host_flags, device_flags] {
         for (at, flag) in flags.iter().enumerate() {
-            if is_for_another_tool(flags, at) {
+            // Behind `-Xclang` it is just as relocatable.
+            if is_for_another_tool(flags, at) && flag != "-fgpu-rdc" {
                 continue;
             }
 
