@@ -89,10 +89,13 @@ impl CondaIndex {
 /// CUDA's packages depend on `cuda-version >=12.9,<12.10.0a0`. nvJitLink also serves older lines of its major version,
 /// and says `>=12` or `>=12.0`, so its own version gives its line.
 fn is_for_cuda(record: &PackageRecord, line: &str) -> bool {
-    let bounds = record.depends.iter().find_map(|dependency| dependency.strip_prefix("cuda-version >="));
-    let Some(least) = bounds.and_then(|bounds| bounds.split([',', ' ']).next()) else { return false };
-    let serves_older_lines = record.name.as_normalized().starts_with(NVJITLINK);
-    if serves_older_lines { starts_with(&record.version.to_string(), line) } else { starts_with(least, line) }
+    if record.name.as_normalized().starts_with(NVJITLINK) {
+        return starts_with(&record.version.to_string(), line);
+    }
+
+    let spec = record.depends.iter().find_map(|dependency| dependency.strip_prefix("cuda-version"));
+    let bounds = spec.and_then(|spec| spec.trim_start().strip_prefix(">="));
+    bounds.and_then(|bounds| bounds.split([',', ' ']).next()).is_some_and(|least| starts_with(least, line))
 }
 
 /// What the roots lead to without passing through `without`, by name, and the roots last so that their files win.
@@ -133,4 +136,27 @@ fn package(record: &RepoDataRecord) -> Result<LockedPackage> {
         size,
         sha256: hex::encode(sha256),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The records are conda-forge's.
+    #[test]
+    fn a_package_belongs_to_one_cuda_line() {
+        for (name, version, spec, line) in [
+            ("libcusparse", "12.5.10.65", "cuda-version >=12.9,<12.10.0a0", "12.9"),
+            ("libnvjitlink", "12.9.86", "cuda-version >=12,<12.10.0a0", "12.9"),
+            ("libnvjitlink", "12.4.127", "cuda-version>=12.0.0,<12.5.0a0", "12.4"),
+            ("libnvjitlink-dev", "13.1.115", "cuda-version >=13.0,<13.2.0a0", "13.1"),
+        ] {
+            let record = serde_json::json!({
+                "name": name, "version": version, "build": "0", "build_number": 0, "depends": [spec],
+            });
+            let record: PackageRecord = serde_json::from_value(record).unwrap();
+            let lines = ["12.0", "12.1", "12.4", "12.5", "12.9", "13.0", "13.1"];
+            assert_eq!(lines.into_iter().filter(|it| is_for_cuda(&record, it)).collect_vec(), [line]);
+        }
+    }
 }
