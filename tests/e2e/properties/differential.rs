@@ -25,7 +25,7 @@ template <int N> __global__ void wave(Job* job) {
 }
 extern "C" __attribute__((visibility("default"))) float entry(Job* job) {
     Job copy[4] = {*job};
-    if (hipMemcpyToSymbol(HIP_SYMBOL(scale), copy, sizeof(float)) == hipSuccess) wave<sizeof(Job)><<<1, 1>>>(job);
+    if (hipMemcpyToSymbol((const void*)&scale, copy, sizeof(float)) == hipSuccess) wave<sizeof(Job)><<<1, 1>>>(job);
     return mix(job->value, job->tag);
 }
 "#;
@@ -201,8 +201,11 @@ fn assert_equal_to_plain_call(clang: Clang, case: &Case) {
     let commands = project.commands();
     let call = case.plain_call(&project, &commands);
 
-    let is_split = !case.flags.iter().any(|entry| entry.1 == "-ftime-trace");
-    assert_eq!(commands.contains(" -cc1 "), is_split, "{about}");
+    // A trace is a further output, and so needs the plain call, wherever the driver passes the flag on.
+    let is_split = commands.contains(" -cc1 ");
+    let jobs =
+        Run::of(project.command(&call[0], "").args(&call[1..]).args(["-###", "-c", "one.hip"])).ok().stderr;
+    assert_eq!(is_split, !jobs.contains("-ftime-trace="), "{about}");
     if is_split {
         let ours = macros_of_edges(&project, &commands);
         let theirs = output_of(&project, &call, "-fsyntax-only -Xclang -E -Xclang -dM one.hip");
