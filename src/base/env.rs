@@ -38,6 +38,7 @@ pub const PATH: Variable = Variable("PATH");
 pub const TERM: Variable = Variable("TERM");
 pub const NO_COLOR: Variable = Variable("NO_COLOR");
 pub const NINJA_STATUS: Variable = Variable("NINJA_STATUS");
+pub const UBSAN_OPTIONS: Variable = Variable("UBSAN_OPTIONS");
 pub const LD_LIBRARY_PATH: Variable = Variable("LD_LIBRARY_PATH");
 pub const MAKEFLAGS: Variable = Variable("MAKEFLAGS");
 pub const CMAKE_GENERATOR: Variable = Variable("CMAKE_GENERATOR");

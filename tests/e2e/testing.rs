@@ -140,3 +140,11 @@ fn a_test_that_the_build_leaves_out_is_reported() {
     project.hipgen("test --accel none").ok().says("SKIP cpu-release/device (it has only HIP sources)");
     project.hipgen("test device").exits(1).says("`test.device` is not built");
 }
+
+#[test]
+fn undefined_behaviour_fails_a_sanitized_test() {
+    let source = "int main(int count, char** words) { volatile int most = 2147483647; most += count; }\n";
+    let project = Project::new("test.sum.sources = 'sum.c'\n", &[("sum.c", source)]);
+    project.hipgen("test --profile sanitize").exits(1).says("signed integer overflow");
+    project.env("UBSAN_OPTIONS", "halt_on_error=0").env("ASAN_OPTIONS", "detect_leaks=0").hipgen("test").ok();
+}

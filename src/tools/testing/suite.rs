@@ -141,6 +141,7 @@ impl Suite {
                 }
                 case.argv = [wrapper, case.argv, self.args.clone()].concat();
                 case.env.splice(0..0, mpi_path(resolved).into_iter().chain(library_path(resolved, test)));
+                case.env.splice(0..0, sanitizer_options(resolved));
                 case.env.push(BuildLock::variable(&generation.invocation.layout));
                 cases.push(case);
             }
@@ -187,6 +188,15 @@ fn library_path(resolved: &Resolved, test: &Test) -> Option<(String, String)> {
     }
     let folders = [resolved.toolchain.cxx_library_dir()?.to_owned()].into_iter();
     Some((env::LD_LIBRARY_PATH.to_string(), folders.chain(env::LD_LIBRARY_PATH.text()).join(":")))
+}
+
+/// Left alone, the sanitizer of undefined behaviour reports a finding and lets the test pass. A later option wins.
+fn sanitizer_options(resolved: &Resolved) -> Option<(String, String)> {
+    if resolved.project.mode.sanitizers.is_empty() {
+        return None;
+    }
+    let options = ["halt_on_error=1".to_owned()].into_iter().chain(env::UBSAN_OPTIONS.text()).join(":");
+    Some((env::UBSAN_OPTIONS.to_string(), options))
 }
 
 fn gpu(platform: &Platform, survey: &Survey) -> GpuNeed {
