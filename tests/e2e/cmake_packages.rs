@@ -73,6 +73,23 @@ fn an_edit_to_a_path_package_rebuilds_it() {
 }
 
 #[test]
+fn a_path_package_keeps_no_old_default_and_no_old_glob() {
+    let project = with_mesh(&format!("path = \"../mesh\"\n{USE}"));
+    let more = "set(MORE 10 CACHE STRING \"\")\nfile(GLOB PARTS parts/*.cpp)\nlist(LENGTH PARTS COUNT)\n\
+        target_compile_definitions(core PRIVATE MORE=${MORE}+${COUNT})\n";
+    project.append("../mesh/CMakeLists.txt", more);
+    project.replace("../mesh/core.cpp", "CELLS", "CELLS + MORE");
+    project.hipgen("run").exits(13);
+
+    project.replace("../mesh/CMakeLists.txt", "MORE 10", "MORE 20");
+    project.hipgen("run").exits(23);
+
+    project.write("../mesh/parts/new.cpp", "");
+    project.ninja("").ok();
+    project.start("build/cpu-release/bin/app", "").exits(24);
+}
+
+#[test]
 fn the_folder_of_a_package_is_its_installed_prefix() {
     let copy = r#"generate.copy = { command = ["cp", "${dep.mesh}/include/mesh/core.h", "${outputs}"], output = "c.h" }"#;
     let project = with_mesh(&format!("path = \"../mesh\"\n{USE}"));

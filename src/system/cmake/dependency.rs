@@ -9,8 +9,7 @@ use super::earlier::Earlier;
 use super::runner::CmakeRunner;
 use super::{is_usable, probe, source_tree};
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::words::fingerprint;
-use crate::base::words::quote;
+use crate::base::words::{fingerprint, quote};
 use crate::base::{env, paths};
 use crate::catalog::Vendor;
 use crate::catalog::payloads::{CMAKE, NINJA};
@@ -179,8 +178,15 @@ impl CmakeDependency<'_> {
         let mut jobs = provider.jobs(format!("Building {name} with CMake for {}", self.build.name));
 
         let mut unused = Vec::new();
-        if !build_dir.join("build.ninja").exists() {
+        let (outline, outline_file) = (source_tree::outline(source), scratch.join("outline"));
+        let is_configured = build_dir.join("build.ninja").exists()
+            && fs::read_to_string(&outline_file).is_ok_and(|known| known == outline);
+        if !is_configured {
             jobs.start();
+            // The objects stay.
+            for stale in [&outline_file, &build_dir.join("CMakeCache.txt")] {
+                fs::remove_file(stale).ok();
+            }
             let source = self.writable(source, scratch)?;
             let mut options = self.options(prefix, &source, &build_dir);
             options.extend(provider.is_offline().then(|| "FETCHCONTENT_FULLY_DISCONNECTED=ON".to_owned()));
@@ -193,6 +199,7 @@ impl CmakeDependency<'_> {
                 )
             })?;
             unused.retain(|option| self.query.options.contains_key(option));
+            fs::write(&outline_file, outline).cannot("write", &outline_file)?;
         }
 
         let mut arguments = words!["--build", build_dir.display()];

@@ -4,8 +4,10 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::base::words::fingerprint;
 use crate::configure::layout::MARKER;
 
 /// What hipgen writes beside a manifest, which may be in the same folder.
@@ -21,6 +23,17 @@ pub fn files(folder: &Path) -> impl Iterator<Item = DirEntry> {
             || !(is_hidden || is_output || WRITTEN.iter().any(|name| entry.file_name() == *name))
     };
     WalkDir::new(folder).into_iter().filter_entry(is_source).flatten()
+}
+
+/// Changes with the files' names, which a glob finds, and with CMake's own files, whose defaults its cache would keep.
+pub fn outline(folder: &Path) -> String {
+    let describe = |file: DirEntry| {
+        let name = file.path().to_string_lossy().into_owned();
+        let is_cmakes = name.ends_with("/CMakeLists.txt") || name.ends_with(".cmake");
+        let text = if is_cmakes { fs::read(file.path()).unwrap_or_default() } else { Vec::new() };
+        [name.into_bytes(), text].concat()
+    };
+    fingerprint(files(folder).map(describe).sorted())
 }
 
 /// Unless `to` exists.
