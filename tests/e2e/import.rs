@@ -186,6 +186,26 @@ fn the_cache_names_the_gpus_of_hipcc_and_a_generated_object_holds_its_program_ba
 }
 
 #[test]
+fn one_files_level_is_not_the_projects_and_a_soversion_is_kept() {
+    let lists = r#"
+        cmake_minimum_required(VERSION 3.21)
+        project(two CXX)
+        add_library(core SHARED fast.cpp slow.cpp)
+        set_target_properties(core PROPERTIES VERSION 3.1 SOVERSION 3)
+        set_source_files_properties(slow.cpp PROPERTIES COMPILE_OPTIONS -O1)
+    "#;
+    for generator in ["Ninja", "'Unix Makefiles'"] {
+        let project = tree(&[("CMakeLists.txt", lists), ("fast.cpp", ""), ("slow.cpp", "")]);
+        project.hipgen(&format!("exec --accel none -- cmake -B out -G {generator}")).ok();
+        project.hipgen("init --from out").ok().says("`--profile devel` keeps assertions");
+
+        let tables = tables(&project);
+        assert!(tables.contains("soversion = \"3\"") && !tables.contains("[profile"), "{tables}");
+        assert!(tables.contains("match = [\"slow.cpp\"]\nflags = [\"-O1\"]"), "{tables}");
+    }
+}
+
+#[test]
 fn what_is_no_old_build_is_refused() {
     let project = tree(&[("main.cpp", MAIN), ("notes.json", "{}")]);
     project.hipgen("init --from .").exits(1).says("has no `CMakeCache.txt` or `compile_commands.json`");

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use itertools::Itertools;
+use regex::Regex;
 use walkdir::WalkDir;
 
 use super::ctest;
@@ -130,10 +131,26 @@ fn old_target(model: &Codemodel, target: &ApiTarget, kind: OldKind) -> OldTarget
         commands: commands.collect(),
         links,
         deps: deps.iter().map(|dep| dep.name.clone()).collect(),
-        output: artifact.map(|file| paths::join(&model.build_dir, &file.path)),
+        output: soname(model, target).or(artifact.map(|file| paths::join(&model.build_dir, &file.path))),
         precompiled: headers.map(|header| header.header.clone()).unique().collect(),
         is_installed: target.install.is_some(),
     }
+}
+
+/// A shared library's path with its `SOVERSION`, which only the generated build tells.
+fn soname(model: &Codemodel, target: &ApiTarget) -> Option<String> {
+    if target.kind != "SHARED_LIBRARY" {
+        return None;
+    }
+
+    let folder = paths::join(&model.build_dir, &target.paths.build);
+    let of_make = format!("{folder}/CMakeFiles/{}.dir/link.txt", target.name);
+    let text = fs::read_to_string(of_make)
+        .or(fs::read_to_string(format!("{}/build.ninja", model.build_dir)))
+        .ok()?;
+
+    let pattern = format!(r"(?:SONAME = |-soname,)({}\.\d+)\s", regex::escape(&target.name_on_disk));
+    Some(paths::join(&folder, &Regex::new(&pattern).ok()?.captures(&text)?[1]))
 }
 
 fn compile_words(model: &Codemodel, group: &CompileGroup) -> Vec<String> {

@@ -70,6 +70,7 @@ pub struct ParsedCompile {
     pub archs: BTreeSet<String>,
     /// As in `-O2`.
     pub level: Option<String>,
+    pub has_ndebug: bool,
     pub is_device_only: bool,
     pub is_nvcc: bool,
     /// The words that are for the linker, where one command compiles and links.
@@ -149,6 +150,7 @@ impl FlagReader<'_> {
                 _ => compile.language,
             };
         } else if let Some(define) = value(&["-D", "--define-macro"]) {
+            compile.has_ndebug |= define.split('=').next() == Some("NDEBUG");
             self.define(define, compile);
         } else if let Some(folder) = value(&["-I", "-iquote", "--include-path"]) {
             self.folder("include", &paths::join(directory, folder), compile);

@@ -67,9 +67,13 @@ pub fn translate(
     if archs.is_empty() && all().any(|(_, compile)| compile.language.is_some_and(Language::has_device_code)) {
         archs.extend(old.archs.clone());
     }
-    let levels = all().filter_map(|(_, compile)| compile.level.clone()).counts();
-    let level =
-        levels.into_iter().max_by_key(|(level, count)| (*count, level.clone())).map(|(level, _)| level);
+    let levels = all().map(|(_, compile)| compile.level.clone()).counts();
+    let commonest = levels.into_iter().max_by_key(|(level, count)| (*count, level.is_none(), level.clone()));
+    let level = commonest.and_then(|(level, _)| level);
+    if all().any(|(_, compile)| !compile.has_ndebug) {
+        let why = "the default profile defines `NDEBUG`; `--profile devel` keeps assertions";
+        reader.summary.leave_out(Path::new("assert"), why);
+    }
 
     let mut needs_nvcc = false;
     for (path, compile) in compiled.iter_mut().flatten().chain(&mut loose) {
