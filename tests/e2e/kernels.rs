@@ -113,6 +113,19 @@ fn relocatable_kernels_are_read_from_the_link() {
 }
 
 #[test]
+fn kernels_that_nothing_links_do_not_pass_unchecked() {
+    let manifest = "lib.a = { sources = 'a.hip', rdc = true }\nlib.b.sources = 'a.hip'\n";
+    let project =
+        Project::new(manifest, &[("a.hip", "#include <hip/hip_runtime.h>\n__global__ void k() {}\n")]);
+    project
+        .hipgen(&format!("kernels --accel {AMD}"))
+        .ok()
+        .says("warning: the relocatable kernels of `lib.a`");
+    project.hipgen("kernels --deny spills").exits(1).says("error: the relocatable kernels of `lib.a`");
+    project.hipgen("kernels b --deny spills").ok();
+}
+
+#[test]
 fn the_table_the_denial_and_a_listing() {
     let project = project("flags = '-gline-tables-only'");
     let run = project.hipgen("kernels -q --accel MI300X --deny spills").exits(1);

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use itertools::Itertools;
 
-use super::kernels;
+use super::kernels::{self, BuiltKernels};
 use super::ninja::NinjaOptions;
 use crate::base::error::{Error, Result, quoted};
 use crate::catalog::Vendor;
@@ -61,7 +61,9 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     for of_tests in [false, true] {
         let is_asked =
             |build: &Build, it: &Target| is_chosen(build) && it.is_own && (it.kind == Kind::Test) == of_tests;
-        let Some((reader, mut all)) = kernels::built(&mut generation, &args.ninja, is_asked)? else {
+        let Some(BuiltKernels { reader, kernels: mut all, .. }) =
+            kernels::built(&mut generation, &args.ninja, is_asked)?
+        else {
             return Ok(ExitCode::FAILURE);
         };
         all.retain(|kernel| is_named(&kernel.arch));

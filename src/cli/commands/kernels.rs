@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::named;
 use super::ninja::{self, NinjaOptions};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, quoted};
 use crate::catalog::Vendor;
 use crate::configure::project::{Kind, Target};
 use crate::configure::selection::Build;
@@ -58,7 +58,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
             if target.kind == Kind::Test { [aliases::TESTS; 2] } else { [aliases::DEFAULT, &build.name] };
         target.is_own && names.iter().any(|name| *name == target.label || groups.contains(&name.as_str()))
     };
-    let Some((_, kernels)) = built(&mut generation, &args.ninja, is_asked)? else {
+    let Some(BuiltKernels { kernels, unlinked, .. }) = built(&mut generation, &args.ninja, is_asked)? else {
         return Ok(ExitCode::FAILURE);
     };
 
@@ -66,6 +66,18 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         Format::Json => super::print(format!("{:#}\n", serde_json::json!(kernels)))?,
         Format::Table if kernels.is_empty() => {}
         Format::Table => super::print(kernels::table(&kernels))?,
+    }
+    if !unlinked.is_empty() {
+        let error = Error::new(format!(
+            "the relocatable kernels of {} are left out",
+            quoted(unlinked.iter().unique())
+        ))
+        .note("they become machine code in a link")
+        .help("name a program, a test or a shared library that links them");
+        if args.deny.is_some() {
+            return Err(error);
+        }
+        error.warn();
     }
     if kernels.is_empty() {
         let error = Error::new("the selected targets have no kernel for an AMD or NVIDIA GPU")
@@ -80,12 +92,19 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     args.deny.map_or(Ok(()), |Denied::Spills| refuse_spills(&kernels)).map(|()| ExitCode::SUCCESS)
 }
 
+pub struct BuiltKernels<'a> {
+    pub reader: KernelReader<'a>,
+    pub kernels: Vec<Kernel>,
+    /// The targets whose kernels have no machine code yet.
+    pub unlinked: Vec<String>,
+}
+
 /// Builds the targets that are asked for and have device code, and reads their kernels. Nothing, if the build fails.
 pub fn built<'a>(
     generation: &'a mut Generation,
     options: &NinjaOptions,
     is_asked: impl Fn(&Build, &Target) -> bool,
-) -> Result<Option<(KernelReader<'a>, Vec<Kernel>)>> {
+) -> Result<Option<BuiltKernels<'a>>> {
     let files = |resolved: &Resolved| {
         let targets = kernels::with_device_code(resolved, |target| is_asked(&resolved.build, target));
         targets.into_iter().filter_map(Target::output).map(String::from).collect_vec()
@@ -103,12 +122,13 @@ pub fn built<'a>(
 
     let generation = &*generation;
     let reader = KernelReader { generation, index: Index::new(generation.graph()?), tools };
-    let mut kernels = Vec::new();
+    let (mut kernels, mut unlinked) = (Vec::new(), Vec::new());
     for (build, resolved) in generation.builds.iter().enumerate() {
         let targets = kernels::with_device_code(resolved, |target| is_asked(&resolved.build, target));
         kernels.extend(reader.kernels(build, &targets)?);
+        unlinked.extend(kernels::unlinked(&reader.index, resolved, &targets));
     }
-    Ok(Some((reader, kernels)))
+    Ok(Some(BuiltKernels { reader, kernels, unlinked }))
 }
 
 fn refuse_spills(kernels: &[Kernel]) -> Result<()> {

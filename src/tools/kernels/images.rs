@@ -9,7 +9,7 @@ use memchr::memmem;
 use object::{Object, ObjectSection};
 use tempfile::NamedTempFile;
 
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{IoContext, Result};
 use crate::configure::layout::Layout;
 use crate::configure::project::Target;
 use crate::driver::generation::Resolved;
@@ -50,32 +50,34 @@ pub struct Holder<'a> {
 
 /// Relocatable code has no machine code before its link. The linked files come last.
 pub fn holders<'a>(index: &'a Index, resolved: &'a Resolved, targets: &[&'a Target]) -> Vec<Holder<'a>> {
-    let all = &resolved.project.targets;
-    let (mut holders, mut linked, mut linked_labels) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut holders, mut linked) = (Vec::new(), Vec::new());
     for target in targets {
         for unit in units(index, target, false) {
             let file = bundle_of(index, unit.object).unwrap_or(unit.object);
             holders.push(Holder { file, target: &target.label, units: vec![unit], is_linked: false });
         }
 
-        if let Some((link, file)) = target.link().filter(|it| !it.rdc_archs.is_empty()).zip(target.output()) {
-            let members =
-                [*target].into_iter().chain(link.libraries.iter().map(|it| &all[*it])).collect_vec();
+        let members = device_link_of(resolved, target);
+        if let (Some(file), [_, ..]) = (target.output(), &members[..]) {
             let units = members.iter().flat_map(|member| units(index, member, true)).collect();
             linked.push(Holder { file, target: &target.label, units, is_linked: true });
-            linked_labels.extend(members.iter().map(|member| &member.label));
         }
     }
+    holders.extend(linked);
+    holders
+}
 
-    for target in targets.iter().filter(|it| !linked_labels.contains(&&it.label)) {
-        if !units(index, target, true).is_empty() {
-            Error::new(format!("the relocatable kernels of `{}` are left out", target.label))
-                .note("they become machine code in a link")
-                .help("name a program, a test or a shared library that links it")
-                .warn();
-        }
-    }
-    holders.into_iter().chain(linked).collect()
+/// The targets with relocatable code that none of them links.
+pub fn unlinked(index: &Index, resolved: &Resolved, targets: &[&Target]) -> Vec<String> {
+    let linked = targets.iter().flat_map(|it| device_link_of(resolved, it)).map(|it| &it.label).collect_vec();
+    let others = targets.iter().filter(|it| !linked.contains(&&it.label));
+    others.filter(|it| !units(index, it, true).is_empty()).map(|it| it.label.clone()).collect()
+}
+
+/// The targets whose relocatable code this one links.
+fn device_link_of<'a>(resolved: &'a Resolved, target: &'a Target) -> Vec<&'a Target> {
+    let Some(link) = target.link().filter(|link| !link.rdc_archs.is_empty()) else { return Vec::new() };
+    [target].into_iter().chain(link.libraries.iter().map(|it| &resolved.project.targets[*it])).collect()
 }
 
 /// Each source with its last object, which is the one with the device code.

@@ -8,6 +8,7 @@ mod nvidia;
 mod ptx;
 mod table;
 
+pub use images::unlinked;
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
