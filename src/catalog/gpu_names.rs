@@ -18,7 +18,7 @@ pub const NAMES: &[(&str, &[&str])] = &[
     ("gfx1032", &["RX 6600", "RX 6650", "RDNA2"]),
     ("gfx1100", &["RX 7900", "W7800", "W7900", "RDNA3"]),
     ("gfx1101", &["RX 7700", "RX 7800", "W7700", "V710", "RDNA3"]),
-    ("gfx1102", &["RX 7600", "RDNA3"]),
+    ("gfx1102", &["RX 7600", "RX 7700S", "RDNA3"]),
     ("gfx1103", &["780M", "RDNA3"]),
     ("gfx1150", &["890M", "Strix Point"]),
     ("gfx1151", &["8060S", "Strix Halo"]),
@@ -52,7 +52,9 @@ const EDITIONS: [&str; 5] = ["super", "ti", "xtx", "xt", "gre"];
 pub fn key(name: &str) -> String {
     // What `nvidia-smi` says of the board and its memory, as in `A100-SXM4-80GB`.
     static BOARD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"([ _-](sxm[0-9]?|pcie|nvl|[0-9]+gb|hbm[0-9]e?|generation))+$").expect("it is valid")
+        let words = "sxm[0-9]?|pcie|nvl|oam|[0-9]+gb|hbm[0-9]e?|generation|d|graphics|laptop gpu\
+            |blackwell (server|workstation|max-q workstation) edition";
+        Regex::new(&format!("([ _-]({words}))+$")).expect("it is valid")
     });
     let plain = BOARD.replace(&name.to_ascii_lowercase(), "").replace([' ', '-', '_'], "");
     let key = BRANDS.iter().fold(&plain[..], |key, brand| key.strip_prefix(brand).unwrap_or(key));
@@ -68,6 +70,11 @@ pub fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
 pub fn archs(name: &str) -> Vec<&'static str> {
     let typed = key(name);
     all().filter(|(name, _)| key(name) == typed).map(|(_, arch)| arch).collect()
+}
+
+/// `RTX 4090` for `4090`.
+pub fn with_number(number: &str) -> Option<&'static str> {
+    all().map(|(name, _)| name).find(|name| name.split_once(' ').is_some_and(|(_, rest)| rest == number))
 }
 
 /// The names of an architecture that mean nothing else.

@@ -11,6 +11,7 @@ use super::gpu_words::{self, Translation};
 use crate::base::error::{Error, Place, Result};
 use crate::base::version;
 pub use crate::catalog::Vendor;
+use crate::catalog::gpu_names;
 
 pub const EXAMPLE: &str =
     r#"write `accel = "hip+{gfx942}"` for AMD or `accel = "hip, cuda12.9+{sm_90}"` for NVIDIA"#;
@@ -204,6 +205,11 @@ impl Parser<'_> {
                     .error(name, format!("`{name}` has a feature, and only AMD's architectures take one"))
                     .help(format!("write `{}`", processor(name))));
             }
+            _ if let Some(number) = name.strip_prefix("compute_") => {
+                return Err(self
+                    .error(name, format!("`{name}` is a version of PTX, and no GPU"))
+                    .help(format!("write `sm_{number}`, with `ptx>={number}` to embed its PTX too")));
+            }
             _ if name.starts_with("sm") || name.starts_with("compute") => (Platform::Nvidia, name.to_owned()),
             "native" => {
                 return Err(self
@@ -214,6 +220,7 @@ impl Parser<'_> {
                 let message = format!("unknown accelerator or GPU architecture `{name}`");
                 let help = match (name, name.parse::<u16>()) {
                     ("cpu", _) => "write `none` for the `cpu` platform".to_owned(),
+                    _ if let Some(product) = gpu_names::with_number(name) => format!("write `{product}`"),
                     (_, Ok(..600)) => format!("write `sm_{name}`"),
                     (_, Ok(_)) => format!("write `gfx{name}`"),
                     _ => EXAMPLE.to_owned(),
@@ -345,12 +352,24 @@ mod tests {
             ("NVIDIA H100 80GB HBM3, NVIDIA A100-SXM4-80GB, H100 NVL", "hip, cuda+{sm_80,sm_90}"),
             ("NVIDIA RTX 5000 Ada Generation", "hip, cuda+{sm_89}"),
             ("MI300X:xnack+ Instinct MI250:sramecc-", "hip+{gfx90a:sramecc-,gfx942:xnack+}"),
+            ("NVIDIA RTX PRO 6000 Blackwell Server Edition", "hip, cuda+{sm_120}"),
+            ("NVIDIA GeForce RTX 4090 Laptop GPU, RTX 4090 D", "hip, cuda+{sm_89}"),
+            ("AMD Instinct MI300X OAM, AMD Radeon 780M Graphics", "hip+{gfx1103,gfx942}"),
             ("8.0;9.0+PTX", "hip, cuda+{sm_80,sm_90} ptx>=90"),
             ("cuda12.9+{9.0a+PTX 10.0+PTX, B200+PTX 12.0}", "hip, cuda12.9+{sm_90a,sm_100,sm_120} ptx>=100"),
             ("A100 ptx>=8.0", "hip, cuda+{sm_80} ptx>=80"),
             ("xilinx+{a100, 9.0}", "xilinx+{9.0,a100}"),
         ] {
             assert_eq!(canonical(text), accel);
+        }
+    }
+
+    #[test]
+    fn a_bare_number_gets_its_start() {
+        for (number, help) in
+            [("4090", "write `RTX 4090`"), ("90", "write `sm_90`"), ("1100", "write `gfx1100`")]
+        {
+            assert_eq!(parse(number, &[], None).unwrap_err().helps(), [help]);
         }
     }
 
@@ -369,6 +388,7 @@ mod tests {
             ("cuda12.9+{sm_90} cuda13+{sm_90}", "both CUDA"),
             ("Ampere", "could mean several"),
             ("H100:xnack+", "only AMD's architectures take one"),
+            ("compute_90", "a version of PTX"),
             ("MI3", "could mean several"),
             ("RTX 4091", "unknown GPU `rtx 4091`"),
             ("MI300X+PTX", "does not follow a GPU of NVIDIA's"),

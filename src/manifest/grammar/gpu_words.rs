@@ -9,8 +9,8 @@ use super::accel::{capability, processor};
 use crate::base::error::Error;
 use crate::catalog::gpu_names;
 
-/// As in `NVIDIA GeForce RTX 4070 Ti Super`.
-const LONGEST_NAME: usize = 6;
+/// As in `NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition`.
+const LONGEST_NAME: usize = 8;
 
 #[derive(Default)]
 pub struct Translation {
