@@ -313,7 +313,7 @@ impl<'a> Walk<'_, 'a> {
         let declarations = self.declarations(package)?;
         let full = declarations.find(name, &["lib"])?.ok_or_else(|| {
             Error::new(format!("`{file}` has no library `{name}`"))
-                .note("a `path` dependency has the name of the library that it stands for")
+                .note("a dependency with a `hip.toml` has the name of the library that it stands for")
                 .suggest(name, declarations.names(&["lib"]))
         })?;
         existing(declarations, package, full)
