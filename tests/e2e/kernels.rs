@@ -123,6 +123,7 @@ fn kernels_that_nothing_links_do_not_pass_unchecked() {
         .says("warning: the relocatable kernels of `lib.a`");
     project.hipgen("kernels --deny spills").exits(1).says("error: the relocatable kernels of `lib.a`");
     project.hipgen("kernels b --deny spills").ok();
+    project.hipgen("asm k").ok().says("warning: the relocatable kernels of `lib.a`");
 }
 
 #[test]

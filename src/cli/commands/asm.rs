@@ -61,11 +61,14 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
     for of_tests in [false, true] {
         let is_asked =
             |build: &Build, it: &Target| is_chosen(build) && it.is_own && (it.kind == Kind::Test) == of_tests;
-        let Some(BuiltKernels { reader, kernels: mut all, .. }) =
+        let Some(BuiltKernels { reader, kernels: mut all, unlinked }) =
             kernels::built(&mut generation, &args.ninja, is_asked)?
         else {
             return Ok(ExitCode::FAILURE);
         };
+        if let Some(warning) = kernels::left_out(&unlinked) {
+            warning.warn();
+        }
         all.retain(|kernel| is_named(&kernel.arch));
 
         let chosen = listing::choose(&all, &args.kernel)?;

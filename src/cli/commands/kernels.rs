@@ -67,13 +67,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
         Format::Table if kernels.is_empty() => {}
         Format::Table => super::print(kernels::table(&kernels))?,
     }
-    if !unlinked.is_empty() {
-        let error = Error::new(format!(
-            "the relocatable kernels of {} are left out",
-            quoted(unlinked.iter().unique())
-        ))
-        .note("they become machine code in a link")
-        .help("name a program, a test or a shared library that links them");
+    if let Some(error) = left_out(&unlinked) {
         if args.deny.is_some() {
             return Err(error);
         }
@@ -129,6 +123,18 @@ pub fn built<'a>(
         unlinked.extend(kernels::unlinked(&reader.index, resolved, &targets));
     }
     Ok(Some(BuiltKernels { reader, kernels, unlinked }))
+}
+
+/// What to say of `BuiltKernels::unlinked`, if there are any.
+pub fn left_out(unlinked: &[String]) -> Option<Error> {
+    if unlinked.is_empty() {
+        return None;
+    }
+    let targets = quoted(unlinked.iter().unique());
+    let error = Error::new(format!("the relocatable kernels of {targets} are left out"))
+        .note("they become machine code in a link")
+        .help("name a program, a test or a shared library that links them");
+    Some(error)
 }
 
 fn refuse_spills(kernels: &[Kernel]) -> Result<()> {

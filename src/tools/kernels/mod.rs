@@ -8,7 +8,6 @@ mod nvidia;
 mod ptx;
 mod table;
 
-pub use images::unlinked;
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
@@ -26,6 +25,7 @@ use crate::configure::toolchain::UNSET;
 use crate::driver::generation::{Generation, Resolved};
 use crate::manifest::grammar::accel;
 use crate::plan::index::Index;
+pub use images::unlinked;
 use images::{Holder, Image};
 pub use table::table;
 
