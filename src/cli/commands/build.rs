@@ -76,7 +76,7 @@ pub fn run(common: &Common, args: Args) -> Result<ExitCode> {
 
 fn no_such_source(generation: &Generation, word: &str) -> Error {
     let targets = generation.builds.iter().flat_map(|resolved| &resolved.project.targets);
-    let sources = targets.flat_map(Target::sources).map(|source| &source.identity).unique();
+    let sources = targets.flat_map(Target::sources).map(|source| &source.identity);
     Error::new(format!("there is no file `{word}`")).suggest(word, sources).usage()
 }
 

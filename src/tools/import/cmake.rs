@@ -146,7 +146,7 @@ fn soname(model: &Codemodel, target: &ApiTarget) -> Option<String> {
     let folder = paths::join(&model.build_dir, &target.paths.build);
     let of_make = format!("{folder}/CMakeFiles/{}.dir/link.txt", target.name);
     let text = fs::read_to_string(of_make)
-        .or(fs::read_to_string(format!("{}/build.ninja", model.build_dir)))
+        .or_else(|_| fs::read_to_string(format!("{}/build.ninja", model.build_dir)))
         .ok()?;
 
     let pattern = format!(r"(?:SONAME = |-soname,)({}\.\d+)\s", regex::escape(&target.name_on_disk));

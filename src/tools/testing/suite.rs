@@ -140,8 +140,9 @@ impl Suite {
                     case.argv[0] = selected.into();
                 }
                 case.argv = [wrapper, case.argv, self.args.clone()].concat();
-                case.env.splice(0..0, mpi_path(resolved).into_iter().chain(library_path(resolved, test)));
-                case.env.splice(0..0, sanitizer_options(resolved));
+                let defaults =
+                    [sanitizer_options(resolved), mpi_path(resolved), library_path(resolved, test)];
+                case.env.splice(0..0, defaults.into_iter().flatten());
                 case.env.push(BuildLock::variable(&generation.invocation.layout));
                 cases.push(case);
             }
